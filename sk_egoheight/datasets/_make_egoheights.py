@@ -34,6 +34,8 @@ def make_egoheights(
     stops: bool = False,
     turns: bool = False,
     running: bool = False,
+    furniture: bool = False,
+    stairs: bool = False,
     random_state: int | np.random.RandomState | None = 0,
     n_jobs: int | None = None,
 ) -> Bunch:
@@ -49,8 +51,9 @@ def make_egoheights(
         user's cache that is named after the parameters.
     n_people : int, default=10
         Number of wearers, up to 1000.
-    mounts : sequence of {"waist", "chest", "head"}, default=all three
-        Where the camera is worn.
+    mounts : sequence of {"waist", "chest", "head", "hand"}, default=the first three
+        Where the camera is worn. "hand" is a phone held by someone who films: they walk slowly,
+        stop and look around, step sideways and backwards, and raise and tilt the phone.
     backgrounds : sequence of {"static", "dynamic"}, default=both
         Other people walk by in a dynamic background.
     place : {"hallway", "varied", "outdoors"}, default="hallway"
@@ -68,11 +71,16 @@ def make_egoheights(
     stabilised : bool, default=False
         Smooth the camera's rotation, as a gimbal or an action camera does.
     stops : bool, default=False
-        The wearer stands still once in about 12 s.
+        The wearer stands still once in about 12 s. With "hand" there are stops in any case.
     turns : bool, default=False
         The route turns by 90 degrees every 6.5 to 11 m.
     running : bool, default=False
-        Everyone jogs.
+        Everyone jogs. Not with the mount "hand".
+    furniture : bool, default=False
+        The way winds between rows of large tables, 70 to 110 cm high, with well-textured tops.
+    stairs : bool, default=False
+        The route climbs a straight flight. People take turns to stay on it, to begin on level
+        floor and to end on it. Not with `turns`, `running` or `furniture`, nor outdoors.
     random_state : int, RandomState or None, default=0
         Picks the people, the places and the walks.
     n_jobs : int, optional
@@ -84,6 +92,8 @@ def make_egoheights(
         As from :func:`load_egoheights`. Its ``frame`` also holds the truth: ``speed`` (m/s) and
         ``cadence_hz`` (steps/s) while under way, mean ``pitch`` (degrees down), ``ceiling_cm``
         (missing outdoors), ``width_cm``, ``stature_cm``, and the ``distance`` walked (m).
+        `furniture` adds ``table_cm``, and `stairs` adds ``stairs_share``, the share of the time
+        spent on the flight. The height of a "hand" is its median over the clip.
 
     Raises
     ------
@@ -118,6 +128,8 @@ def make_egoheights(
         stops=stops,
         turns=turns,
         running=running,
+        furniture=furniture,
+        stairs=stairs,
         random_state=random_state,
     )
     walks = list(plan_walks(settings))

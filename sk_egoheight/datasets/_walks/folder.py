@@ -6,7 +6,9 @@ from sk_egoheight.datasets._simulation import read_record
 from sk_egoheight.datasets._walks.settings import check_settings
 from sk_egoheight.datasets._walks.walk import Walk, plan_walks
 
+_OFF_UNLESS_RECORDED = {"furniture": False, "stairs": False}  # Older records lack these.
+
 
 def load_walks(folder: str | os.PathLike[str]) -> list[Walk]:
     """Return the walks that `make_egoheights` wrote to `folder`, in the order of its table."""
-    return list(plan_walks(check_settings(**read_record(folder))))
+    return list(plan_walks(check_settings(**_OFF_UNLESS_RECORDED | read_record(folder))))

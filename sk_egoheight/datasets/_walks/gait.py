@@ -103,19 +103,37 @@ def draw_people(rng: Generator, count: int) -> list[Person]:
 
 def draw_gait(rng: Generator, person: Person, mount: str, running: bool) -> Gait:
     """Draw how `person` moves on one occasion."""
-    deviations = _PERSONAL * person.habits + np.sqrt(1 - _PERSONAL**2) * rng.normal(size=8)
+    deviations = draw_deviations(rng, person)
     size = person.stature / MEAN_STATURE
     pace = np.tanh(0.7 * deviations[0])
     cadence = 2.7 + 0.2 * pace if running else 1.8 + 0.3 * pace
     # With stature's 5.5 %, step length at a given cadence varies by 10 %.
     step_length = (0.466 if running else 0.382) * cadence * size * np.exp(0.084 * deviations[1])
     step_length = min(step_length, top_speed(running) / cadence)
-    gains = np.exp(_AMPLITUDE_SPREAD * np.clip(deviations[2:], -2, 2) * (0.5 if running else 1))
+    gains = wave_gains(deviations, 0.5 if running else 1)
     if not running:
         gains[_BOB] *= min(size * (step_length / size / 0.665) ** 3.7, 3.0)
         gains[_SWAY] *= (cadence / 1.74) ** -2.8
-    waves = np.array(_RUNNING_BOB + _RUNNING[mount] if running else _WALKING_BOB + _WALKING[mount])
+    typical = _RUNNING_BOB + _RUNNING[mount] if running else _WALKING_BOB + _WALKING[mount]
+    return Gait(float(cadence), float(step_length), build_waves(rng, person, typical, gains))
+
+
+def draw_deviations(rng: Generator, person: Person) -> np.ndarray:
+    """Draw one occasion's standard normal deviations, in the order of `Person.habits`."""
+    return _PERSONAL * person.habits + np.sqrt(1 - _PERSONAL**2) * rng.normal(size=8)
+
+
+def wave_gains(deviations: np.ndarray, spread: float = 1) -> np.ndarray:
+    """Return the factor on each axis's amplitude, with `spread` times the usual variation."""
+    return np.exp(_AMPLITUDE_SPREAD * np.clip(deviations[2:], -2, 2) * spread)
+
+
+def build_waves(
+    rng: Generator, person: Person, typical: list[tuple[int, int, float, float]], gains: np.ndarray
+) -> np.ndarray:
+    """Return the `typical` waves in metres, scaled by `gains` and with the phases of `person`."""
+    waves = np.array(typical)
     axes, cycles = waves[:, :2].astype(int).T
     waves[:, 2] *= gains[axes] * np.where(axes < 3, 0.01, 1)
     waves[:, 3] += person.phases[axes, cycles] + rng.normal(0, 0.15, len(waves))
-    return Gait(float(cadence), float(step_length), waves)
+    return waves

@@ -7,6 +7,7 @@ import numpy as np
 from sk_egoheight.datasets._walks import textures
 from sk_egoheight.datasets._walks.place import Place, Scenery, common_textures
 from sk_egoheight.datasets._walks.route import Leg
+from sk_egoheight.datasets._walks.stairs import Flight, add_steps
 from sk_egoheight.datasets._walks.surfaces import UP, Look, plain_look, random_tint
 from sk_egoheight.datasets._walks.textures import SHEET
 
@@ -46,24 +47,44 @@ class _Hallway:
         self.door_frame = plain_look(rng, rng.uniform(60, 200), 3)
         self.door_height = rng.choice(_DOOR_HEIGHTS)
         self.mean_gap, self.clutter = rng.uniform(0.7, 2.6), rng.uniform(0.1, 0.45)
+        if place.table_height:  # The tables take up the room along the walls.
+            self.clutter = 0.0
 
-        for leg in place.legs:
+        legs = place.legs
+        if place.flight:
+            legs = place.flight.landings(legs[0])
+            # On two storeys, floors and ceilings hide things, and so can show no reflections.
+            self.floor, self.ceiling = (replace(x, solid=True) for x in (self.floor, self.ceiling))
+            self.gloss = 0.0
+        for leg in legs:
             self._add_floor_and_ceiling(leg)
-        for leg in place.legs:
+        for leg in legs:
             self._add_lamps(leg)
-        self._add_end(place.legs[-1])
-        for leg in reversed(place.legs):
+        self._add_end(legs[-1])
+        if place.flight:
+            self._add_stairwell(place.flight, place.legs[0])
+        for leg in reversed(legs):
             for side in (-1, 1):
                 self._add_wall(leg, side)
 
+    def _add_stairwell(self, flight: Flight, route: Leg) -> None:
+        shell, reach, up = self.scenery.shell, self.half + _OVERLAP, UP * self.place.ceiling
+        slope = route.forward * flight.run + UP * flight.rise
+        shell.add(route.at(flight.foot, -reach) + up, slope, route.right * 2 * reach, self.ceiling)
+        for side in (-1, 1):
+            look = replace(self.wall, start=(self._some_lamp(), 0))
+            shell.add(route.at(flight.foot, side * self.half), slope, up, look)
+        add_steps(self.rng, self.scenery.props, flight, route, self.place.width, self.floor)
+
     def _add_floor_and_ceiling(self, leg: Leg) -> None:
         reach = self.half + _OVERLAP
+        overhang = 0.0 if self.place.flight else reach  # It fills corners, but would cut a flight.
         for up, look in [(0, self.floor), (self.place.ceiling, self.ceiling)]:
             self.scenery.shell.add(
-                leg.at(-reach, -reach, up),
-                leg.forward * (leg.length + 2 * reach),
+                leg.at(-overhang, -reach, up),
+                leg.forward * (leg.length + 2 * overhang),
                 leg.right * 2 * reach,
-                replace(look, start=(self._some_lamp() - reach / SHEET[0], 0)),
+                replace(look, start=(self._some_lamp() - overhang / SHEET[0], 0)),
             )
 
     def _some_lamp(self) -> float:
@@ -72,7 +93,7 @@ class _Hallway:
 
     def _add_lamps(self, leg: Leg) -> None:
         length, width = self.lamp_size
-        lamp = Look("grain", 300, blur=2, solid=False)
+        lamp = Look("grain", 300, blur=2, solid=self.ceiling.solid)
         edges = leg.forward * length, leg.right * width
         for along in np.arange(self.lamp_spacing, leg.length - 1, self.lamp_spacing):
             if self.rng.random() < 0.07:

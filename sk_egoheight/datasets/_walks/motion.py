@@ -9,12 +9,13 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
+from sk_egoheight.datasets._walks.climb import Climb
 from sk_egoheight.datasets._walks.gait import Gait
 from sk_egoheight.datasets._walks.place import Place
-from sk_egoheight.datasets._walks.route import Path, level_axes
+from sk_egoheight.datasets._walks.route import level_axes
 from sk_egoheight.datasets._walks.surfaces import UP
 
-_RATE = 120  # The course is worked out at this rate, so that it is the same at any frame rate.
+RATE = 120  # The course is worked out at this rate, so that it is the same at any frame rate.
 _GLANCE = {"waist": 0.1, "chest": 0.25, "head": 1.0}  # How much of a glance a mount follows.
 _LEVEL_CAMERA = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
@@ -48,10 +49,25 @@ class Course:
         return rotations, self.resample(self.positions, times)
 
 
+def course_times(duration: float) -> np.ndarray:
+    """Return the times of a course, which outlasts the last frame's exposure."""
+    return np.arange(int((duration + 0.2) * RATE)) / RATE
+
+
+def stabilise(angles: np.ndarray) -> np.ndarray:
+    """Smooth the rotation as a gimbal does. It can do nothing about bob and sway."""
+    return 0.96 * gaussian_filter1d(angles, 0.5 * RATE, axis=0) + 0.04 * angles
+
+
 def wander(rng: Generator, times: np.ndarray, seconds: float) -> np.ndarray:
     """Draw a smooth signal of about unit deviation, which forgets itself in `seconds`."""
     knots = np.arange(-2, times[-1] / seconds + 3) * seconds - rng.uniform(0, seconds)
     return CubicSpline(knots, rng.normal(size=len(knots)))(times)
+
+
+def wander_each(rng: Generator, times: np.ndarray, count: int, seconds: float) -> np.ndarray:
+    """Draw `count` independent signals as `wander` does, one a column."""
+    return np.stack([wander(rng, times, seconds) for _ in range(count)], axis=1)
 
 
 def _pulse(times: np.ndarray, start: float, hold: float, ramp: float) -> np.ndarray:
@@ -90,10 +106,11 @@ def plan_course(
     duration: float,
     stops: bool,
     stabilised: bool,
+    climb: Climb | None,
 ) -> Course:
     """Carry a camera at a mean of `height` metres, from `start` metres along the route."""
-    times = np.arange(int((duration + 0.2) * _RATE)) / _RATE
-    room = place.width / 2 - place.furniture_depth - 0.35
+    times = course_times(duration)
+    room = place.clear_half_width - 0.35
     across = rng.uniform(-room, room)
     aim = rng.normal([0, 6, 0], [4, 5, 2.5])
     pace = _stops(rng.spawn(1)[0], times, duration) if stops else np.ones_like(times)
@@ -102,24 +119,27 @@ def plan_course(
     step_length = gait.step_length * (1 + 0.02 * wander(rng, times, 2))
     strides = rng.random() + cumulative_trapezoid(cadence * pace**0.3 / 2, times, initial=0)
     progress = start + cumulative_trapezoid(cadence * step_length * pace, times, initial=0)
+    path = place.path(across)
+    if climb:
+        progress, strides = climb.retime(path, progress, strides, gait.step_length)
 
-    def wander_each(count: int, seconds: float) -> np.ndarray:
-        return np.stack([wander(rng, times, seconds) for _ in range(count)], axis=1)
-
-    moves = gait.sample(strides) * (1 + 0.12 * wander_each(6, 0.7)) * pace[:, None]
-    moves += wander_each(6, 0.8) * [0.004, 0.0025, 0.006, 0.8, 0.6, 0.45]
+    moves = gait.sample(strides) * (1 + 0.12 * wander_each(rng, times, 6, 0.7)) * pace[:, None]
+    moves += wander_each(rng, times, 6, 0.8) * [0.004, 0.0025, 0.006, 0.8, 0.6, 0.45]
     moves[:, 0] += 0.05 * wander(rng, times, 3.5)
-    moves[:, 3:] += wander_each(3, 4) * [1.5, 0.8, 0.5]
-    moves[:, 3:] += wander_each(3, 0.07) * 0.05 * (0.3 + pace[:, None])  # The strap shakes.
+    moves[:, 3:] += wander_each(rng, times, 3, 4) * [1.5, 0.8, 0.5]
+    moves[:, 3:] += (
+        wander_each(rng, times, 3, 0.07) * 0.05 * (0.3 + pace[:, None])
+    )  # The strap shakes.
     moves[:, 3:5] += _GLANCE[mount] * _glances(rng, times)
 
-    path = Path(place.legs, across)
     headings = path.headings(progress)
     right, forward = level_axes(headings)
     positions = path.points(progress) + moves[:, :1] * right + moves[:, 2:3] * forward
     positions += UP * (height + moves[:, 1:2] - moves[:, 1].mean())
+    if climb:
+        positions[:, 2] += climb.lift(positions, strides)
     angles = aim + moves[:, 3:]
     angles[:, 0] += np.degrees(headings)
-    if stabilised:  # It smooths the rotation, and can do nothing about bob and sway.
-        angles = 0.96 * gaussian_filter1d(angles, 0.5 * _RATE, axis=0) + 0.04 * angles
+    if stabilised:
+        angles = stabilise(angles)
     return Course(times, positions, angles, progress, pace, strides, across)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from sk_egoheight.datasets._walks.motion import Course
 from sk_egoheight.datasets._walks.place import Place
-from sk_egoheight.datasets._walks.route import Path, level_axes
+from sk_egoheight.datasets._walks.route import level_axes
 from sk_egoheight.datasets._walks.surfaces import UP, Look, random_tint
 
 _ELBOW_ROOM = 0.56  # Metres between the middles of two people who pass.
@@ -32,12 +32,13 @@ class Crowd:
     """People who come the other way, overtake, or walk on ahead. `looks` has a row a part."""
 
     def __init__(self, rng: Generator, place: Place, course: Course) -> None:
-        self.course, self.path = course, Path(place.legs)
+        self.course, self.place, self.path = course, place, place.path()
         self.passers: list[_Passer] = []
         self.looks: list[Look] = []
-        edge = place.width / 2 - 0.28
+        edge = place.clear_half_width if place.table_height else place.width / 2 - 0.28
         lanes = np.linspace(-edge, edge, 41)
-        lanes = lanes[np.abs(lanes - course.across) >= _ELBOW_ROOM]
+        gaps = np.abs(lanes - course.across)
+        lanes = lanes[gaps >= min(_ELBOW_ROOM, gaps.max())]  # In a narrow aisle they squeeze by.
         end = course.times[-1]
         own_speed = np.ptp(course.progress) / end
         time = rng.uniform(0.5, 3.5)
@@ -85,6 +86,7 @@ class Crowd:
         closeness = expit((3.2 - np.abs(along - progress)) / 0.7)
         lane = passer.far_lane + closeness * (passer.near_lane - passer.far_lane)
         feet = self.path.points(along) + lane[:, None] * right
+        feet[:, 2] += self.place.elevation(feet)
         feet[(along < 0) | (along > self.path.length - 0.3)] -= UP * 1000  # Out of sight.
         cadence = np.sqrt(abs(passer.speed) / 0.382)
         starts, ends, widths = _limbs(np.pi * cadence * times + passer.phase)

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from sk_egoheight.datasets._walks.surfaces import UP
 
 _STEP = 0.05  # Metres between the samples of a path.
+_WEAVE_PERIOD_M = 6.0  # A weave of 0.3 m then turns a walker by under 20 degrees.
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,19 @@ def plan_legs(rng: np.random.Generator, length: float, turns: bool) -> list[Leg]
 
 
 class Path:
-    """A smooth curve on the floor, `across` metres to the right of the route's middle."""
+    """A smooth curve on the floor, `across` metres to the right of the route's middle.
 
-    def __init__(self, legs: list[Leg], across: float = 0.0) -> None:
+    It winds from side to side by `weave` metres.
+    """
+
+    def __init__(self, legs: list[Leg], across: float = 0.0, weave: float = 0.0) -> None:
         corners = [leg.at(leg.extent(across)[0], across) for leg in legs]
         corners.append(legs[-1].at(legs[-1].length, across))
         self._set(np.array(corners)[:, :2])
         samples = self.points(np.arange(0, self.length, _STEP))[:, :2]
         self._set(gaussian_filter1d(samples, 0.6 / _STEP, axis=0, mode="nearest"))
+        if weave:
+            self._set(self._points + weave * _weave(legs, self._points))
 
     def _set(self, points: np.ndarray) -> None:
         self._points = points
@@ -70,6 +76,14 @@ class Path:
         middle = np.clip(distances, 0.1, self.length - 0.1)
         step = self.points(middle + 0.1) - self.points(middle - 0.1)
         return np.arctan2(step[:, 0], step[:, 1])
+
+
+def _weave(legs: list[Leg], points: np.ndarray) -> np.ndarray:
+    """Return unit sideways shifts that depend on position alone, so that all lanes wind alike."""
+    # Turns alternate, so the legs have two directions, and one diagonal runs along them all.
+    onward = (legs[0].forward + (legs[1].forward if len(legs) > 1 else 0))[:2]
+    sideways = np.array([onward[1], -onward[0]])
+    return np.sin(2 * np.pi * (points @ onward) / _WEAVE_PERIOD_M)[:, None] * sideways
 
 
 def level_axes(headings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

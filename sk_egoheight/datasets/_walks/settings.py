@@ -11,9 +11,10 @@ from sk_egoheight.datasets._simulation import (
     check_pair,
     check_seed,
 )
-from sk_egoheight.datasets._walks.gait import MOUNTS
+from sk_egoheight.datasets._walks.gait import MOUNTS as WORN_MOUNTS
 from sk_egoheight.datasets._walks.lens import Lens
 
+MOUNTS = (*WORN_MOUNTS, "hand")
 BACKGROUNDS = ("static", "dynamic")
 PLACES = ("hallway", "varied", "outdoors")
 _WIDEST_CORNER = 85  # Degrees. Rays are points on a plane, which ends at 90.
@@ -36,6 +37,8 @@ class Settings:
     stops: bool
     turns: bool
     running: bool
+    furniture: bool
+    stairs: bool
     random_state: int
 
 
@@ -44,7 +47,7 @@ def check_settings(**given: object) -> Settings:
     fov = given["fov"]
     checked: dict[str, Any] = {
         "n_people": check_number("n_people", given["n_people"], 1, 1000, whole=True),
-        "mounts": check_names("mounts", given["mounts"], tuple(MOUNTS)),
+        "mounts": check_names("mounts", given["mounts"], MOUNTS),
         "backgrounds": check_names("backgrounds", given["backgrounds"], BACKGROUNDS),
         "place": check_names("place", [given["place"]], PLACES)[0],
         "duration": check_number("duration", given["duration"], 0.5, 600),
@@ -54,7 +57,7 @@ def check_settings(**given: object) -> Settings:
         "distortion": check_number("distortion", given["distortion"], 0, 1),
         "random_state": check_seed(given["random_state"]),
     }
-    for name in ("stabilised", "stops", "turns", "running"):
+    for name in ("stabilised", "stops", "turns", "running", "furniture", "stairs"):
         if given[name] not in (True, False):
             raise ValueError(f"{name} must be True or False, not {given[name]!r}")
         checked[name] = bool(given[name])
@@ -66,4 +69,18 @@ def check_settings(**given: object) -> Settings:
             f"fov={settings.fov[1]:g} with distortion={settings.distortion:g} puts the frame's "
             f"corners over {_WIDEST_CORNER} degrees off axis; lower one of them"
         )
+    _check_combination(settings)
     return settings
+
+
+def _check_combination(settings: Settings) -> None:
+    if settings.running and "hand" in settings.mounts:
+        raise ValueError('running does not go with the mount "hand": people who film walk slowly')
+    clashes = [name for name in ("turns", "running", "furniture") if getattr(settings, name)]
+    if settings.place == "outdoors":
+        clashes.append('place="outdoors"')
+    if settings.stairs and clashes:
+        raise ValueError(
+            f"stairs does not go with {' or '.join(clashes)}: "
+            "the flight is a straight, bare one indoors, climbed at a walk"
+        )

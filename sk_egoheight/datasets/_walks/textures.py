@@ -167,6 +167,12 @@ def notices(rng: Generator) -> np.ndarray:
     return image
 
 
+def table_top(rng: Generator) -> np.ndarray:
+    """Paint papers under a fine grain, which gives a tracker more corners than any floor does."""
+    papers = notices(rng)
+    return papers * (1 + 0.1 * noise(rng, papers.shape, 1.0))
+
+
 def blob(rng: Generator, squareness: float, contrast: float, ragged: float = 0.0) -> np.ndarray:
     """Paint a rounded cut-out, darker towards its rim: a limb, a head or a crown of leaves."""
     shape = (512, 128) if ragged else (128, 32)

@@ -1,6 +1,7 @@
 """One simulated walk: its frames, and the truth about them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from threading import Lock
@@ -8,22 +9,30 @@ from typing import Any
 
 import numpy as np
 from cachetools import LRUCache, cached
+from scipy.integrate import trapezoid
+from scipy.ndimage import gaussian_filter1d
 
 from sk_egoheight.datasets._walks.atlas import Atlas
-from sk_egoheight.datasets._walks.gait import MOUNTS, Person, draw_gait, draw_people, top_speed
+from sk_egoheight.datasets._walks.climb import LEVEL_SHARE, plan_climb
+from sk_egoheight.datasets._walks.gait import Person, draw_gait, draw_people, top_speed
 from sk_egoheight.datasets._walks.hallway import build_hallway
+from sk_egoheight.datasets._walks.hand import HEIGHT_SHARE, draw_hand_gait, plan_hand_course
 from sk_egoheight.datasets._walks.lens import Lens
-from sk_egoheight.datasets._walks.motion import Course, plan_course
+from sk_egoheight.datasets._walks.motion import RATE, Course, plan_course
 from sk_egoheight.datasets._walks.passers import Crowd
-from sk_egoheight.datasets._walks.place import Place, plan_place
+from sk_egoheight.datasets._walks.place import Place, furnish, plan_place
 from sk_egoheight.datasets._walks.sensor import record
-from sk_egoheight.datasets._walks.settings import BACKGROUNDS, Settings
+from sk_egoheight.datasets._walks.settings import BACKGROUNDS, MOUNTS, Settings
 from sk_egoheight.datasets._walks.stage import Backdrop, Stage
+from sk_egoheight.datasets._walks.stairs import plan_flight
 from sk_egoheight.datasets._walks.street import build_street
+from sk_egoheight.datasets._walks.tables import add_tables
 
 # Each concern has its own stream of random numbers, so that one option changes one thing.
-_PEOPLE, _PLACE, _BODY, _COURSE, _CROWD, _SENSOR = range(6)
+_PEOPLE, _PLACE, _BODY, _COURSE, _CROWD, _SENSOR, _HAND, _TABLES, _FLIGHT, _CLIMB = range(10)
 _LATEST_START = 12.0  # Metres along the route.
+_LANDING_M = 3.0  # Level floor beyond the furthest that a walk on stairs can go.
+_PATH_SMOOTHING_S = 0.25  # Takes the bob out of a path's length, as for the real clips.
 
 
 def plan_walks(settings: Settings) -> Iterator["Walk"]:
@@ -41,40 +50,39 @@ class Walk:
     def __init__(
         self, settings: Settings, number: int, person: Person, mount: str, background: str
     ) -> None:
-        self.settings, self.person = settings, person
+        self.settings, self.number, self.person = settings, number, person
         self.mount, self.background = mount, background
         self.person_id = f"p{number + 1:02d}"
         self.name = f"{self.person_id}_{mount}_{background}.mp4"
-        self._key = [number + 1, list(MOUNTS).index(mount), BACKGROUNDS.index(background)]
+        self._key = [number + 1, MOUNTS.index(mount), BACKGROUNDS.index(background)]
         self.times = np.arange(round(settings.duration * settings.fps)) / settings.fps
 
         rng = self._rng(_BODY)
-        self.height = round(person.mount_heights[mount] + rng.normal(0, 0.005), 3)
-        self.gait = draw_gait(rng, person, mount, settings.running)
+        if mount == "hand":
+            self.height = round(person.stature * self._rng(_HAND).uniform(*HEIGHT_SHARE), 3)
+            self.gait = draw_hand_gait(rng, person)
+        else:
+            self.height = round(person.mount_heights[mount] + rng.normal(0, 0.005), 3)
+            self.gait = draw_gait(rng, person, mount, settings.running)
         fov = round(rng.uniform(*settings.fov), 2)
         self.lens = Lens(*settings.size, fov, settings.distortion)
         self._start = rng.uniform(2, _LATEST_START)
-
-        shared = settings.place == "hallway"
-        rng = (
-            np.random.default_rng([settings.random_state, _PLACE]) if shared else self._rng(_PLACE)
-        )
-        reach = _LATEST_START + top_speed(settings.running) * settings.duration + 3
-        self.place = plan_place(rng, reach, settings.place == "outdoors", settings.turns)
+        self.place = self._plan_place()
 
     @cached_property
     def course(self) -> Course:
-        return plan_course(
-            self._rng(_COURSE),
-            self.place,
-            self.gait,
-            self.mount,
-            height=self.height,
-            start=self._start,
-            duration=self.settings.duration,
-            stops=self.settings.stops,
-            stabilised=self.settings.stabilised,
-        )
+        rng, settings, flight = self._rng(_COURSE), self.settings, self.place.flight
+        common: dict[str, Any] = {
+            "height": self.height,
+            "start": self._start,
+            "duration": settings.duration,
+            "stabilised": settings.stabilised,
+            "climb": plan_climb(self._rng(_CLIMB), flight, self.number) if flight else None,
+        }
+        if self.mount == "hand":
+            crowded = self.background == "dynamic"
+            return plan_hand_course(rng, self.place, self.gait, crowded=crowded, **common)
+        return plan_course(rng, self.place, self.gait, self.mount, stops=settings.stops, **common)
 
     @cached_property
     def stage(self) -> Stage:
@@ -89,21 +97,31 @@ class Walk:
         filmed = course.times <= self.times[-1]
         under_way = filmed & (course.pace == 1)
         speeds, stride_rates = np.gradient([course.progress, course.strides], course.times, axis=1)
-        return {
+        distance = np.ptp(course.resample(course.progress, self.times))
+        if self.mount == "hand" or self.place.flight:  # The route's length is not the camera's.
+            speeds[filmed] = _smoothed_speeds(course.positions[filmed])
+            distance = trapezoid(speeds[filmed], course.times[filmed])
+        row = {
             "video": self.name,
             "height_cm": round(100 * self.height, 1),
             "person": self.person_id,
             "mount": self.mount,
             "background": self.background,
             "fov": self.lens.fov,
-            "speed": round(speeds[under_way].mean(), 3),
-            "cadence_hz": round(2 * stride_rates[under_way].mean(), 3),
+            "speed": round(_mean(speeds[under_way]), 3),
+            "cadence_hz": round(2 * _mean(stride_rates[under_way]), 3),
             "pitch": round(course.angles[filmed, 1].mean(), 2),
             "ceiling_cm": round(100 * self.place.ceiling, 1),
             "width_cm": round(100 * self.place.width, 1),
             "stature_cm": round(100 * self.person.stature, 1),
-            "distance": round(np.ptp(course.resample(course.progress, self.times)), 3),
+            "distance": round(distance, 3),
         }
+        if self.place.table_height:
+            row["table_cm"] = round(100 * self.place.table_height, 1)
+        if self.place.flight:
+            on_flight = self.place.flight.weight(course.positions[filmed, 1])
+            row["stairs_share"] = round(on_flight.mean(), 2)
+        return row
 
     def frames(self) -> Iterator[np.ndarray]:
         """Yield the RGB frames, as they are before encoding."""
@@ -137,15 +155,53 @@ class Walk:
     def _rng(self, concern: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.random_state, concern, *self._key])
 
+    def _place_rng(self, concern: int) -> np.random.Generator:
+        if self.settings.place == "hallway":  # It is the same for everyone.
+            return np.random.default_rng([self.settings.random_state, concern])
+        return self._rng(concern)
+
+    def _plan_place(self) -> Place:
+        settings, flight = self.settings, None
+        furthest = top_speed(settings.running) * settings.duration
+        reach = _LATEST_START + furthest + 3
+        if settings.stairs:
+            landing = _LANDING_M + max(LEVEL_SHARE) * furthest
+            flight = plan_flight(self._place_rng(_FLIGHT), landing, settings.duration)
+            reach = flight.run + 2 * landing
+        rng = self._place_rng(_PLACE)
+        place = plan_place(rng, reach, settings.place == "outdoors", settings.turns)
+        if settings.furniture:
+            place = furnish(self._place_rng(_TABLES), place)
+        return replace(place, flight=flight)
+
+
+def _smoothed_speeds(positions: np.ndarray) -> np.ndarray:
+    smooth = gaussian_filter1d(positions, _PATH_SMOOTHING_S * RATE, axis=0, mode="nearest")
+    return np.linalg.norm(np.gradient(smooth, axis=0), axis=1) * RATE
+
+
+def _mean(values: np.ndarray) -> float:
+    """Return NaN for no values: a short hand-held clip may never get under way."""
+    return values.mean() if values.size else np.nan
+
 
 @cached(
     LRUCache(1),
-    key=lambda place, coarseness: (place.seed, len(place.legs), place.legs[0].length, coarseness),
+    key=lambda place, coarseness: (
+        place.seed,
+        len(place.legs),
+        place.legs[0].length,
+        place.table_height,
+        place.flight,
+        coarseness,
+    ),
     lock=Lock(),
 )
 def _backdrop(place: Place, coarseness: int) -> Backdrop:
     """Build a place, or reuse the last one, as every walk in a shared hallway can."""
     scenery = (build_street if place.outdoors else build_hallway)(place, coarseness)
+    if place.table_height:
+        add_tables(scenery, place, place.table_height)
     shell, props = scenery.shell, scenery.props
     frames, looks = np.array(shell.frames + props.frames), shell.looks + props.looks
     return Backdrop(Atlas(scenery.textures), frames, looks, len(shell.looks))
