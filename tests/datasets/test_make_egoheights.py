@@ -1,3 +1,5 @@
+import json
+
 import av
 import numpy as np
 import pandas as pd
@@ -70,6 +72,23 @@ def test_any_walk_can_be_rebuilt_from_its_folder(made):
     folder, _ = made
     rebuilt = pd.DataFrame([walk.truth() for walk in load_walks(folder)])
     pd.testing.assert_frame_equal(rebuilt, pd.read_csv(folder / "labels.csv"))
+
+
+def test_a_record_without_the_optional_scenery_is_rebuilt_without_it(made, tmp_path):
+    record = _simulation.read_record(made[0])
+    del record["furniture"], record["stairs"]
+    (tmp_path / _simulation.RECORD).write_text(json.dumps(record))
+    assert load_walks(tmp_path)[0].truth() == load_walks(made[0])[0].truth()
+
+
+@pytest.mark.parametrize(
+    ("option", "column"), [("furniture", "table_cm"), ("stairs", "stairs_share")]
+)
+def test_a_hand_held_walk_is_made_among_tables_and_on_stairs(tmp_path, option, column):
+    settings = {**ONE, "mounts": "hand", "backgrounds": "dynamic", option: True}
+    data = make_egoheights(tmp_path, **settings)
+    assert list(data.mounts) == ["hand"]
+    assert data.frame[column][0] == load_walks(tmp_path)[0].truth()[column] > 0
 
 
 def test_an_interrupted_run_resumes(made, tmp_path, rendered, monkeypatch):
@@ -159,6 +178,10 @@ def test_all_options_work_together(tmp_path):
         {"fov": 150, "distortion": 1},
         {"distortion": -0.1},
         {"turns": "no"},
+        {"furniture": "yes"},
+        {"running": True, "mounts": "hand"},
+        {"stairs": True, "turns": True},
+        {"stairs": True, "place": "outdoors"},
         {"random_state": -1},
     ],
     ids=str,

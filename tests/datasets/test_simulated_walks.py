@@ -1,6 +1,5 @@
 """The simulated walks have the stated spreads, and their truth matches their pixels."""
 
-import inspect
 from itertools import islice
 
 import cv2
@@ -8,21 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sk_egoheight import find_vanishing_point, make_egoheights
+from sk_egoheight import find_vanishing_point
 from sk_egoheight.datasets._walks.lens import Lens
 from sk_egoheight.datasets._walks.route import Path
-from sk_egoheight.datasets._walks.settings import check_settings
-from sk_egoheight.datasets._walks.walk import plan_walks
-
-DEFAULTS = {name: p.default for name, p in inspect.signature(make_egoheights).parameters.items()}
-
-
-def plan(**settings):
-    return list(plan_walks(check_settings(**{**DEFAULTS, **settings})))
-
-
-def one(mount="chest", background="static", **settings):
-    return plan(n_people=1, mounts=mount, backgrounds=background, **settings)[0]
+from tests.datasets.walks import one, plan
 
 
 def clean(walk, index):
