@@ -1,0 +1,1 @@
+"""`estimate_height` on real footage, beside a constant guess and a pycolmap script."""

@@ -1,0 +1,125 @@
+"""Changed copies of a clip: harmless changes, and faults that users' files have."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+import av
+import cv2
+import joblib
+import numpy as np
+
+import sk_egoheight as sk
+from benchmarks.real_height._clips import AXES, CACHE, NOMINAL_FPS, Clip, distance_travelled
+from sk_egoheight._utils.atomic import atomic_path
+
+Frames = Iterator[tuple[np.ndarray, float]]  # RGB, and seconds after the middle of the walk
+Change = Callable[[Frames], Frames]
+
+CRF = 18  # Nearly lossless, so that a variant tests its own change and not the encoder.
+REENCODING_CRF = 26
+OUTAGE_S = 1.5
+ZOOM = 1.5
+TIME_BASE = Fraction(1, 90_000)  # MPEG's clock, in seconds: keeps uneven timestamps.
+
+
+def _each_frame(function: Callable[[np.ndarray], np.ndarray]) -> Change:
+    return lambda frames: ((function(image), time) for image, time in frames)
+
+
+def _resize(image: np.ndarray, factor: float) -> np.ndarray:
+    size = [2 * round(factor * side / 2) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC)
+
+
+def _letterbox(image: np.ndarray) -> np.ndarray:
+    bar = len(image) // 6  # A quarter of the new frame is black, as with 16:9 shown in 4:3.
+    return np.pad(image, ((bar, bar), (0, 0), (0, 0)))
+
+
+def _pillarbox(image: np.ndarray) -> np.ndarray:
+    height, width = image.shape[:2]
+    aspect = 16 / 9 if width / height < 1.7 else 21 / 9  # The next wider common screen.
+    bar = round((aspect * height - width) / 2)
+    return np.pad(image, ((0, 0), (bar, bar), (0, 0)))
+
+
+def _drop(frames: Frames) -> Frames:
+    return ((image, time) for image, time in frames if abs(time) > OUTAGE_S / 2)
+
+
+def _freeze(frames: Frames) -> Frames:
+    shown = None
+    for image, time in frames:
+        if shown is None or abs(time) > OUTAGE_S / 2:
+            shown = image
+        yield shown, time
+
+
+def _zoom(frames: Frames, seconds: float) -> Frames:
+    for image, time in frames:
+        progress = np.clip(time / seconds + 0.5, 0, 1) if seconds else float(time >= 0)
+        height, width = image.shape[:2]
+        warp = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), 0, ZOOM**progress)
+        yield cv2.warpAffine(image, warp, (width, height), flags=cv2.INTER_CUBIC), time
+
+
+HARMLESS: dict[str, Change] = {
+    "re-encoded": iter,
+    "mirrored": _each_frame(np.fliplr),
+    "0.75x": _each_frame(partial(_resize, factor=0.75)),
+    "1.5x": _each_frame(partial(_resize, factor=1.5)),
+}
+FAULTS: dict[str, Change] = {
+    "upside down": _each_frame(partial(np.rot90, k=2)),
+    "turned left": _each_frame(partial(np.rot90, k=1)),
+    "turned right": _each_frame(partial(np.rot90, k=-1)),
+    "letterbox": _each_frame(_letterbox),
+    "pillarbox": _each_frame(_pillarbox),
+    "dropped": _drop,
+    "frozen": _freeze,
+    "sudden zoom": partial(_zoom, seconds=0),
+    "zoom over 2 s": partial(_zoom, seconds=2),
+}
+
+
+def _write(path: Path, frames: Frames, fps: float, crf: int) -> None:
+    """Encode H.264 with each frame's own time, which `write_video` cannot keep."""
+    with atomic_path(path) as scratch, av.open(str(scratch), "w") as container:
+        rate = Fraction(fps).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "superfast"})
+        stream.codec_context.thread_count = 1  # x264's output depends on the number of threads.
+        stream.codec_context.time_base = TIME_BASE
+        for number, (image, time) in enumerate(frames):
+            if number == 0:
+                start = time
+                stream.height, stream.width = (side // 2 * 2 for side in image.shape[:2])
+            pixels = np.ascontiguousarray(image[: stream.height, : stream.width])
+            frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
+            frame.pts, frame.time_base = round((time - start) / TIME_BASE), TIME_BASE
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+def _frames(clip: Clip) -> Frames:
+    video = sk.Video(clip.source, fps=None if clip.fps else NOMINAL_FPS)
+    middle = 0.0
+    if len(clip.track):  # Halfway by distance, since halfway by time may fall in a stop.
+        travelled = distance_travelled(clip.track[AXES].to_numpy())
+        middle = sk.probe_video(video).times[np.searchsorted(travelled, travelled[-1] / 2)]
+    return ((image, time - middle) for image, time in sk.stream_frames(video, color=True))
+
+
+def variant(clip: Clip, change: str, cache: Path = CACHE) -> Clip:
+    """Return the changed clip, written once. Its facts stay those of the original picture."""
+    key = joblib.hash((Path(__file__).read_text(), clip.source.stat().st_size))[:8]
+    path = cache / "variants" / f"{clip.name} {change} {key}.mp4"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        crf = REENCODING_CRF if change == "re-encoded" else CRF
+        _write(path, (HARMLESS | FAULTS)[change](_frames(clip)), clip.fps or NOMINAL_FPS, crf)
+    # A file has a clock, so a clip that had none is passed on as bare frames.
+    frames = None if clip.fps else range(len(sk.probe_video(path).times))
+    return replace(clip, source=path, frames=frames)
