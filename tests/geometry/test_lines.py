@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sk_egoheight.geometry._lines import find_segments
+from sk_egoheight.geometry._vanishing.segments import find_segments
 
 
 def half_plane(degrees, contrast):

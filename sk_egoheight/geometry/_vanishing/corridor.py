@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sk_egoheight.geometry._vanishing_axes import AHEAD, DOWN, RIGHT, Axes
+from sk_egoheight.geometry._vanishing.axes import AHEAD, DOWN, RIGHT, Axes
 
 # Bearings about the direction ahead are binned by the degree, clockwise from the right. Each row
 # of corners lists a quadrant's bins from the horizontal (wall) to the vertical (floor or ceiling).

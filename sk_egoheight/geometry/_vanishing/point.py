@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sk_egoheight._core.base import ImageTransformer
-from sk_egoheight.geometry._lines import find_segments
-from sk_egoheight.geometry._vanishing_axes import AHEAD, DOWN, RIGHT, Axes, fit_axes
-from sk_egoheight.geometry._vanishing_edges import corner_angles
+from sk_egoheight.geometry._vanishing.axes import AHEAD, DOWN, RIGHT, Axes, fit_axes
+from sk_egoheight.geometry._vanishing.corridor import corner_angles
+from sk_egoheight.geometry._vanishing.segments import find_segments
 from sk_egoheight.io._frames import fitted_size
 from sk_egoheight.io._images import resize, to_uint8, white_level
 from sk_egoheight.io._video import Frame
