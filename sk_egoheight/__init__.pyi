@@ -33,6 +33,7 @@ from .gaussian_process import GaussianProcessPoseRegressor as GaussianProcessPos
 from .geometry import Cue as Cue
 from .geometry import GeometricHeightRegressor as GeometricHeightRegressor
 from .geometry import HeightEstimate as HeightEstimate
+from .geometry import Priors as Priors
 from .geometry import VanishingPoint as VanishingPoint
 from .geometry import VanishingPointTransformer as VanishingPointTransformer
 from .geometry import WalkGeometryTransformer as WalkGeometryTransformer

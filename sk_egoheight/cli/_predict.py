@@ -19,14 +19,19 @@ from sk_egoheight.cli._printing import print_json
 @work_command
 @click.argument("paths", metavar="VIDEO...", nargs=-1, required=True)
 @click.option("--model", help="A file from `egoheight fit`. Without it, geometry alone is used.")
-@click.option("--fov", type=float, help="Degrees across the frame's longer side.")
+@click.option("--fov", type=float, help="Degrees across the picture's longer side.")
 @click.option("--fps", type=float, help="Frames captured a second: for folders and slow motion.")
 @click.option("--speed", type=float, help="Walking speed in m/s.")
 @click.option("--distance", type=float, help="Length of the path walked, in metres.")
 @click.option("--step-length", type=float, help="Length of one step, in metres.")
 @click.option("--ceiling", type=float, help="Height of the ceiling, in cm.")
 @click.option("--path-width", type=float, help="Width of the corridor or path, in metres.")
-@click.option("--mount", type=click.Choice(["waist", "chest", "head"]), help="Adds the stature.")
+@click.option(
+    "--mount", type=click.Choice(["waist", "chest", "head", "hand"]), help="Adds the stature."
+)
+@click.option(
+    "--insist", is_flag=True, help="Keep these values where the footage contradicts them."
+)
 @report_option
 @device_option
 def predict(
@@ -37,6 +42,7 @@ def predict(
     n_jobs: int,
     memory: str | None,
     device: str,
+    insist: bool,
     **known: Any,
 ) -> None:
     """Estimate the camera's height in each VIDEO, a file or a folder of frames.
@@ -50,7 +56,7 @@ def predict(
     if model is None:
         from sk_egoheight.evaluation._answers import answer_from_geometry
 
-        answers = answer_from_geometry(videos, n_jobs, memory=memory, **known)
+        answers = answer_from_geometry(videos, n_jobs, memory=memory, insist=insist, **known)
     else:
         from sk_egoheight.evaluation._batch import answer_with_model
 
@@ -58,6 +64,8 @@ def predict(
             if value is not None:
                 raise click.UsageError(f"--{name.replace('_', '-')} works only without --model")
         fitted, _ = open_model(model, "height", n_jobs=n_jobs, memory=memory, device=device)
+        if insist:
+            fitted.set_params(**{k: True for k in fitted.get_params() if k.endswith("insist")})
         answers = answer_with_model(fitted, videos)
 
     records = [{"video": p, **answer.as_record()} for p, answer in zip(paths, answers, strict=True)]

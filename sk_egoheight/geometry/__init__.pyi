@@ -3,8 +3,9 @@ from ._height import HeightEstimate as HeightEstimate
 from ._height import estimate_height as estimate_height
 from ._measurement import WalkMeasurement as WalkMeasurement
 from ._regressor import GeometricHeightRegressor as GeometricHeightRegressor
+from ._scale.priors import Priors as Priors
 from ._transformer import WalkGeometryTransformer as WalkGeometryTransformer
 from ._vanishing.point import VanishingPoint as VanishingPoint
-from ._vanishing.point import VanishingPointTransformer as VanishingPointTransformer
 from ._vanishing.point import find_vanishing_point as find_vanishing_point
+from ._vanishing.transformer import VanishingPointTransformer as VanishingPointTransformer
 from ._walk import measure_walk as measure_walk

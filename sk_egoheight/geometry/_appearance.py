@@ -4,27 +4,25 @@ import cv2
 import numpy as np
 
 from sk_egoheight.features._hog_kernels import cell_histograms
-from sk_egoheight.geometry._lens import Floats, unit
-from sk_egoheight.geometry._tracking import Image
+from sk_egoheight.geometry._camera import Floats, Images, unit
 
 _EVERY = 4  # frames
 _GRID, _CELL, _BINS = (4, 6), 24, 8
-N_LOOKS = _GRID[0] * _GRID[1] * (_BINS + 2)
+N_APPEARANCE_FEATURES = _GRID[0] * _GRID[1] * (_BINS + 2)
 
 
-class MeanLook:
+class MeanAppearance:
     """The mean of a coarse HOG, and of each cell's brightness and contrast."""
 
     def __init__(self) -> None:
-        self._total, self._count, self._seen = np.zeros(N_LOOKS), 0, 0
+        self._total, self._count = np.zeros(N_APPEARANCE_FEATURES), 0
 
-    def add(self, frame: Image) -> None:
-        self._seen += 1
-        if self._seen % _EVERY != 1:
-            return
+    def add(self, frames: Images) -> None:
+        for frame in frames[::_EVERY]:
+            self._add_frame(frame)
+
+    def _add_frame(self, frame: Images) -> None:
         image = cv2.resize(cv2.pyrDown(frame), (_GRID[1] * _CELL, _GRID[0] * _CELL))
-        if image.std() < 2:  # A black lead-in says nothing of the place.
-            return
         edges = unit(cell_histograms(image[None], (_CELL, _CELL), _BINS).reshape(-1, _BINS) + 1e-3)
         contrast = cv2.absdiff(image, cv2.blur(image, (3, 3))).astype(np.float32)
         tones = [

@@ -5,14 +5,33 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
-from sk_egoheight.geometry import _priors as priors
-from sk_egoheight.geometry._belief import HEIGHT, STATURE, TRAVEL, Belief, Evidence
-from sk_egoheight.geometry._cues import Known, clock_is_wrong, gather_cues, starting_belief
 from sk_egoheight.geometry._measurement import WalkMeasurement
+from sk_egoheight.geometry._scale.cues import (
+    Stated,
+    building_cues,
+    clock_is_wrong,
+    gait_cues,
+    stated_cues,
+)
+from sk_egoheight.geometry._scale.fusion import REAL_FOOTAGE_ERROR, fuse
+from sk_egoheight.geometry._scale.mixture import HEIGHT, STATURE, TRAVEL, Evidence, GaussianMixture
+from sk_egoheight.geometry._scale.priors import (
+    FILMING,
+    MOUNTS,
+    WEARING,
+    Priors,
+    check_priors,
+    filming_probability,
+)
+from sk_egoheight.geometry._scale.refusals import find_refusal
 from sk_egoheight.geometry._walk import measure_walk
 from sk_egoheight.io._errors import UnsupportedFootageError
 from sk_egoheight.io._probe import check_video
+
+# Of the stature's spread. A mount that says less than this leaves the population's own stature.
+_MEASURED_STATURE = 0.9
 
 
 @dataclass(frozen=True)
@@ -23,7 +42,8 @@ class Cue:
     ----------
     name : str
         "speed", "distance", "step length", "ceiling" or "path width" for what you gave;
-        "gait", "doors", "usual ceiling" or "stature" for what is assumed.
+        "gait", "doors", "usual ceiling", "stature" (with the mount that you gave) or "usual hand"
+        (the height at which people hold a phone) for what is assumed.
     height_cm : float
         The height that this cue gives by itself.
     share : float
@@ -47,11 +67,12 @@ class HeightEstimate:
     Attributes
     ----------
     height_cm, low_cm, high_cm : float
-        The camera above the floor.
+        The camera above the floor: its median over the clip.
     speed, speed_low, speed_high : float or None
         Steady speed in m/s, if the video keeps real time.
     stature_cm, stature_low_cm, stature_high_cm : float or None
-        The wearer's own height, if the mount was given.
+        The wearer's own height, if the mount was given and the footage says more of it than
+        the population does.
     cues : tuple of Cue
         What gave the scale, the largest share first.
     walk : WalkMeasurement
@@ -86,6 +107,8 @@ def estimate_height(
     ceiling: float | None = None,
     path_width: float | None = None,
     mount: str | None = None,
+    priors: Priors | None = None,
+    insist: bool = False,
     memory: Any = None,
 ) -> HeightEstimate:
     """Estimate how high above the floor a walking person's camera is, with no training.
@@ -98,19 +121,23 @@ def estimate_height(
     video : path, array or Video
         The walk. A `Video` can carry `fov`, `speed` and `distance`; the arguments override them.
     fov : float, optional
-        Degrees across the frame's longer side. Without it, it is estimated.
+        Degrees across the picture's longer side, black bars aside. By default, estimated.
     speed : float, optional
         Steady speed in m/s, stops left out. No steps need show.
     distance : float, optional
-        Length of the whole path in metres. No frame rate is needed.
+        Metres walked in the whole clip. No frame rate is needed.
     step_length : float, optional
         Length of one step in metres.
     ceiling : float, optional
         Height of the ceiling in cm.
     path_width : float, optional
         Metres from wall to wall, or between the edges of a path outdoors.
-    mount : {"waist", "chest", "head"}, optional
-        Where an adult wears the camera. It adds a cue, and the wearer's stature to the result.
+    mount : {"waist", "chest", "head", "hand"}, optional
+        Where the camera is carried. It adds a cue, and the wearer's stature to the result.
+    priors : Priors, optional
+        The usual stature, doors and ceilings, for children or for other buildings.
+    insist : bool, default=False
+        Keep what you state even where the footage flatly contradicts it.
     memory : path or joblib.Memory, optional
         A folder that keeps the video's measures between runs.
 
@@ -132,43 +159,53 @@ def estimate_height(
     Traceback (most recent call last):
     sk_egoheight.io._errors.UnsupportedFootageError: frames in memory: no travel: ...
     """
-    video = check_video(video)
+    video, priors = check_video(video), check_priors(priors)
     speed = video.speed if speed is None else speed
     distance = video.distance if distance is None else distance
-    known = Known(speed, distance, step_length, ceiling, path_width)
-    known.check(video.name)
-    if mount is not None and mount not in priors.MOUNTS:
-        raise ValueError(f"mount must be one of {', '.join(priors.MOUNTS)}, not {mount!r}")
+    stated = Stated(speed, distance, step_length, ceiling, path_width, mount, insist)
+    stated.check(video.name)
     walk = measure_walk(video, fov, memory=memory)
-    cues = gather_cues(walk, known)
-    if isinstance(cues, str):
-        raise UnsupportedFootageError(f"{video.name}: {cues}")
-    belief = starting_belief(walk, known, mount).given(*cues)
-    height, low, high = np.exp(belief.summary(HEIGHT)).tolist()
-    result = HeightEstimate(height, low, high, cues=_credit(belief, cues, walk, mount), walk=walk)
+    if refusal := find_refusal(walk, stated, priors):
+        raise UnsupportedFootageError(f"{video.name}: {refusal}")
+    references = stated_cues(walk, stated)
+    cues = references + building_cues(walk, stated, priors)
+    # With a size from the user and no mount, the camera could be on anything.
+    posterior = fuse(walk, cues, priors, mount, on_a_person=not references)
+    height, low, high = np.exp(posterior.summary(HEIGHT, REAL_FOOTAGE_ERROR)).tolist()
+    credited = _credit(posterior, cues, walk, priors, mount, on_a_person=not references)
+    result = HeightEstimate(height, low, high, cues=credited, walk=walk)
     if "speed_over_height" in walk.errors and not clock_is_wrong(walk):
-        logs = belief.summary(TRAVEL, walk.errors["speed_over_height"])
+        logs = posterior.summary(TRAVEL, walk.errors["speed_over_height"])
         speed, low, high = (np.exp(logs) * walk.speed_over_height / 100).tolist()
         result = replace(result, speed=speed, speed_low=low, speed_high=high)
     if mount:
-        stature, low, high = (np.exp(belief.summary(STATURE)) * priors.STATURE.size).tolist()
-        result = replace(result, stature_cm=stature, stature_low_cm=low, stature_high_cm=high)
+        logs = posterior.summary(STATURE)
+        if np.ptp(logs) < _MEASURED_STATURE * 2 * ndtri(0.95) * priors.stature_spread:
+            stature, low, high = (np.exp(logs) * priors.stature_cm).tolist()
+            result = replace(result, stature_cm=stature, stature_low_cm=low, stature_high_cm=high)
     return result
 
 
 def _credit(
-    belief: Belief, cues: list[Evidence], walk: WalkMeasurement, mount: str | None
+    posterior: GaussianMixture,
+    cues: list[Evidence],
+    walk: WalkMeasurement,
+    priors: Priors,
+    mount: str | None,
+    on_a_person: bool,
 ) -> tuple[Cue, ...]:
     """Share the estimate out by each cue's precision and by the chance that it is sound."""
-    before = np.diag([0, walk.errors["focal"] ** 2, priors.STATURE.spread**2])
+    is_filmed = mount == "hand" or filming_probability(walk) > 0.5
+    cues = cues + gait_cues(walk, FILMING if is_filmed else WEARING, priors)
+    before = np.diag([0, walk.errors["focal"], priors.stature_spread]) ** 2
     parts = [
-        (cue.name, math.exp(cue.value), heeded / (cue.deviation**2 + cue.row @ before @ cue.row))
-        for cue, heeded in zip(cues, belief.shares @ belief.heeded, strict=True)
+        (cue.name, math.exp(cue.value), sound / (cue.deviation**2 + cue.row @ before @ cue.row))
+        for cue, sound in zip(cues, posterior.inlier_probabilities, strict=True)
     ]
-    if mount:
-        ratio = priors.MOUNTS[mount]
-        variance = ratio.spread**2 + priors.STATURE.spread**2
-        parts.append(("stature", ratio.size * priors.STATURE.size, 1 / variance))
+    if mount or (is_filmed and on_a_person):
+        ratio, name = MOUNTS[mount or "hand"], "stature" if mount else "usual hand"
+        variance = ratio.deviation**2 + priors.stature_spread**2
+        parts.append((name, ratio.median * priors.stature_cm, 1 / variance))
     total = sum(part[2] for part in parts)
     credited = [Cue(name, height, float(weight / total)) for name, height, weight in parts]
     return tuple(sorted(credited, key=lambda cue: -cue.share))

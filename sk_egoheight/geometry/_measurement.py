@@ -2,19 +2,30 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from sk_egoheight.geometry._lens import Floats, Integers
+from sk_egoheight.geometry._camera import Floats, Integers
 
 NO_TRAVEL = "no travel: the camera stays in one place, or nothing in view can be followed"
 NO_FLOOR = "no floor: no level surface shows beneath the camera's path"
 MIXED_SHOTS = "no scale: the video cuts between walks that do not agree, so trim it to one"
+NO_VERTICAL = "no floor: the footage does not show which way is up, and may not play upright"
+STAIRS = "no floor: the walk is on stairs, so trim it to a level part"
+ZOOM = "no scale: the lens zooms or changes, so trim the video to a part with one field of view"
+# Tables hold a refusal's place here, so new ones go at the end.
+REFUSALS = (None, NO_TRAVEL, NO_FLOOR, MIXED_SHOTS, NO_VERTICAL, STAIRS, ZOOM)
+
+
+class Measure(NamedTuple):
+    value: float
+    error: float  # deviation of the logarithm
 
 
 @dataclass(frozen=True, eq=False)
 class WalkMeasurement:
-    """A walk, measured in units of the camera's height. What could not be measured is NaN.
+    """A walk, measured in units of the camera's median height. What could not be measured is NaN.
 
     Attributes
     ----------
@@ -48,6 +59,12 @@ class WalkMeasurement:
     frame_indices, step_times, step_signal, pitches_deg : ndarray of shape (m,)
         The frames that were followed, their times in seconds, the camera's rise at each, and its
         tilt below the horizon.
+    measured_fov : float
+        The field of view that the footage itself suggests. Its error is that of the focal length.
+    sidestep_deg : float
+        The mean angle between the line of sight and the travel: 180 for walking backwards.
+    lift : float
+        The deviation of the camera's height over the clip, steps aside.
 
     Examples
     --------
@@ -79,6 +96,9 @@ class WalkMeasurement:
     step_times: Floats = field(default_factory=lambda: np.empty(0), repr=False)
     step_signal: Floats = field(default_factory=lambda: np.empty(0), repr=False)
     pitches_deg: Floats = field(default_factory=lambda: np.empty(0), repr=False)
+    measured_fov: float = math.nan
+    sidestep_deg: float = math.nan
+    lift: float = math.nan
 
     @property
     def quality(self) -> dict[str, float]:

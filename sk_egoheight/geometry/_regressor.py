@@ -1,43 +1,75 @@
 """The training-free estimate, corrected by labelled walks."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtri
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from sk_egoheight._core.rows import is_table
-from sk_egoheight.geometry import _priors as priors
-from sk_egoheight.geometry._belief import HEIGHT
-from sk_egoheight.geometry._cues import gather_cues
-from sk_egoheight.geometry._lens import Floats, Integers
-from sk_egoheight.geometry._lessons import apply_lessons, learn
-from sk_egoheight.geometry._looks import judge_looks, learn_looks
-from sk_egoheight.geometry._table import COLUMNS, from_row
+from sk_egoheight.geometry._camera import Floats, Integers
+from sk_egoheight.geometry._scale.appearance_model import apply_appearance, fit_appearance
+from sk_egoheight.geometry._scale.empirical_bayes import apply_learned, learn_priors
+from sk_egoheight.geometry._scale.fusion import REAL_FOOTAGE_ERROR
+from sk_egoheight.geometry._scale.mixture import HEIGHT
+from sk_egoheight.geometry._scale.priors import HEIGHTS, Priors, check_priors
+from sk_egoheight.geometry._scale.refusals import find_refusal
+from sk_egoheight.geometry._table import COLUMNS, check_columns, from_row, split_columns
 from sk_egoheight.geometry._transformer import WalkGeometryTransformer
 
 _FOLDS = 10
-_UNSEEN_PLACE = 0.2
+_COVERAGE = 0.9
+_UNSEEN_PLACE = 0.2  # Without appearance, this share of places that match in size are the same.
+_USEFUL_ERROR = 0.9  # of the labels' deviation; appearance that does no better says nothing
+# Whatever defeated geometry makes a video harder than the usual one, for appearance too.
+_FALLBACK_FACTOR, _MIN_FALLBACK_ERROR = 1.5, 0.08
+_PSEUDO_PEOPLE = 3  # The model's own width counts for so many, against those held out.
+_SCALES = (0.3, 5.0)  # the most that calibration narrows and widens an interval
 _PORTRAIT = COLUMNS.index("portrait")
 _UNLIKE = "no scale: the footage is unlike the training set"
+
+
+class _Rows(NamedTuple):
+    """Either part may have no columns."""
+
+    geometry: Floats
+    appearance: Floats
+
+    def take(self, chosen: Any) -> "_Rows":
+        return _Rows(self.geometry[chosen], self.appearance[chosen])
 
 
 class GeometricHeightRegressor(RegressorMixin, BaseEstimator):
     """Start from :func:`estimate_height`, and learn what the labels say against its assumptions.
 
     It learns the wearers' heights and steps, the usual doors and ceilings, and the sizes of any
-    place that recurs. Each lesson is weighed against the published figure, so three labelled
-    people already help. On footage unlike the training set it returns to the published figures.
+    place that recurs. Each is weighed against its prior, so three labelled people already help.
+    On footage unlike the training set it returns to the priors.
 
-    A row of `X` is a video, or its row from :class:`WalkGeometryTransformer`. Columns after the
-    geometry describe appearance, and a table too narrow to hold geometry is all appearance.
-    Appearance tells whether footage is familiar, and answers there when geometry cannot.
+    A row of `X` is a video, or its row from :class:`WalkGeometryTransformer`. In a DataFrame the
+    geometry is found by name, and an array starts with `columns`. A measure that is left out is
+    taken not to show. Other columns describe appearance, which tells whether footage is
+    familiar, and answers there when geometry cannot.
+
+    Parameters
+    ----------
+    priors : Priors, optional
+        The usual stature, doors and ceilings, for children or for other buildings.
+    columns : sequence of str, optional
+        The names of the geometry columns with which `X` starts, as given to the transformer. By
+        default all of them, and with `()` every column is appearance.
+    insist : bool, default=False
+        Keep a video's stated speed, distance and field of view even where its footage flatly
+        contradicts them.
 
     Attributes
     ----------
-    lessons_ : dict
-        What was learned of geometry and of appearance.
+    model_ : dict
+        What was learned of the heights, the "geometry" and the "appearance".
     interval_scale_ : float
         The factor by which intervals are widened so that they hold 90 % of held-out people.
     n_features_in_ : int
@@ -47,14 +79,21 @@ class GeometricHeightRegressor(RegressorMixin, BaseEstimator):
     --------
     >>> import numpy as np
     >>> from sk_egoheight import GeometricHeightRegressor
-    >>> looks = np.linspace(0, 1, 20)[:, None]
-    >>> model = GeometricHeightRegressor().fit(looks, 100 * 1.8 ** looks[:, 0])
-    >>> model.predict([[0.5]]).round(), model.refusals([[0.5], [9]])
-    (array([134.]), array([None, 'no scale: the footage is unlike the training set'], dtype=object))
+    >>> X = np.linspace(0, 1, 20)[:, None]
+    >>> model = GeometricHeightRegressor(columns=()).fit(X, 100 * 1.8 ** X[:, 0])
+    >>> model.predict([[0.5], [9]]).round(), model.refusals([[9]])
+    (array([134.,  nan]), array(['no scale: the footage is unlike the training set'], dtype=object))
     """
 
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
     __metadata_request__predict = {"return_interval": True}  # noqa: RUF012
+
+    def __init__(
+        self, priors: Priors | None = None, *, columns: Any = None, insist: bool = False
+    ) -> None:
+        self.priors = priors
+        self.columns = columns
+        self.insist = insist
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from heights `y` in cm. `groups` names each walk's wearer.
@@ -62,111 +101,128 @@ class GeometricHeightRegressor(RegressorMixin, BaseEstimator):
         Without `groups`, each video counts as another person, and the intervals hold for new
         videos rather than for new people.
         """
+        X = X if is_table(X) else WalkGeometryTransformer(columns=self.columns).transform(X)
         table, y = validate_data(
-            self, _as_table(X), y, dtype=float, y_numeric=True, ensure_all_finite="allow-nan"
+            self, X, y, dtype=float, y_numeric=True, ensure_all_finite="allow-nan"
         )
         check_consistent_length(table, groups)
-        least, most = priors.HEIGHTS if _has_geometry(table) else (0, np.inf)
+        least, most = HEIGHTS if self._has_geometry else (0, np.inf)
         if not ((y > least) & (y < most)).all():
             raise ValueError(f"y must hold heights in cm, above {least:g} and below {most:g}")
         names = np.arange(len(y)) if groups is None else np.asarray(groups).astype(str)
-        people, logs = np.unique(names, return_inverse=True)[1], np.log(y.astype(float))
-        self.lessons_ = _learn(table, logs, people)
-        self.interval_scale_ = _calibrate(table, logs, people)
+        people, log_heights = np.unique(names, return_inverse=True)[1], np.log(y.astype(float))
+        rows = self._split(table)
+        self.model_ = self._learn(rows, log_heights, people)
+        self.interval_scale_ = self._calibrate(rows, log_heights, people)
         return self
 
     def predict(self, X: Any, return_interval: bool = False) -> Any:
         """Return heights in cm of shape (n,), and on request 90 % intervals of shape (n, 2).
 
-        Where :meth:`refusals` gives a reason, the height is merely the typical one of the
-        training set, and the interval spans every height at which a camera is carried.
+        They are NaN where :meth:`refusals` gives a reason.
         """
-        logs, likeness, reasons = _apply(self._checked(X), self.lessons_)
-        scale = likeness * self.interval_scale_ + (1 - likeness) * max(self.interval_scale_, 1)
-        scale[reasons.astype(bool)] = 1
+        logs, learned, _ = self._apply(self._checked(X), self.model_)
+        scale = learned * self.interval_scale_ + (1 - learned) * max(self.interval_scale_, 1)
         intervals = logs[:, :1] + scale[:, None] * (logs[:, 1:] - logs[:, :1])
         return (np.exp(logs[:, 0]), np.exp(intervals)) if return_interval else np.exp(logs[:, 0])
 
     def refusals(self, X: Any) -> np.ndarray:
         """Return an object array of shape (n,): why nothing supports a row's height, or None."""
-        return _apply(self._checked(X), self.lessons_)[2]
+        return self._apply(self._checked(X), self.model_)[2]
 
-    def _checked(self, X: Any) -> Floats:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R squared. A refused row counts as if it were given the training set's median."""
+        heights = np.nan_to_num(self.predict(X), nan=np.exp(self.model_["median"]))
+        return float(r2_score(y, heights, sample_weight=sample_weight))
+
+    @property
+    def _has_geometry(self) -> bool:
+        return bool(check_columns(self.columns))
+
+    def _checked(self, X: Any) -> _Rows:
         check_is_fitted(self)
-        table = _as_table(X, appearance=self.n_features_in_ > len(COLUMNS))
-        return validate_data(self, table, reset=False, dtype=float, ensure_all_finite="allow-nan")
+        if not is_table(X):
+            appearance = "appearance" in self.model_
+            measurer = WalkGeometryTransformer(columns=self.columns, appearance=appearance)
+            if hasattr(self, "feature_names_in_"):
+                X = measurer.set_output(transform="pandas").transform(X)[self.feature_names_in_]
+            else:
+                X = measurer.transform(X)
+        table = validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan")
+        return self._split(table)
+
+    def _split(self, table: Floats) -> _Rows:
+        geometry, appearance = table[:, :0], table
+        if self._has_geometry:
+            names = check_columns(self.columns)
+            if self.columns is None and hasattr(self, "feature_names_in_"):
+                # A ColumnTransformer or a FeatureUnion puts its step's name in front.
+                names = [name.rpartition("__")[2] for name in self.feature_names_in_]
+            geometry, appearance = split_columns(table, names)
+        return _Rows(geometry, np.nan_to_num(appearance))
+
+    def _learn(self, rows: _Rows, log_heights: Floats, people: Integers) -> dict[str, Any]:
+        people = np.unique(people, return_inverse=True)[1]
+        model: dict[str, Any] = {
+            "median": float(np.median(log_heights)),
+            "deviation": float(log_heights.std()),
+        }
+        if self._has_geometry:
+            walks = [from_row(row)[0] for row in rows.geometry]
+            model["geometry"] = learn_priors(walks, log_heights, people, check_priors(self.priors))
+            model["orientations"] = np.unique(rows.geometry[:, _PORTRAIT])
+            if not rows.appearance.size:
+                model["geometry"]["place_shares"][:-1] *= _UNSEEN_PLACE
+        if rows.appearance.size:
+            model["appearance"] = fit_appearance(rows.appearance, log_heights, people % _FOLDS)
+        return model
+
+    def _apply(self, rows: _Rows, model: dict[str, Any]) -> tuple[Floats, Floats, np.ndarray]:
+        """Return each row's log height, low and high, how much it owes to training, and refusal."""
+        count, priors = len(rows.geometry), check_priors(self.priors)
+        guesses, familiarity, error = np.zeros(count), np.ones(count), np.inf
+        if "appearance" in model:
+            guesses, familiarity = apply_appearance(model["appearance"], rows.appearance)
+            error = model["appearance"]["error"]
+        is_useful = error < _USEFUL_ERROR * model["deviation"]
+        if self._has_geometry:
+            familiarity *= np.isin(rows.geometry[:, _PORTRAIT], model["orientations"])
+            error = max(_FALLBACK_FACTOR * error, _MIN_FALLBACK_ERROR)
+        logs, learned = np.full((count, 3), np.nan), np.full(count, float(not self._has_geometry))
+        reasons = np.full(count, None if self._has_geometry else _UNLIKE, object)
+        for i, row in enumerate(rows.geometry if self._has_geometry else ()):
+            walk, stated = from_row(row)
+            reasons[i] = find_refusal(walk, replace(stated, insist=self.insist), priors)
+            if reasons[i] is None:
+                posterior, learned[i] = apply_learned(
+                    model["geometry"], walk, stated, familiarity[i], priors
+                )
+                # Where training applies, the labels have shown the error of real footage.
+                logs[i] = posterior.summary(HEIGHT, (1 - learned[i]) * REAL_FOOTAGE_ERROR)
+        by_appearance = reasons.astype(bool) & (familiarity > 0.5) & is_useful
+        reach = ndtri((1 + _COVERAGE) / 2) * error
+        logs[by_appearance] = guesses[by_appearance, None] + [0, -reach, reach]
+        reasons[by_appearance] = None
+        return logs, learned, reasons
+
+    def _calibrate(self, rows: _Rows, log_heights: Floats, people: Integers) -> float:
+        """Return the factor on the half-widths that would have held 90 % of the held-out walks."""
+        folds, scores = people % _FOLDS, []
+        for fold in np.unique(folds) if folds.max() > 0 else ():
+            held = folds == fold
+            model = self._learn(rows.take(~held), log_heights[~held], people[~held])
+            found, _, reasons = self._apply(rows.take(held), model)
+            residuals, reaches = log_heights[held] - found[:, 0], found[:, 1:] - found[:, :1]
+            reach = np.where(residuals < 0, -reaches[:, 0], reaches[:, 1])
+            scores.extend((np.abs(residuals) / (reach + 1e-9))[~reasons.astype(bool)])
+        if not scores:
+            return 1.0
+        quantile = np.quantile(scores, min(_COVERAGE * (1 + 1 / len(scores)), 1))
+        n_people = people.max() + 1
+        return float(np.clip(quantile, *_SCALES) ** (n_people / (n_people + _PSEUDO_PEOPLE)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.target_tags.positive_only = True
         return tags
-
-
-def _as_table(X: Any, appearance: bool = False) -> Any:
-    return X if is_table(X) else WalkGeometryTransformer(appearance=appearance).transform(X)
-
-
-def _has_geometry(table: Floats) -> bool:
-    return table.shape[1] >= len(COLUMNS)
-
-
-def _looks(table: Floats) -> Floats:
-    return np.nan_to_num(table[:, len(COLUMNS) :] if _has_geometry(table) else table)
-
-
-def _learn(table: Floats, logs: Floats, people: Integers) -> dict[str, Any]:
-    people = np.unique(people, return_inverse=True)[1]
-    lessons: dict[str, Any] = {"typical": float(np.median(logs)), "spread": float(logs.std())}
-    if _has_geometry(table):
-        lessons |= learn([from_row(row)[0] for row in table], logs, people)
-        if not _looks(table).size:  # Proportions alone match by chance now and then.
-            lessons["place_shares"][:-1] *= _UNSEEN_PLACE
-        lessons["orientations"] = np.unique(table[:, _PORTRAIT])
-    if _looks(table).size:
-        lessons["looks"] = learn_looks(_looks(table), logs, people % _FOLDS)
-    return lessons
-
-
-def _apply(table: Floats, lessons: dict[str, Any]) -> tuple[Floats, Floats, np.ndarray]:
-    """Return each row's log height, low and high, how much it owes to training, and refusal."""
-    guesses, likeness, error = np.zeros(len(table)), np.ones(len(table)), np.inf
-    if "looks" in lessons:
-        guesses, likeness = judge_looks(lessons["looks"], _looks(table))
-        error = lessons["looks"]["error"]
-    if _has_geometry(table):
-        likeness *= np.isin(table[:, _PORTRAIT], lessons["orientations"])
-    least, most = np.log(priors.HEIGHTS)
-    typical = lessons["typical"]
-    logs = np.tile([typical, min(least, typical), max(most, typical)], (len(table), 1))
-    reasons = np.full(len(table), None, object)
-    for i, row in enumerate(table):
-        verdict = gather_cues(*(facts := from_row(row))) if _has_geometry(table) else _UNLIKE
-        if not isinstance(verdict, str):
-            belief, likeness[i] = apply_lessons(lessons, *facts, likeness[i])
-            logs[i] = belief.summary(HEIGHT)
-        elif likeness[i] > 0.5 and error < 0.9 * lessons["spread"]:
-            # Whatever defeated geometry makes this a harder video than the usual one.
-            reach = 1.645 * (max(1.5 * error, 0.08) if _has_geometry(table) else error)
-            logs[i] = guesses[i] + np.array([0, -reach, reach])
-            likeness[i] = not _has_geometry(table)
-        else:
-            reasons[i] = verdict
-    return logs, likeness, reasons
-
-
-def _calibrate(table: Floats, logs: Floats, people: Integers) -> float:
-    """Return the factor on the half-widths that would have held 90 % of the held-out walks."""
-    folds, scores = people % _FOLDS, []
-    for fold in np.unique(folds) if folds.max() > 0 else ():
-        held = folds == fold
-        found, _, reasons = _apply(table[held], _learn(table[~held], logs[~held], people[~held]))
-        misses, reaches = logs[held] - found[:, 0], found[:, 1:] - found[:, :1]
-        reach = np.where(misses < 0, -reaches[:, 0], reaches[:, 1])
-        scores.extend((np.abs(misses) / (reach + 1e-9))[~reasons.astype(bool)])
-    if not scores:
-        return 1.0
-    quantile = np.quantile(scores, min(0.9 * (1 + 1 / len(scores)), 1))
-    # A few people say little about the next, so the model's own width keeps some weight.
-    trust = (people.max() + 1) / (people.max() + 4)
-    return float(np.clip(quantile, 0.3, 5) ** trust)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from sk_egoheight._core.base import VideoTransformer, orientation
-from sk_egoheight.geometry._appearance import N_LOOKS
-from sk_egoheight.geometry._cues import Known
-from sk_egoheight.geometry._table import COLUMNS, to_row
+from sk_egoheight.geometry._appearance import N_APPEARANCE_FEATURES
+from sk_egoheight.geometry._scale.cues import Stated
+from sk_egoheight.geometry._table import COLUMNS, check_columns, to_row
 from sk_egoheight.geometry._walk import survey
 
 
@@ -16,13 +16,16 @@ class WalkGeometryTransformer(VideoTransformer):
 
     What a video does not show is NaN, so one hard video never stops a batch. After the measures
     come their relative errors, codes for the activity (unknown, standing, walking, running) and
-    the refusal (none, no travel, no floor, mixed shots), whether the video is portrait, and the
-    speed and distance that its `Video` carries.
+    the refusal (none, no travel, no floor, mixed shots, no vertical, stairs, zoom), whether the
+    video is portrait, the speed and distance that its `Video` carries, and last the measured field
+    of view, the sidestep and the lift.
 
     Parameters
     ----------
     fov : float, optional
         Degrees across the longer side, for the videos that carry none. By default it is estimated.
+    columns : sequence of str, optional
+        The columns to give, by name. By default all.
     appearance : bool, default=False
         Append 240 columns: a coarse HOG with brightness and contrast, averaged over the video.
     n_jobs : int, optional
@@ -46,11 +49,13 @@ class WalkGeometryTransformer(VideoTransformer):
         self,
         fov: float | None = None,
         *,
+        columns: Any = None,
         appearance: bool = False,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
         self.fov = fov
+        self.columns = columns
         self.appearance = appearance
         self.n_jobs = n_jobs
         self.memory = memory
@@ -58,20 +63,22 @@ class WalkGeometryTransformer(VideoTransformer):
     def transform(self, X: Any) -> np.ndarray:
         """Measure the videos in `X`, and return an array of shape (n_videos, n_features)."""
         videos = self._check(X)
-        facts = [Known(video.speed, video.distance) for video in videos]
-        for video, known in zip(videos, facts, strict=True):
-            known.check(video.name)
+        chosen = [COLUMNS.index(name) for name in check_columns(self.columns)]
+        facts = [Stated(video.speed, video.distance) for video in videos]
+        for video, stated in zip(videos, facts, strict=True):
+            stated.check(video.name)
         fovs = [video.fov or self.fov for video in videos]
         results = survey(videos, fovs, n_jobs=self.n_jobs, memory=self.memory)
         table = np.array(
             [
-                np.concatenate([to_row(walk, known, orientation(video) == "portrait"), look])
-                for video, known, (walk, look) in zip(videos, facts, results, strict=True)
+                np.concatenate([to_row(walk, stated, orientation(video) == "portrait"), appearance])
+                for video, stated, (walk, appearance) in zip(videos, facts, results, strict=True)
             ]
         )
-        return table if self.appearance else table[:, : len(COLUMNS)]
+        appearance = range(len(COLUMNS), table.shape[1]) if self.appearance else ()
+        return table[:, [*chosen, *appearance]]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the name of each column."""
-        looks = [f"appearance_{i}" for i in range(N_LOOKS if self.appearance else 0)]
-        return np.array([*COLUMNS, *looks], object)
+        others = [f"appearance_{i}" for i in range(N_APPEARANCE_FEATURES if self.appearance else 0)]
+        return np.array([*check_columns(self.columns), *others], object)

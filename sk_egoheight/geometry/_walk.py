@@ -1,35 +1,46 @@
-"""Measuring a whole video: its shots one after another, and then what they agree on."""
+"""Measuring a whole video: each window of frames in turn, and then what they agree on."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import cv2
 import numpy as np
 
 from sk_egoheight._core.cache import map_cached
-from sk_egoheight.geometry import _priors as priors
-from sk_egoheight.geometry._appearance import MeanLook
-from sk_egoheight.geometry._lens import Floats, Integers
+from sk_egoheight._utils.blas import serial_numpy_blas
+from sk_egoheight.geometry._appearance import MeanAppearance
+from sk_egoheight.geometry._camera import Floats, Trajectory
+from sk_egoheight.geometry._distance import Timeline, whole_distance
+from sk_egoheight.geometry._footage import SIDE, Window, frame_times, has_clock, read_windows
 from sk_egoheight.geometry._measurement import (
-    MEASURES,
     MIXED_SHOTS,
     NO_FLOOR,
     NO_TRAVEL,
+    NO_VERTICAL,
+    STAIRS,
+    ZOOM,
+    Measure,
     WalkMeasurement,
 )
-from sk_egoheight.geometry._signals import bell, weighted_median
-from sk_egoheight.geometry._stretch import Stretch, measure_shot
-from sk_egoheight.geometry._tracking import Image, track_shots
-from sk_egoheight.io._frames import frames_at_rate, stream_frames
+from sk_egoheight.geometry._odometry.lens import surest
+from sk_egoheight.geometry._odometry.reconstruction import Reconstruction, reconstruct
+from sk_egoheight.geometry._odometry.tracking import track_corners
+from sk_egoheight.geometry._pooling import one_walk, pool, weights_of
+from sk_egoheight.geometry._scene.gait import measure_gait, name_activity
+from sk_egoheight.geometry._scene.ground import axes_about
+from sk_egoheight.geometry._scene.vertical import find_image_down, fit_down
+from sk_egoheight.geometry._segment import MIN_FRAMES, Segment, measure_segments, rhythm_measures
+from sk_egoheight.geometry._signals import trend
 from sk_egoheight.io._probe import check_video, probe_video
 from sk_egoheight.io._video import Video
 
-_RATE, _DENSER_RATE = 10.0, 30.0  # frames a second
-_SIDE = 480  # pixels
-_MIN_SIDE = 96
-_FOVS = (15.0, 175.0)
+_FOVS = (15.0, 175.0)  # degrees
+_MAJORITY = 0.7  # of the steady travel, that must be one walk and off the stairs
+_NEGLIGIBLE = 0.1  # of it, that may seem to have another lens: among many segments, one will
+_STILL_PARALLAX = 0.5  # pixels a frame
+_LIFT_SMOOTHING = 0.4  # seconds, which takes out the steps
+# A frame under half the working size blurs the floor's texture away, and travel comes out too long.
+_COARSENESS_ERROR = 0.15
 
 
 def measure_walk(video: Any, fov: float | None = None, *, memory: Any = None) -> WalkMeasurement:
@@ -66,11 +77,11 @@ def survey(
     videos: list[Video], fovs: list[float | None], *, n_jobs: int | None = None, memory: Any = None
 ) -> list[tuple[WalkMeasurement, Floats]]:
     """Return each checked video's measures and mean appearance, from one pass over its frames."""
-    rows = [_footage(video, fov) for video, fov in zip(videos, fovs, strict=True)]
+    rows = [_as_measured(video, fov) for video, fov in zip(videos, fovs, strict=True)]
     return map_cached(_survey_one, rows, n_jobs=n_jobs, memory=memory, label="Measuring walks")
 
 
-def _footage(video: Video, fov: float | None) -> Video:
+def _as_measured(video: Video, fov: float | None) -> Video:
     """Return a checked video with just the facts on which its measurement depends."""
     video = Video(video.source, fps=video.fps, fov=video.fov if fov is None else fov)
     if video.fov is not None and not _FOVS[0] <= video.fov <= _FOVS[1]:
@@ -80,154 +91,111 @@ def _footage(video: Video, fov: float | None) -> Video:
     return video
 
 
+@dataclass
+class _Findings:
+    """What is kept of the windows."""
+
+    timelines: list[Timeline] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
+    refusal: str = NO_TRAVEL  # if no segment is found
+    rhythm: dict[str, Measure] = field(default_factory=dict)  # of a walk with no floor
+
+
 def _survey_one(video: Video) -> tuple[WalkMeasurement, Floats]:
-    look, indices = MeanLook(), _sample(video, _RATE)
-    walk = _measure(video, indices, look)
-    followed = len(walk.frame_indices) / len(indices)
-    if followed < 0.65 and walk.activity != "standing":  # Perhaps it moves too fast for this rate.
-        denser = _sample(video, _DENSER_RATE)
-        if len(denser) > 1.4 * len(indices):
-            retried = _measure(video, denser, MeanLook())
-            if len(retried.frame_indices) / len(denser) > followed + 0.15:
-                walk = retried
-    return walk, look.value
+    appearance, findings = MeanAppearance(), _Findings()
+    with serial_numpy_blas():
+        for window in read_windows(video):
+            appearance.add(window.images)
+            _measure_window(window, video, findings)
+        return _conclude(findings, video), appearance.value
 
 
-def _sample(video: Video, rate: float) -> Integers:
-    """Return the frames nearest the ticks of a rate, each time once; with no clock, every frame."""
-    info = probe_video(video)
-    if np.isnan(info.times[-1]):
-        return np.arange(info.n_frames)
-    indices = frames_at_rate(video, info, rate)
-    return indices[np.unique(info.times[indices], return_index=True)[1]]
+def _measure_window(window: Window, video: Video, findings: _Findings) -> None:
+    tracks, timed = track_corners(window.images), has_clock(video)
+    findings.timelines.append(Timeline.of(window.indices, tracks))
+    reconstructions = reconstruct(tracks, window.images.shape[1:], video.fov)
+    reconstructions = [found for found in reconstructions if len(found.frames) >= MIN_FRAMES]
+    if not reconstructions:
+        return
+    image_down = find_image_down(window.images, window.times, reconstructions)
+    findings.refusal = NO_VERTICAL if image_down is None else NO_FLOOR
+    if image_down is None:
+        return
+    for reconstruction in reconstructions:
+        findings.segments += measure_segments(window, reconstruction, image_down, timed)
+    if timed and not findings.segments:
+        longest = max(reconstructions, key=lambda found: len(found.frames))
+        findings.rhythm = _rhythm_alone(longest, window.times[longest.frames], image_down)
 
 
-def _measure(video: Video, indices: Integers, look: MeanLook) -> WalkMeasurement:
-    info = probe_video(video)
-    zoom = max(info.height, info.width) / _SIDE
-    halvings = 2.0 ** math.ceil(math.log2(zoom))
-    zoom = max(halvings if halvings < 1.15 * zoom else zoom, 0.5)  # Halving is much the fastest.
-    size = 2 * round(info.height / zoom / 2), 2 * round(info.width / zoom / 2)
-    if min(size) < _MIN_SIDE:
-        return WalkMeasurement(refusal=NO_FLOOR)
+def _rhythm_alone(found: Reconstruction, times: Floats, image_down: Floats) -> dict[str, Measure]:
+    """Time the steps with no floor, taking the scene's depth for the unit of length."""
+    path = found.trajectory
+    axes = axes_about(fit_down(path, image_down))
+    depth = np.median(np.linalg.norm(found.points - path.centres[found.point_frames], axis=1))
+    levelled = Trajectory(axes @ path.rotations, path.centres @ axes.T / depth, path.camera)
+    return rhythm_measures(measure_gait(levelled, times, timed=True))
 
-    def frames() -> Iterator[tuple[Image, float]]:
-        for frame, time in stream_frames(video, indices=indices, size=size):
-            look.add(frame)
-            yield frame, time
 
-    stretches = [part for shot in track_shots(frames()) for part in measure_shot(shot, video.fov)]
-    walk, used = _combine(stretches)
-    if not used:
-        return walk
-    # A small frame blurs the floor's texture away, and travel then comes out too long.
-    coarseness = 0.15 * max(1 - 2 * max(info.height, info.width) / _SIDE, 0)
-    walk.errors["focal"] = math.hypot(walk.errors["focal"], coarseness)
-    followed = indices[np.concatenate([s.positions for s in used])]
-    followed, firsts = np.unique(followed, return_index=True)
-    pitches = np.concatenate([s.pitches for s in used])[firsts]
-    walk = replace(
-        walk,
-        frame_indices=followed,
-        step_times=info.times[followed],
-        step_signal=np.concatenate([s.rise for s in used])[firsts],
-        pitches_deg=pitches,
+def _conclude(findings: _Findings, video: Video) -> WalkMeasurement:
+    if not findings.timelines:
+        return WalkMeasurement(refusal=NO_TRAVEL)
+    timeline, found = Timeline.join(findings.timelines), findings.segments
+    if not found:
+        still = not len(timeline.parallax) or (timeline.parallax < _STILL_PARALLAX).mean() > 0.5
+        if still and findings.refusal == NO_TRAVEL:
+            return WalkMeasurement("standing", NO_TRAVEL)
+        return _with_measures(WalkMeasurement(refusal=findings.refusal), findings.rhythm)
+    lens = surest(segment.lens for segment in found)
+    zoomed = [segment for segment in found if segment.zooms or segment.lens.differs_from(lens)]
+    if weights_of(zoomed).sum() > _NEGLIGIBLE * weights_of(found).sum():
+        return WalkMeasurement(refusal=ZOOM)
+    level = [segment for segment in found if not segment.on_stairs]
+    if weights_of(level).sum() < _MAJORITY * weights_of(found).sum():
+        return WalkMeasurement(refusal=STAIRS)
+    segments = one_walk(level, timeline)
+    if weights_of(segments).sum() < _MAJORITY * weights_of(level).sum():
+        return WalkMeasurement(refusal=MIXED_SHOTS)
+    measures = pool(segments)
+    distance = whole_distance(timeline, segments, frame_times(video))
+    if distance and len(level) == len(found):
+        measures["distance_over_height"] = distance
+    else:  # A stated speed may be that of the other parts.
+        measures.pop("speed_over_height", None)
+    return _with_measures(_describe(segments, video), measures)
+
+
+def _with_measures(walk: WalkMeasurement, measures: dict[str, Measure]) -> WalkMeasurement:
+    values: dict[str, Any] = {name: measure.value for name, measure in measures.items()}
+    errors = walk.errors | {name: measure.error for name, measure in measures.items()}
+    walk = replace(walk, errors=errors, **values)
+    activity = name_activity(walk.cadence_hz, walk.step_over_height, walk.bob, walk.sway)
+    return replace(walk, activity=activity)
+
+
+def _describe(segments: list[Segment], video: Video) -> WalkMeasurement:
+    """Return the lens, the manner of filming, and the signals frame by frame."""
+    info, clock, weights = probe_video(video), frame_times(video), weights_of(segments)
+    main = segments[weights.argmax()]
+    lens = surest(segment.lens for segment in segments)
+    coarseness = _COARSENESS_ERROR * max(1 - 2 * max(info.height, info.width) / SIDE, 0)
+    focal_error = np.average([s.lens.error_of(video.fov) for s in segments], weights=weights)
+    indices, firsts = np.unique(np.concatenate([s.indices for s in segments]), return_index=True)
+    sines = np.concatenate([s.trajectory.rotations[:, 1, 2] for s in segments])[firsts]
+    pitches = np.degrees(np.arcsin(sines.clip(-1, 1)))
+    lifts = [
+        trend(s.trajectory.centres[:, 1], clock[s.indices], _LIFT_SMOOTHING).std() for s in segments
+    ]
+    return WalkMeasurement(
         pitch_deg=float(pitches.mean()),
+        fov=video.fov or main.trajectory.camera.fov,
+        measured_fov=lens.camera.fov,
+        sidestep_deg=float(np.average([s.gait.sidestep for s in segments], weights=weights)),
+        lift=float(np.average(lifts, weights=weights)),
+        errors={"focal": math.hypot(focal_error, coarseness), "measured_fov": lens.focal_error},
+        frame_indices=indices,
+        step_times=info.times[indices],
+        step_signal=np.concatenate([s.gait.rise for s in segments])[firsts],
+        pitches_deg=pitches,
+        **vars(main.view),
     )
-    if view := max(used, key=lambda stretch: stretch.support).view:
-        horizon, points = ((p + 0.5) * zoom - 0.5 for p in (view.horizon, view.floor_points))
-        index = int(indices[view.position])
-        walk = replace(walk, frame_index=index, horizon=horizon, floor_points=points)
-    return walk
-
-
-def _combine(stretches: list[Stretch]) -> tuple[WalkMeasurement, list[Stretch]]:
-    moving = [stretch for stretch in stretches if stretch.moves]
-    if not moving:
-        judged = sum(len(stretch.positions) for stretch in stretches if stretch.moves is False)
-        still = judged > 0.5 * stretches[-1].positions[-1]
-        return WalkMeasurement("standing" if still else "unknown", NO_TRAVEL), []
-    floored = [stretch for stretch in moving if stretch.support]
-    used = floored or moving
-    refusal = None if floored else NO_FLOOR
-    if floored:
-        used = _agreeing(stretches)
-        if sum(s.weight for s in used) < 0.7 * sum(s.weight for s in floored):
-            return WalkMeasurement(refusal=MIXED_SHOTS), []
-    pooled = _pool(used)
-    if floored:
-        pooled["distance_over_height"] = _whole_distance(stretches, used)
-    weights = np.array([stretch.weight for stretch in used])
-    fov = weighted_median(np.array([s.lens.fov for s in used if s.lens]), weights)
-    values: dict[str, Any] = {name: value for name, (value, _) in pooled.items()}
-    errors = {name: error for name, (_, error) in pooled.items()}
-    errors["focal"] = float(np.average([s.focal_error for s in used], weights=weights))
-    walk = WalkMeasurement(refusal=refusal, fov=fov, errors=errors, **values)
-    return replace(walk, activity=_name_activity(walk)), used
-
-
-def _agreeing(stretches: list[Stretch]) -> list[Stretch]:
-    """Return the longest shot with a floor, and the other shots that could be the same walk."""
-    shots: list[list[Stretch]] = []
-    for stretch in stretches:
-        if not stretch.follows_on:
-            shots.append([])
-        if stretch.support:
-            shots[-1].append(stretch)
-    main = _pool(max(shots, key=lambda shot: sum(stretch.weight for stretch in shot)))
-
-    def agrees(other: dict[str, tuple[float, float]]) -> bool:
-        return all(
-            abs(math.log(other[name][0] / main[name][0]))
-            < 0.08 + 3 * math.hypot(other[name][1], main[name][1])
-            for name in {"step_over_height", "door_over_height"} & main.keys() & other.keys()
-        )
-
-    return [stretch for shot in shots if agrees(_pool(shot)) for stretch in shot]
-
-
-def _pool(stretches: list[Stretch]) -> dict[str, tuple[float, float]]:
-    """Average each measure over the stretches that lie near its median."""
-    pooled = {}
-    for name in MEASURES:
-        found = [(*s.measures[name], s.weight) for s in stretches if name in s.measures]
-        if found:
-            values, errors, weights = np.array(found).T
-            logs = np.log(np.maximum(values, 1e-9))
-            weights = weights * bell(logs - weighted_median(logs, weights), 0.1 + errors)
-            weights /= weights.sum()
-            mean = weights @ logs
-            scatter = weights @ (logs - mean) ** 2 * (weights @ weights)
-            pooled[name] = math.exp(mean), math.sqrt(weights @ errors**2 + scatter)
-    return pooled
-
-
-def _whole_distance(stretches: list[Stretch], used: list[Stretch]) -> tuple[float, float]:
-    """Add up the path. A short gap keeps the pace of either side, and a long one the mean pace."""
-    travel = np.full(stretches[-1].positions[-1], np.nan)
-    for stretch in [*used, *(stretch for stretch in stretches if not stretch.support)]:
-        travel[stretch.positions[:-1]] = stretch.travel
-    pictured = [stretch.positions for stretch in stretches if len(stretch.positions) > 2]
-    blank = len(travel) - (pictured[-1][-1] - pictured[0][0])
-    travel = travel[pictured[0][0] : pictured[-1][-1]]
-    known = np.flatnonzero(np.isfinite(travel))
-    paces, steps = cv2.blur(travel[known, None], (1, 3))[:, 0], np.arange(len(travel))
-    beside = np.minimum(cv2.blur(np.isfinite(travel)[:, None] * 4.0, (1, 21))[:, 0], 1)
-    filled = beside * np.interp(steps, known, paces) + (1 - beside) * paces.mean()
-    total = np.where(np.isnan(travel), filled, travel).sum()
-    found = [s.measures["distance_over_height"] for s in used]
-    lengths, errors = np.array(found).T
-    unseen = (0.3 * (len(travel) - len(known)) + 0.1 * blank) / len(travel)
-    return float(total), math.hypot(errors @ lengths / lengths.sum(), unseen)
-
-
-def _name_activity(walk: WalkMeasurement) -> str:
-    """Name the gait, unless its rate and shape show that the clock is not real time."""
-    if not priors.CADENCES[0] <= walk.cadence_hz <= priors.CADENCES[1]:
-        return "unknown"
-    activity = "running" if walk.cadence_hz >= priors.RUNNING_FROM else "walking"
-    too_flat = walk.bob < priors.MIN_BOB_OVER_STEP[activity] * walk.step_over_height
-    too_long = walk.step_over_height > priors.MAX_STEP_OVER_HEIGHT[activity]
-    # A run bounces more than it sways. A walk that is played too fast does not.
-    hurried = activity == "running" and walk.sway > 1.2 * walk.bob
-    return "unknown" if too_flat or too_long or hurried else activity

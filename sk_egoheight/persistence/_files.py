@@ -13,7 +13,7 @@ import sk_egoheight
 from sk_egoheight._utils.atomic import atomic_path
 from sk_egoheight.persistence._tree import UnsavableError, decode, encode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save_model(model: Any, path: str | os.PathLike[str], *, notes: Any = None) -> None:
@@ -94,14 +94,14 @@ def load_model(path: str | os.PathLike[str], *, return_notes: bool = False) -> A
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
         if header.get("format") != "sk_egoheight":
             raise ValueError("another program wrote it")
-        if int(header["format_version"]) > FORMAT_VERSION:
+        if (version := int(header["format_version"])) > FORMAT_VERSION:
             raise ValueError(
-                f"it has format version {header['format_version']}, and this release reads "
+                f"it has format version {version}, and this release reads "
                 f"up to {FORMAT_VERSION}. Upgrade sk_egoheight"
             )
         if header["checksum"] != _checksum(header["tree"], arrays):
             raise ValueError("it is damaged")
-        model, notes = decode(json.loads(header["tree"]), arrays)
+        model, notes = decode(json.loads(header["tree"]), arrays, version)
     except SafetensorError as error:
         raise ValueError(f"{path}: not a model file, or a truncated one") from error
     except (ValueError, KeyError, TypeError) as error:

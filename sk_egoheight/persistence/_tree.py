@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 
 from sk_egoheight._core.rows import ragged
 from sk_egoheight.persistence._classes import find_class, public_name
+from sk_egoheight.persistence._migrations import migrate
 
 _SEQUENCES = {"list": list, "tuple": tuple}
 # These hold only plain parameters and coefficients, which read the same in every scikit-learn.
@@ -76,18 +77,18 @@ def _encode_object(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {"skops": encode(np.frombuffer(blob, np.uint8), arrays)}
 
 
-def decode(node: Any, arrays: dict[str, np.ndarray]) -> Any:
-    """The value that `encode` turned into `node`."""
+def decode(node: Any, arrays: dict[str, np.ndarray], version: int) -> Any:
+    """The value that `encode` turned into `node`, in a file of this format version."""
 
     def each(key: str) -> list[Any]:
-        return [decode(item, arrays) for item in node[key]]
+        return [decode(item, arrays, version) for item in node[key]]
 
     if not isinstance(node, dict):
         return node
     kind = next(iter(node))
     match kind:
         case "scalar":
-            return decode(node[kind], arrays)[()]
+            return decode(node[kind], arrays, version)[()]
         case "array":
             return arrays[node[kind]]
         case "objects":
@@ -100,14 +101,15 @@ def decode(node: Any, arrays: dict[str, np.ndarray]) -> Any:
             return dict(zip(each("keys"), each("values"), strict=True))
         case "random":
             random = np.random.RandomState()
-            random.set_state(decode(node[kind], arrays))
+            random.set_state(decode(node[kind], arrays, version))
             return random
         case "skops":
             import skops.io
 
-            blob = decode(node[kind], arrays).tobytes()
+            blob = decode(node[kind], arrays, version).tobytes()
             return skops.io.loads(blob, trusted=_untrusted(blob)[0])
-    return _decode_object(node["class"], decode(node["state"], arrays), node["routing"])
+    state = migrate(node["class"], decode(node["state"], arrays, version), version)
+    return _decode_object(node["class"], state, node["routing"])
 
 
 def _decode_object(name: str, state: dict[str, Any], routing: dict[str, dict[str, Any]]) -> Any:

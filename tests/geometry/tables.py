@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sk_egoheight.geometry._cues import Known
 from sk_egoheight.geometry._measurement import NO_FLOOR, WalkMeasurement
+from sk_egoheight.geometry._scale.cues import Stated
 from sk_egoheight.geometry._table import to_row
 
 ODD_CORRIDOR = (228.0, 335.0, 190.0)  # door, ceiling and width, far from the usual
@@ -23,9 +23,11 @@ def draw(n_people, corridor=None, seed=0, portrait=False, look=0.0, refused=Fals
             ratios = np.array([*sizes, step]) / height * rng.lognormal(0, 0.012, 4)
             measures = dict(zip(names, ratios, strict=True))
             errors = dict.fromkeys([*names, "focal"], 0.012)
-            walk = WalkMeasurement("walking", None, cadence, bob=0.015, errors=errors, **measures)
+            walk = WalkMeasurement(
+                "walking", None, cadence, bob=0.03 * ratios[3], errors=errors, **measures
+            )
             walk = WalkMeasurement(refusal=NO_FLOOR) if refused else walk
             looks = np.array([np.log(height), look]) + rng.normal(0, 0.03, 2)
-            rows.append([*to_row(walk, Known(), portrait), *looks])
+            rows.append([*to_row(walk, Stated(), portrait), *looks])
             heights.append(height)
     return np.array(rows), np.array(heights), np.repeat(np.arange(n_people), 6)

@@ -43,13 +43,15 @@ def test_a_known_size_sets_the_scale(name, size):
     result = estimate(film(), **{name: size})
     assert result.height_cm == pytest.approx(HEIGHT_CM, rel=0.03)
     assert result.cues[0].name == name.replace("_", " ")
-    halved = estimate(film(), **{name: size / 2})
+    with pytest.raises(UnsupportedFootageError, match=name.replace("_", " ") + " that was given"):
+        estimate(film(), **{name: size / 2})
+    halved = estimate(film(), **{name: size / 2}, insist=True)
     assert halved.height_cm == pytest.approx(result.height_cm / 2, rel=0.015)
 
 
 def test_facts_come_from_the_row_unless_given():
     row = Video(film(), fps=10, fov=truth.FOV, speed=truth.SPEED / 2)
-    assert estimate_height(row).height_cm == pytest.approx(HEIGHT_CM / 2, rel=0.03)
+    assert estimate_height(row, insist=True).height_cm == pytest.approx(HEIGHT_CM / 2, rel=0.03)
     assert estimate_height(row, speed=truth.SPEED).height_cm == pytest.approx(HEIGHT_CM, rel=0.02)
 
 
@@ -72,6 +74,10 @@ def test_the_mount_gives_the_stature():
     assert result.stature_low_cm < result.stature_cm < result.stature_high_cm
     assert 175 < result.stature_cm < HEIGHT_CM / 0.72
     assert "stature" in [cue.name for cue in result.cues]
+
+
+def test_a_stature_that_is_only_the_populations_is_left_out():
+    assert estimate(film(pitch=22.0), mount="hand").stature_cm is None
 
 
 @pytest.mark.parametrize(
@@ -158,3 +164,28 @@ def test_a_real_head_camera_among_tables(real_data):
     true_height = 100 * pd.read_csv(folder / "floor.csv").height_m.mean()
     assert whole.height_cm == pytest.approx(true_height, abs=10)
     assert half.height_cm == pytest.approx(whole.height_cm / 2, rel=0.02)
+
+
+@pytest.mark.parametrize("clip", ["statue", "plaza", "playground", "desk"])
+def test_real_phone_clips_with_their_distance(real_data, clip):
+    truth = pd.read_csv(real_data / "handheld" / "labels.csv", index_col="person").loc[clip]
+    path = real_data / "handheld" / truth.video
+    found = estimate_height(path, truth.fov, distance=truth.distance_m)
+    assert found.height_cm == pytest.approx(truth.height_cm, abs=float(truth.tolerance_cm))
+    assert found.low_cm < truth.height_cm < found.high_cm
+
+
+def test_a_real_corridor_from_its_doors(real_data):
+    found = estimate_height(real_data / "handheld" / "corridor.mp4", 61.5)
+    assert found.height_cm == pytest.approx(127, abs=6)
+    assert found.cues[0].name == "doors"
+
+
+@pytest.mark.parametrize("clip", ["backwards.m4v", "crossing.m4v", "pavement.mp4", "run.avi"])
+def test_real_walks_with_nothing_known(real_data, clip):
+    assert 120 < estimate_height(real_data / "handheld" / "no-truth" / clip).height_cm < 175
+
+
+def test_real_stairs_are_refused(real_data):
+    with pytest.raises(UnsupportedFootageError, match=r"no (floor|scale)"):
+        estimate_height(real_data / "handheld" / "no-truth" / "stairs.mov")

@@ -1,7 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    LeaveOneGroupOut,
+    cross_val_predict,
+    cross_validate,
+)
 
 import sk_egoheight as sk
 from sk_egoheight import GeometricHeightRegressor, interval_coverage, interval_width
@@ -51,9 +57,8 @@ def test_appearance_answers_a_refused_video_only_if_it_is_familiar(one_corridor)
     assert width > 30
     X, y, _ = draw(2, seed=3, refused=True, look=1.0)
     assert all(reason.startswith("no floor") for reason in one_corridor.refusals(X))
-    _, coverage, width = score(one_corridor, X, y)
-    assert coverage == 1
-    assert width > 200
+    assert np.isnan(np.column_stack(one_corridor.predict(X, return_interval=True))).all()
+    assert -1 < one_corridor.score(X, y) < 0.1
 
 
 def test_groups_reach_it_with_routing_on_and_off():
@@ -80,6 +85,39 @@ def test_metres_and_scaled_tables_are_named():
         GeometricHeightRegressor().fit(X + 0.5, y)
 
 
+def test_columns_are_found_by_name():
+    X, y, _ = draw(3)
+    table = pd.DataFrame(X, columns=[*COLUMNS, "shade", "tint"])
+    expected = GeometricHeightRegressor().fit(X, y).predict(X)
+    for same in (table.iloc[:, ::-1], table.add_prefix("walks__"), table.drop(columns="sway")):
+        np.testing.assert_allclose(GeometricHeightRegressor().fit(same, y).predict(same), expected)
+    blind, blanked = table.drop(columns="door_over_height"), table.assign(door_over_height=np.nan)
+    found = [GeometricHeightRegressor().fit(t, y).predict(t) for t in (blind, blanked)]
+    np.testing.assert_allclose(*found)
+    assert np.abs(found[0] - expected).max() > 1
+    with pytest.raises(ValueError, match="needs WalkGeometryTransformer's refusal"):
+        GeometricHeightRegressor().fit(table.drop(columns="refusal"), y)
+
+
+@pytest.mark.parametrize("width", [len(COLUMNS), len(COLUMNS) + 2])
+def test_an_array_that_lacks_a_column_is_named_or_refused(width):
+    X, y, _ = draw(3)
+    lacking = np.delete(X[:, :width], COLUMNS.index("sway"), axis=1)
+    with pytest.raises(ValueError, match="WalkGeometryTransformer"):
+        GeometricHeightRegressor().fit(lacking, y)
+    model = GeometricHeightRegressor(columns=[name for name in COLUMNS if name != "sway"])
+    assert score(model.fit(lacking, y), lacking, y)[0] < 5
+
+
+def test_priors_are_a_parameter():
+    X, y, _ = draw(6, ODD_CORRIDOR)
+    odd = sk.Priors(door_cm=ODD_CORRIDOR[0], ceiling_cm=ODD_CORRIDOR[1])
+    search = GridSearchCV(
+        GeometricHeightRegressor(), {"priors": [None, odd]}, cv=[([0], range(36))]
+    )
+    assert search.fit(X, y).best_params_ == {"priors": odd}
+
+
 def test_it_takes_videos_too():
     videos = [sk.Video(film(height=height), fps=10, fov=70) for height in (1.4, 0.9)]
     model = GeometricHeightRegressor().fit(videos, [140, 90])
@@ -96,7 +134,7 @@ def test_one_hard_video_does_not_ruin_an_evaluation(small_walks, method):
     found = cross_val_predict(
         pipeline, videos, data.heights, groups=data.groups, cv=LeaveOneGroupOut()
     )
-    assert np.isfinite(found).all()
-    assert np.median(np.abs(found - data.heights)) < 10
+    assert np.flatnonzero(np.isnan(found)).tolist() == [0]
+    assert np.nanmedian(np.abs(found - data.heights)) < 10
     pipeline.fit(data.videos, data.heights)
     assert pipeline[-1].refusals(pipeline[:-1].transform(videos))[0].startswith("no travel")

@@ -5,8 +5,8 @@ import pytest
 
 from sk_egoheight import Video, VideoError, WalkGeometryTransformer, measure_walk
 from sk_egoheight._core.cache import clear_memory_cache
-from sk_egoheight.geometry import _tracking
-from sk_egoheight.geometry._lens import Lens
+from sk_egoheight.geometry import _footage
+from sk_egoheight.geometry._camera import Camera
 from tests.geometry import corridor as truth
 from tests.geometry.corridor import film
 
@@ -77,11 +77,10 @@ def test_walking_backwards():
     assert walk.speed_over_height * truth.HEIGHT == pytest.approx(truth.SPEED, rel=0.03)
 
 
-def test_a_long_shot_is_measured_in_pieces(monkeypatch):
+def test_a_long_video_is_measured_a_window_at_a_time(monkeypatch):
     whole = measure(film())
     clear_memory_cache()
-    monkeypatch.setattr(_tracking, "_LONGEST_SHOT", 45)
-    monkeypatch.setattr(_tracking, "_PIECE", 30)
+    monkeypatch.setattr(_footage, "_WINDOW_FRAMES", 30)
     pieces = measure(film())
     clear_memory_cache()
     assert pieces.distance_over_height != whole.distance_over_height
@@ -89,17 +88,22 @@ def test_a_long_shot_is_measured_in_pieces(monkeypatch):
     np.testing.assert_array_equal(pieces.frame_indices, np.arange(60))
 
 
-def test_the_tracker_lets_go_of_old_frames(monkeypatch):
-    monkeypatch.setattr(_tracking, "_LONGEST_SHOT", 15)
-    monkeypatch.setattr(_tracking, "_PIECE", 10)
-    frame = film()[0]
-    next(_tracking.track_shots([(frame, 0), (frame, 1)]))
+def test_old_windows_are_let_go(monkeypatch):
+    monkeypatch.setattr(_footage, "_WINDOW_FRAMES", 10)
+    video = Video(np.tile(film(), (5, 1, 1)), fps=10)
     tracemalloc.start()
-    for _ in _tracking.track_shots((frame.copy(), time) for time in range(300)):
-        pass
+    size = max(window.images.nbytes for window in _footage.read_windows(video))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 100 * frame.nbytes
+    assert peak < 5 * size
+
+
+def test_steps_are_timed_with_no_floor_in_view():
+    floorless = film().copy()
+    floorless[:, 60:] = 90
+    walk = measure(floorless)
+    assert walk.refusal.startswith("no floor")
+    assert walk.cadence_hz == pytest.approx(truth.CADENCE, rel=0.02)
 
 
 @pytest.mark.parametrize("shape", [(1, 90, 160), (20, 2, 2), (20, 3, 500), (20, 91, 161)])
@@ -108,9 +112,9 @@ def test_noise_of_any_shape_is_refused(shape):
     assert measure(noise).refusal.startswith(("no travel", "no floor"))
 
 
-@pytest.mark.parametrize(("fov", "bend"), [(60, 0.0), (120, 0.3), (170, 0.35)])
-def test_a_lens_spans_its_fov_and_inverts(fov, bend):
-    lens = Lens.from_fov((270, 480), fov, bend)
+@pytest.mark.parametrize(("fov", "k1"), [(60, 0.0), (120, 0.3), (170, 0.35)])
+def test_a_lens_spans_its_fov_and_inverts(fov, k1):
+    lens = Camera.from_fov((270, 480), fov, k1)
     pixels = np.array([[479.5, 134.5], [10.0, 20.0]])
     rays = lens.rays(pixels)
     assert np.degrees(np.arccos(rays[0, 2])) == pytest.approx(fov / 2)

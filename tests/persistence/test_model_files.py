@@ -112,7 +112,7 @@ def test_a_file_that_names_anything_else_is_refused(tmp_path, monkeypatch, name)
     [
         (lambda data: data[:-4], "truncated"),
         (lambda data: data[:-1] + b"\x55", "damaged"),
-        (lambda data: data.replace(b'"format_version":"1"', b'"format_version":"9"'), "Upgrade"),
+        (lambda data: data.replace(b'"format_version":"2"', b'"format_version":"9"'), "Upgrade"),
         (lambda data: pickle.dumps(Ridge()), "not a model file"),
     ],
 )

@@ -1,20 +1,17 @@
 """The vanishing point, horizon and camera angles of single images."""
 
-from copy import copy
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sk_egoheight._core.base import ImageTransformer
 from sk_egoheight.geometry._vanishing.axes import AHEAD, DOWN, RIGHT, Axes, fit_axes
 from sk_egoheight.geometry._vanishing.corridor import corner_angles
 from sk_egoheight.geometry._vanishing.segments import find_segments
 from sk_egoheight.io._frames import fitted_size
 from sk_egoheight.io._images import resize, to_uint8, white_level
-from sk_egoheight.io._video import Frame
 
-_LONGEST_SIDE = 640  # Larger images are shrunk: their lines are no truer.
+LONGEST_SIDE = 640  # Larger images are shrunk: their lines are no truer.
 _SHORTEST_SIDE = 16
 _FEWEST_LINES = 5
 # Evidence is in deviations above chance. The search alone finds up to about 7 in random strokes.
@@ -93,12 +90,12 @@ def find_vanishing_point(image: np.ndarray, fov: float | None = None) -> Vanishi
     >>> round(found.x, 2), round(found.y, 2)
     (0.5, 0.25)
     """
-    _check_fov(fov)
+    check_fov(fov)
     image = np.asarray(image)
     if image.ndim != 2 or image.size == 0 or image.dtype.kind not in "buif":
         raise ValueError(f"image must be a grey array (height, width), not of shape {image.shape}")
     nothing = VanishingPoint(fov=np.nan if fov is None else float(fov))
-    height, width = fitted_size(image.shape[0], image.shape[1], _LONGEST_SIDE)
+    height, width = fitted_size(image.shape[0], image.shape[1], LONGEST_SIDE)
     if min(height, width) < _SHORTEST_SIDE:
         return nothing
     segments = find_segments(resize(to_uint8(image, white_level(image, "image")), (height, width)))
@@ -143,73 +140,6 @@ def _camera_cues(axes: Axes, half_sides: np.ndarray) -> dict[str, float]:
     return cues
 
 
-def _check_fov(fov: Any) -> None:
+def check_fov(fov: Any) -> None:
     if fov is not None and not (isinstance(fov, Real) and 0 < float(fov) < 180):
         raise ValueError(f"fov must be between 0 and 180 degrees, not {fov!r}")
-
-
-class VanishingPointTransformer(ImageTransformer):
-    """Describe each image by its vanishing point, horizon, camera angles and corridor edges.
-
-    The ten features are the fields of :class:`VanishingPoint`. A cue that an image does not hold
-    is NaN, so follow this step with an imputer or a model that takes missing values.
-
-    Parameters
-    ----------
-    fov : float, optional
-        Degrees across the longer side, for rows whose :class:`Video` has no `fov` of its own.
-        With neither, it is estimated from each image.
-    n_jobs : int, optional
-        Rows worked on at once.
-    memory : path or joblib.Memory, optional
-        Where to keep the results on disk.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from sk_egoheight import VanishingPointTransformer
-    >>> transformer = VanishingPointTransformer()
-    >>> transformer.get_feature_names_out()[:5].tolist()
-    ['x', 'y', 'horizon', 'pitch', 'roll']
-    >>> cues = transformer.fit_transform(np.zeros((2, 48, 64), np.uint8))
-    >>> cues.shape, bool(np.isnan(cues).all())
-    ((2, 10), True)
-    """
-
-    _keeps_dtype = True
-
-    def __init__(
-        self, fov: float | None = None, *, n_jobs: int | None = None, memory: Any = None
-    ) -> None:
-        self.fov = fov
-        self.n_jobs = n_jobs
-        self.memory = memory
-
-    def transform_images(self, images: np.ndarray) -> np.ndarray:
-        """Return the cues of images of shape (n, height, width), as shape (n, 10)."""
-        return np.array([find_vanishing_point(image, self.fov) for image in images])
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the names of the ten cues, or of the one column that holds a video's array."""
-        if getattr(self, "_image_size", ()) is None:
-            return super().get_feature_names_out()
-        return np.array(VanishingPoint._fields, dtype=object)
-
-    def _check(self, X: Any, reset: bool) -> list[Any]:
-        _check_fov(self.fov)
-        return super()._check(X, reset)
-
-    def _resizing(self) -> dict[str, Any]:
-        return {"max_side": _LONGEST_SIDE}
-
-    def _describe(self, rows: list[Any]) -> np.ndarray:
-        """Describe together the rows that share a field of view."""
-        groups: dict[float | None, list[int]] = {}
-        for position, row in enumerate(rows):
-            own = getattr(row.video if isinstance(row, Frame) else row, "fov", None)
-            groups.setdefault(own or self.fov, []).append(position)
-        described = [
-            ImageTransformer._describe(copy(self).set_params(fov=fov), [rows[i] for i in positions])
-            for fov, positions in groups.items()
-        ]
-        return np.concatenate(described)[np.argsort(np.concatenate(list(groups.values())))]

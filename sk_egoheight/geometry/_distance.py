@@ -1,0 +1,85 @@
+"""The length of the whole path, across the gaps between its segments."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sk_egoheight.geometry._camera import Floats, Integers
+from sk_egoheight.geometry._measurement import Measure
+from sk_egoheight.geometry._odometry.tracking import Tracks
+from sk_egoheight.geometry._segment import Segment
+from sk_egoheight.geometry._signals import gaussian, weighted_median
+
+_STANDING = (0.15, 0.35)  # of the usual speed, between which standing turns into walking
+_PERSISTENCE = 1.5  # seconds for which a walker keeps the pace
+_MAX_SPAN = 0.35  # seconds between frames, past which their parallax says nothing of the travel
+_NEAR_ERROR, _UNSEEN_ERROR = 0.15, 0.4  # of the pace beside a segment, and in missing frames
+_MAX_ERROR = 0.1  # With more, too much of the way is guessed to call it measured.
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The frames that were used, and how the picture moved from each to the next."""
+
+    indices: Integers
+    parallax: Floats  # (n - 1,), pixels; NaN across a cut
+
+    @classmethod
+    def of(cls, indices: Integers, tracks: Tracks) -> "Timeline":
+        since_keyframe = tracks.parallax[:-1].copy()
+        since_keyframe[tracks.keyframes[tracks.keyframes < len(since_keyframe)]] = 0
+        return cls(indices, np.abs(tracks.parallax[1:] - since_keyframe))
+
+    @classmethod
+    def join(cls, parts: list["Timeline"]) -> "Timeline":
+        """Join those of consecutive windows."""
+        indices = np.unique(np.concatenate([part.indices for part in parts]))
+        return cls(indices, np.concatenate([part.parallax for part in parts]))
+
+    def steps_of(self, segment: Segment) -> Integers:
+        return np.searchsorted(self.indices, segment.indices[:-1])
+
+
+def whole_distance(timeline: Timeline, segments: list[Segment], clock: Floats) -> Measure | None:
+    """Add up the path, given every frame's time. None means that too little of it was followed."""
+    times = clock[timeline.indices]
+    spans = np.diff(times)
+    speeds, errors = np.full((2, len(spans)), np.nan)
+    for segment in segments:
+        steps = timeline.steps_of(segment)
+        speeds[steps], errors[steps] = segment.travel / spans[steps], segment.error
+    known = np.isfinite(speeds)
+    travel = (speeds * spans)[known]
+    usual = weighted_median(speeds[known], travel)
+
+    guesses, deviations = _bridge(speeds, usual, timeline.parallax / spans, times)
+    speeds = np.where(known, speeds, guesses)
+    # The hand's moves while a walker stands are no part of the way walked, though some count them.
+    walks = any(segment.gait.activity != "unknown" for segment in segments)
+    standing = walks * (speeds * spans) @ np.interp(speeds / usual, _STANDING, (1, 0))
+    total = speeds @ spans - standing
+    # The walk may have gone on behind a black or frozen start or end.
+    hidden = speeds[0] * (times[0] - clock[0]) + speeds[-1] * (clock[-1] - times[-1])
+    guessed = (deviations * spans)[~known].sum()
+    unsure = math.hypot(errors[known] @ travel, guessed, standing / 2, _UNSEEN_ERROR * hidden)
+    return Measure(float(total), unsure / total) if unsure < _MAX_ERROR * total else None
+
+
+def _bridge(speeds: Floats, usual: float, parallax: Floats, times: Floats) -> tuple[Floats, Floats]:
+    """Return a guess, and its deviation, at each speed that is NaN. `parallax` is a second's."""
+    known, middles = np.isfinite(speeds), (times[1:] + times[:-1]) / 2
+    edges = np.concatenate([[-np.inf], middles[known], [np.inf]])
+    after = np.searchsorted(edges, middles)
+    near = gaussian(np.minimum(middles - edges[after - 1], edges[after] - middles), _PERSISTENCE)
+    beside = np.interp(middles, middles[known], speeds[known])
+    # Through missing frames the walk most likely went on. Frames that are there and gave no map
+    # show a stop as often as not, and surely so if they have no parallax.
+    is_missing = np.diff(times) > _MAX_SPAN
+    usual_parallax = weighted_median(parallax[known], speeds[known]) + 1e-9
+    most = np.where(is_missing | np.isnan(parallax), np.inf, 2 * usual * parallax / usual_parallax)
+    far = np.minimum(np.where(is_missing, usual, usual / 2), most)
+    beside, far_error = np.minimum(beside, most), np.where(is_missing, _UNSEEN_ERROR, 1)
+    return near * beside + (1 - near) * far, near * beside * _NEAR_ERROR + (
+        1 - near
+    ) * far * far_error

@@ -1,0 +1,1 @@
+"""From frames to maps: tracking, initialisation, incremental mapping and bundle adjustment."""

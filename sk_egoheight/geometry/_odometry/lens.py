@@ -1,0 +1,95 @@
+"""What is assumed of the lens while bundle adjustment refines it."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sk_egoheight.geometry._camera import Camera, Floats
+
+_PHONE_FOV = 68.0  # degrees; the main camera of a phone, which corrects its own distortion
+_FISHEYE_FOV, _FISHEYE_K1 = 118.0, 0.3  # an action camera
+_BARREL_K1 = 0.15  # the most that a cheap lens of ordinary width distorts
+_WIDE_FOV = 100.0  # degrees from which a stated lens is more often a fisheye than not
+_FOCAL_DEVIATION = 0.2  # of the logarithm, at a given k1
+_K1_DEVIATION = 0.15
+_SAME_LENS = 0.06  # log focal length; a change of focus stays within it
+_SIGNIFICANCE, _ZOOM_DISCOUNT = 2.5, 0.55  # deviations, and the share of them beside a zoom
+_STATED_DEVIATION = 0.002  # tight enough to hold, and loose enough for a step in k1 to succeed
+# A rolling shutter and a stabiliser bend all tracks alike, so the fit overstates what it knows of
+# the lens. On real clips its errors are about this many times its deviations.
+OVERCONFIDENCE = 8.0
+
+
+@dataclass(frozen=True)
+class LensPrior:
+    """A Gaussian on the log focal length and `k1`, around the stated `fov` if there is one."""
+
+    shape: tuple[int, int]
+    fov: float | None = None
+    focal_deviation: float = _FOCAL_DEVIATION
+    k1: float = 0.0
+
+    @classmethod
+    def around(cls, shape: tuple[int, int], fov: float | None) -> "LensPrior":
+        """Leave the lens free, but start from the stated field of view, if any."""
+        return cls(shape, fov, k1=_FISHEYE_K1 if fov and fov > _WIDE_FOV else 0.0)
+
+    @classmethod
+    def stated(cls, shape: tuple[int, int], fov: float) -> "LensPrior":
+        """Hold the edge of the frame where the user says it is."""
+        return replace(cls.around(shape, fov), focal_deviation=_STATED_DEVIATION)
+
+    @property
+    def camera(self) -> Camera:
+        """The most probable lens."""
+        return self._camera(self.k1)
+
+    def _camera(self, k1: float) -> Camera:
+        usual = np.interp(k1, (_BARREL_K1, _FISHEYE_K1), (_PHONE_FOV, _FISHEYE_FOV))
+        return Camera.from_fov(self.shape, self.fov or float(usual), k1)
+
+    def linearise(self, intrinsics: Floats) -> tuple[Floats, Floats]:
+        """Return the whitened residuals at a log focal length and `k1`, and their Jacobian."""
+        log_focal, k1 = intrinsics
+        nudge = 1e-4
+        expected, nudged = (math.log(self._camera(k1 + step).focal) for step in (0, nudge))
+        weights = OVERCONFIDENCE / np.array([self.focal_deviation, _K1_DEVIATION])
+        jacobian = np.array([[1, (expected - nudged) / nudge], [0, 1]])
+        return weights * (expected - log_focal, self.k1 - k1), weights[:, None] * jacobian
+
+
+@dataclass(frozen=True)
+class LensEstimate:
+    camera: Camera
+    focal_error: float  # deviation of the logarithm
+    beside_zoom: bool = False  # The frames next to these looked zoomed, so less proof is needed.
+
+    def error_of(self, fov: float | None) -> float:
+        """Return the error in the log focal length of a stated field of view, or else its own.
+
+        A stated one is wrong by at least as much as the footage clearly differs from it.
+        """
+        if fov is None:
+            return self.focal_error
+        return max(_focal_gap(fov, self.camera.fov) - self.focal_error - _SAME_LENS / 2, 0)
+
+    def differs_from(self, other: "LensEstimate") -> bool:
+        """Tell whether the two cannot be one lens."""
+        error = math.hypot(self.focal_error, other.focal_error)
+        error *= _ZOOM_DISCOUNT if self.beside_zoom or other.beside_zoom else 1
+        return fovs_differ(self.camera.fov, other.camera.fov, error, _SAME_LENS)
+
+
+def surest(lenses: Iterable[LensEstimate]) -> LensEstimate:
+    return min(lenses, key=lambda lens: lens.focal_error)
+
+
+def fovs_differ(one: float, other: float, focal_error: float, tolerance: float) -> bool:
+    """Tell whether the log focal lengths differ by more than a tolerance and chance explain."""
+    return _focal_gap(one, other) > tolerance + _SIGNIFICANCE * focal_error
+
+
+def _focal_gap(one: float, other: float) -> float:
+    return abs(math.log(math.tan(math.radians(one / 2)) / math.tan(math.radians(other / 2))))

@@ -1,0 +1,139 @@
+"""From tracks to reconstructions: a pose for every frame, the landmarks, and the lens."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sk_egoheight.geometry._camera import Camera, Floats, Integers, Trajectory, nearest_rotation
+from sk_egoheight.geometry._odometry.bundle import adjust, update_noise
+from sk_egoheight.geometry._odometry.lens import LensEstimate, LensPrior, surest
+from sk_egoheight.geometry._odometry.map import Map, Observations, measurements
+from sk_egoheight.geometry._odometry.mapping import build_maps
+from sk_egoheight.geometry._odometry.resection import FROM_NEARBY, Pose, resect
+from sk_egoheight.geometry._odometry.tracking import Tracks
+
+_ITERATIONS = 12
+# Once the poses are near, the loss narrows to the better tracks. On plain walls, most of the
+# others follow the compression and not the texture.
+_NOISE_QUANTILE = 0.2
+_POOR_GUESS = 0.1  # in the log focal length or in k1
+_END_SHARE, _MIN_END_KEYFRAMES, _END_ITERATIONS = 0.35, 6, 4
+_SHARED_DEPTH_ERROR = 0.007  # relative; what no number of views averages out of a landmark
+
+
+@dataclass(frozen=True)
+class Reconstruction:
+    """Consecutive frames that share one unit of length."""
+
+    frames: Integers
+    trajectory: Trajectory
+    points: Floats  # (m, 3), the triangulated landmarks
+    point_frames: Integers  # (m,), the place in `frames` of the middle of each one's track
+    point_errors: Floats  # (m,), the relative deviation of each one's distance
+    support: Floats  # (n,), the precision with which tracks carry the log scale through a frame
+    lens: LensEstimate  # from the footage alone, even where the field of view was stated
+    zooms: bool  # Its start and its end were not filmed through one lens.
+
+    def __getitem__(self, part: slice) -> "Reconstruction":
+        kept = (part.start <= self.point_frames) & (self.point_frames < part.stop)
+        return replace(
+            self,
+            frames=self.frames[part],
+            trajectory=self.trajectory[part],
+            points=self.points[kept],
+            point_frames=self.point_frames[kept] - part.start,
+            point_errors=self.point_errors[kept],
+            support=self.support[part],
+        )
+
+
+def reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> list[Reconstruction]:
+    """Reconstruct frames of this shape, in as few parts as the tracks allow."""
+    if not len(tracks.frames):
+        return []
+    prior = LensPrior.around(shape, fov)
+    observations = Observations.of_keyframes(tracks, prior.camera)
+    maps, lenses = _map(observations, prior, prior.camera)
+    if len(maps) > 1:
+        camera = surest(lenses).camera
+        change = math.log(camera.focal / prior.camera.focal), camera.k1 - prior.k1
+        if np.abs(change).max() > _POOR_GUESS:  # The wrong lens may be what broke the map.
+            maps, lenses = _map(observations, prior, camera)
+    reconstructions = []
+    for map_, lens in zip(maps, lenses, strict=True):
+        zooms = _zooms(map_, prior)
+        if fov:
+            map_.camera = Camera.from_fov(shape, fov, map_.camera.k1)
+            adjust(map_, LensPrior.stated(shape, fov), _ITERATIONS)
+        elif lens is not surest(lenses) and not lens.differs_from(surest(lenses)):
+            lens = surest(lenses)
+            map_.camera = lens.camera
+            adjust(map_, None, _ITERATIONS)
+        frames, trajectory = _locate_frames(map_, tracks)
+        points = _landmarks(map_, tracks.keyframes - frames[0], len(frames))
+        reconstructions.append(Reconstruction(frames, trajectory, *points, lens, zooms))
+    return reconstructions
+
+
+def _map(
+    observations: Observations, prior: LensPrior, guess: Camera
+) -> tuple[list[Map], list[LensEstimate]]:
+    maps, lenses = build_maps(observations, prior, guess), []
+    for map_ in maps:
+        update_noise(map_, map_.tracks_through(map_.first, map_.last), _NOISE_QUANTILE)
+        error = adjust(map_, prior, _ITERATIONS).focal_error
+        lenses.append(LensEstimate(map_.camera, error, map_.ends_at_zoom))
+    return maps, lenses
+
+
+def _zooms(map_: Map, prior: LensPrior) -> bool:
+    """Find the lens of each end by itself, which exposes a zoom too slow to end the map."""
+    length, lenses = round(_END_SHARE * len(map_)), []
+    if length < _MIN_END_KEYFRAMES:
+        return False
+    for first in (map_.first, map_.last - length):
+        end = map_.copy()
+        end.first, end.last = first, first + length
+        end.anchor_at_templates()
+        error = adjust(end, prior, _END_ITERATIONS).focal_error
+        lenses.append(LensEstimate(end.camera, error))
+    return lenses[0].differs_from(lenses[1])
+
+
+def _locate_frames(map_: Map, tracks: Tracks) -> tuple[Integers, Trajectory]:
+    """Pose the frames between the keyframes, and those after the last if the map ends with them."""
+    keyframes, camera, seen = tracks.keyframes, map_.camera, map_.observations
+    following = np.append(keyframes, len(tracks.parallax))[map_.last + 1]
+    is_cut = following == len(tracks.parallax) or math.isnan(tracks.parallax[following])
+    frames = np.arange(keyframes[map_.first], following if is_cut else keyframes[map_.last] + 1)
+    latest = np.searchsorted(keyframes, frames, "right") - 1
+    rotations, centres = map_.rotations[latest], map_.centres[latest]
+    bounds = np.searchsorted(tracks.frames, np.append(frames, frames[-1] + 1))
+    for i in np.flatnonzero(keyframes[latest] != frames):
+        rows = np.arange(bounds[i], bounds[i + 1])
+        chosen = np.searchsorted(seen.track_ids, tracks.track_ids[rows])
+        inliers = map_.is_inlier(chosen)
+        rows, chosen = rows[inliers], chosen[inliers]
+        turn = nearest_rotation(map_.rays(chosen, latest[i]).T @ camera.rays(tracks.pixels[rows]))
+        guess = Pose(rotations[i] @ turn, centres[i - 1])
+        pose = resect(map_, chosen, measurements(tracks, rows, camera), guess, FROM_NEARBY)
+        rotations[i], centres[i] = pose.rotation, pose.centre
+    return frames, Trajectory(rotations, centres, camera)
+
+
+def _landmarks(
+    map_: Map, places: Integers, n_frames: int
+) -> tuple[Floats, Integers, Floats, Floats]:
+    """Return those fields of a `Reconstruction`, given each keyframe's place among its frames."""
+    chosen = map_.tracks_through(map_.first, map_.last)
+    chosen = chosen[map_.is_triangulated(chosen)]
+    inverse_depths = map_.inverse_depths[chosen]
+    first, last = map_.spans(chosen)
+    points = map_.centres[first] + map_.directions(chosen) / inverse_depths[:, None]
+    errors = 1 / (inverse_depths * np.sqrt(map_.precisions[chosen]))
+    inner = np.arange(map_.first + 1, map_.last)
+    passes = (first < inner[:, None]) & (inner[:, None] < last)
+    support = passes @ (1 / (errors**2 + _SHARED_DEPTH_ERROR**2))
+    support = np.interp(np.arange(n_frames), places[inner], support)
+    return points, (places[first] + places[last]) // 2, errors, support

@@ -1,0 +1,1 @@
+"""From ratios to centimetres: priors, cues, their fusion, and learning from labels."""

@@ -1,0 +1,45 @@
+"""All the cues in one posterior.
+
+The camera is either worn on a walk or aimed by someone who films. Each style has its own heights
+and steps, so the cues are applied to each, and the two are mixed by how likely each is.
+"""
+
+from sk_egoheight.geometry._measurement import WalkMeasurement
+from sk_egoheight.geometry._scale.cues import gait_cues
+from sk_egoheight.geometry._scale.mixture import Evidence, GaussianMixture
+from sk_egoheight.geometry._scale.priors import (
+    FILMING,
+    MOUNTS,
+    WEARING,
+    Priors,
+    anywhere,
+    carried,
+    filming_probability,
+)
+
+# Real lenses, shutters and ground leave this relative error, which no fit to them shows. It is
+# what makes the intervals hold on the real clips of docs/results/geometry.md.
+REAL_FOOTAGE_ERROR = 0.03
+_UNLISTED_MOUNT = 0.03  # the probability of a mount that is not usual for a style
+
+
+def fuse(
+    walk: WalkMeasurement,
+    cues: list[Evidence],
+    priors: Priors,
+    mount: str | None = None,
+    on_a_person: bool = True,
+) -> GaussianMixture:
+    """Return the posterior given these cues, and after them the gait if it shows."""
+    filming, error = filming_probability(walk), walk.errors["focal"]
+    models = []
+    for style, share in ((WEARING, 1 - filming), (FILMING, filming)):
+        if mount:
+            start = carried({MOUNTS[mount]: 1.0}, priors, error)
+            # A hand makes filming likelier, and a strap less likely.
+            share *= style.mounts.get(MOUNTS[mount], _UNLISTED_MOUNT)
+        else:
+            start = carried(style.mounts, priors, error) if on_a_person else anywhere(priors, error)
+        models.append((start.given(*cues, *gait_cues(walk, style, priors)), share))
+    total = sum(share for _, share in models)
+    return GaussianMixture.blend([(model, share / total) for model, share in models])

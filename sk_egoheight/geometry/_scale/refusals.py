@@ -1,0 +1,137 @@
+"""Why the cues give no height: there are none, or they contradict what the user states."""
+
+import math
+from dataclasses import replace
+
+from scipy.special import expit, logit
+
+from sk_egoheight.geometry._measurement import WalkMeasurement
+from sk_egoheight.geometry._odometry.lens import fovs_differ
+from sk_egoheight.geometry._scale.cues import (
+    MISSTATED,
+    Stated,
+    building_cues,
+    clock_is_wrong,
+    gait_cues,
+    is_stepping,
+    stated_cues,
+)
+from sk_egoheight.geometry._scale.fusion import fuse
+from sk_egoheight.geometry._scale.mixture import HEIGHT, Evidence, GaussianMixture
+from sk_egoheight.geometry._scale.priors import FILMING, HEIGHTS, MOUNTS, Priors
+
+_NO_CUE = (
+    "no scale: no steps, doors or ceiling show, so give a speed, a distance or another known size"
+)
+_WRONG_CLOCK = (
+    "no scale: the steps do not keep a person's time, as in slow motion or time-lapse, "
+    "so give the rate of capture as fps, or the distance walked"
+)
+_NO_CLOCK = "no scale: the frames have no rate, so give their fps or the distance walked"
+_BROKEN_PATH = (
+    "no scale: too much of the path could not be followed to use its speed or distance, "
+    "so trim the video to a part in which the floor shows"
+)
+_IMPLAUSIBLE = "no scale: the cues give a height at which nobody carries a camera"
+_FURNITURE = (
+    "no floor: the lowest surface in view may be furniture, as the camera does not head over it"
+)
+_HOW_TO_INSIST = "Check it, or keep it with insist=True (--insist)"
+
+_LOWEST_WITHOUT_STEPS = 50.0  # cm; below this, a stated speed more likely meets a time-lapse
+# A camera that does not head over a surface, and is no higher above it, may be over a table.
+_FURNITURE_HEIGHT, _FURNITURE_SIDESTEP = 115.0, 45.0  # cm and degrees
+_FOV_TOLERANCE = 0.15  # log focal length; a stabiliser's crop is less
+# A value is flatly contradicted if it is this likely wrong, and moves the height by this much.
+_CONTRADICTED, _FLAT_RATIO = 0.75, 1.25
+
+
+def find_refusal(walk: WalkMeasurement, stated: Stated, priors: Priors) -> str | None:
+    """Return why no height can be given, or None."""
+    if walk.refusal:
+        return walk.refusal
+    references, building = stated_cues(walk, stated), building_cues(walk, stated, priors)
+    if not (references or is_stepping(walk) or _is_indoors(walk)):
+        return _missing_cue(walk, stated)
+    if not stated.insist and (reason := _contradiction(walk, stated, references, building, priors)):
+        return f"no scale: {reason}. {_HOW_TO_INSIST}"
+    heights = [
+        math.exp(cue.value) for cue in references[:1] or building + gait_cues(walk, FILMING, priors)
+    ]
+    is_timed = references and references[0].name == "speed" and walk.activity == "unknown"
+    lowest = _LOWEST_WITHOUT_STEPS if is_timed else HEIGHTS[0]
+    if not any(lowest < height < HEIGHTS[1] for height in heights):
+        return _IMPLAUSIBLE
+    is_scan = walk.sidestep_deg > _FURNITURE_SIDESTEP
+    return (
+        _FURNITURE
+        if is_scan and references and heights[0] < _FURNITURE_HEIGHT and not stated.insist
+        else None
+    )
+
+
+def _is_indoors(walk: WalkMeasurement) -> bool:
+    """With no steps to show that a person carries the camera, one size alone could be anything."""
+    seen = walk.errors.keys()
+    return "ceiling_over_height" in seen and bool({"door_over_height", "width_over_height"} & seen)
+
+
+def _missing_cue(walk: WalkMeasurement, stated: Stated) -> str:
+    if "distance_over_height" not in walk.errors and (stated.speed or stated.distance):
+        return _BROKEN_PATH
+    if clock_is_wrong(walk):
+        return _WRONG_CLOCK
+    is_timeless = "distance_over_height" in walk.errors and "speed_over_height" not in walk.errors
+    return _NO_CLOCK if is_timeless else _NO_CUE
+
+
+def _contradiction(
+    walk: WalkMeasurement,
+    stated: Stated,
+    references: list[Evidence],
+    building: list[Evidence],
+    priors: Priors,
+) -> str | None:
+    """Weigh each stated value's being right against its being wrong, given all the rest."""
+    fov_error = walk.errors.get("measured_fov", math.inf)
+    if fovs_differ(walk.fov, walk.measured_fov, fov_error, _FOV_TOLERANCE):
+        return (
+            f"the fov is given as {walk.fov:g} degrees, but the footage shows about "
+            f"{walk.measured_fov:.0f} across the picture's longer side"
+        )
+    seen = ["gait"] * is_stepping(walk) + [cue.name for cue in building]
+    on_a_person = is_stepping(walk)
+    for cue in references:
+        others = [replace(c, outlier_probability=MISSTATED) for c in references if c is not cue]
+        without = fuse(walk, others + building, priors, on_a_person=on_a_person)
+        wrong = (
+            1 - without.given(replace(cue, outlier_probability=MISSTATED)).inlier_probabilities[-1]
+        )
+        witnesses = [c.name for c in others] + seen
+        if witnesses and _is_flat(wrong, math.exp(cue.value), _height(without)):
+            return _disagreement(f"the {cue.name}", math.exp(cue.value), witnesses, without)
+    if stated.mount:
+        without = fuse(walk, references + building, priors)
+        mounted = fuse(walk, references + building, priors, stated.mount)
+        wrong = expit(logit(MISSTATED) + without.log_likelihood - mounted.log_likelihood)
+        usual = MOUNTS[stated.mount].median * priors.stature_cm
+        if _is_flat(wrong, usual, _height(without)):
+            witnesses = [cue.name for cue in references] + seen
+            return _disagreement(f'the mount "{stated.mount}"', usual, witnesses, without)
+    return None
+
+
+def _is_flat(probability_wrong: float, height: float, otherwise: float) -> bool:
+    ratio = max(height / otherwise, otherwise / height)
+    return probability_wrong > _CONTRADICTED and ratio > _FLAT_RATIO
+
+
+def _disagreement(name: str, height: float, witnesses: list[str], rest: GaussianMixture) -> str:
+    return (
+        f"{name} that was given puts the camera at {height:.0f} cm, against "
+        f"{_height(rest):.0f} cm from {', '.join(witnesses)}"
+    )
+
+
+def _height(posterior: GaussianMixture) -> float:
+    return math.exp(posterior.mean(HEIGHT))

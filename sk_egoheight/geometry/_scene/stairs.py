@@ -1,0 +1,35 @@
+"""Telling a flight of stairs, whose edges lie in one sloping plane, from a level floor."""
+
+import math
+
+import numpy as np
+
+from sk_egoheight.geometry._camera import Floats, Images, Trajectory
+from sk_egoheight.geometry._scene.gait import Gait
+from sk_egoheight.geometry._scene.surface import Surface
+from sk_egoheight.geometry._vanishing.point import find_vanishing_point
+
+_STAIR_BOUNCE = 0.08  # bob over step. On the level, only a brisk walk bounces as much.
+_BRISK_STEP, _BRISK_CADENCE = 0.42, 1.6  # camera heights and Hz
+_STAIR_SLOPE = (20.0, 45.0)  # degrees; ramps are flatter
+_SAMPLED_FRAMES, _MIN_SLOPING_FRAMES = 4, 2
+
+
+def bends_like_stairs(surface: Surface) -> bool:
+    """Tell whether one part of the ground is as steep against another as a flight is."""
+    return np.ptp(np.degrees(np.arctan(surface.slopes)), axis=0).max() > _STAIR_SLOPE[0]
+
+
+def is_on_stairs(images: Images, trajectory: Trajectory, gait: Gait, image_down: Floats) -> bool:
+    """Tell whether the steps are too bouncy for a floor, or the walls' lines tilt against it."""
+    is_brisk = gait.step > _BRISK_STEP and gait.cadence > _BRISK_CADENCE
+    if gait.activity == "walking" and gait.bob > _STAIR_BOUNCE * gait.step and not is_brisk:
+        return True
+    turns = -round(math.atan2(image_down[0], image_down[1]) / (math.pi / 2))
+    slopes = []
+    for frame in np.linspace(0, len(images) - 1, _SAMPLED_FRAMES).astype(int):
+        upright = np.ascontiguousarray(np.rot90(images[frame], turns))
+        pitch = find_vanishing_point(upright, trajectory.camera.fov).pitch
+        slopes.append(abs(pitch - math.degrees(math.asin(trajectory.rotations[frame, 1, 2]))))
+    sloping = sum(_STAIR_SLOPE[0] < slope < _STAIR_SLOPE[1] for slope in slopes)
+    return sloping >= max(_MIN_SLOPING_FRAMES, np.isfinite(slopes).sum() / 2 + 0.5)

@@ -1,0 +1,172 @@
+"""Everything that is measured on one reconstruction, after which its frames can be dropped."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sk_egoheight.geometry._camera import FORWARD, Floats, Integers, Mask, Trajectory
+from sk_egoheight.geometry._footage import Window
+from sk_egoheight.geometry._measurement import Measure
+from sk_egoheight.geometry._odometry.lens import LensEstimate
+from sk_egoheight.geometry._odometry.reconstruction import Reconstruction
+from sk_egoheight.geometry._scene.gait import Gait, measure_gait
+from sk_egoheight.geometry._scene.ground import Ground, GroundSearch, level
+from sk_egoheight.geometry._scene.room import measure_room
+from sk_egoheight.geometry._scene.stairs import bends_like_stairs, is_on_stairs
+from sk_egoheight.geometry._scene.sweep import halve
+from sk_egoheight.geometry._scene.vertical import fit_down
+from sk_egoheight.geometry._signals import trend
+
+MIN_FRAMES = 12
+_MIN_EXTENT = 0.35  # camera heights across the path; with less, the camera only stands and turns
+_MIN_HALVED_FRAMES = 60
+_MAX_ACCELERATION = 8.0  # camera heights a second squared: about gravity
+_SHAKE = 4.0  # a second; poses are noisier by this much of the speed
+_PATH_SMOOTHING = 0.25  # seconds; bob, sway and jitter are no part of the way walked
+_UNTIMED_SMOOTHING = 0.1  # That is one frame, which may be a long way from the next.
+_MIRRORED_WALK_RATIO = 0.14  # step over height over cadence: half of anyone's
+_VIEW_FRAMES = 15  # on either side, whose points are drawn on a frame
+# The surface's own error is too hopeful, since it takes every pose as exact.
+_SURFACE_OVERCONFIDENCE = 3.0
+_DRIFT_LEFT = 0.1  # share of a drift of scale that stays after the ground has corrected it
+_GAIT_ERRORS = {"bob": 0.1, "sway": 0.15, "nod_deg": 0.2, "swing_deg": 0.2, "rock_deg": 0.2}
+
+
+@dataclass(frozen=True)
+class View:
+    """One frame with the floor drawn in, in displayed pixels."""
+
+    frame_index: int
+    horizon: Floats
+    floor_points: Floats
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A part of a walk with one ground surface. Lengths are in its median camera height."""
+
+    indices: Integers  # of its frames in the video
+    trajectory: Trajectory  # levelled
+    travel: Floats  # from each frame to the next
+    error: float  # relative, of every length against the height
+    gait: Gait
+    measures: dict[str, Measure]
+    lens: LensEstimate
+    view: View
+    zooms: bool
+    on_stairs: bool
+
+
+def measure_segments(
+    window: Window, reconstruction: Reconstruction, image_down: Floats, timed: bool
+) -> list[Segment]:
+    """Measure a reconstruction, in parts if no one surface fits it all.
+
+    Someone who fills the view, a blank wall or a flight of stairs can leave the rest at another
+    scale or tilt. Each side is then levelled by itself.
+    """
+    frames = reconstruction.frames
+    if len(frames) < MIN_FRAMES:
+        return []
+    images, times = window.images[frames[0] : frames[-1] + 1], window.times[frames]
+    halves = halve(images)
+    search = GroundSearch(halves, reconstruction, fit_down(reconstruction.trajectory, image_down))
+    ground = search.floor()
+    sound = ~(ground.slips | _jumps(ground, times)) if ground else np.zeros(len(frames), bool)
+    if ground is None or not sound.all():
+        return [
+            segment
+            for part in (_runs(sound) if ground else _halves(search, len(frames)))
+            for segment in measure_segments(window, reconstruction[part], image_down, timed)
+        ]
+    trajectory, points = level(ground)
+    gait = measure_gait(trajectory, times, timed)
+    if gait.walk_ratio < _MIRRORED_WALK_RATIO and (above := search.floor_above(ground)):
+        ground, (trajectory, points) = above, level(above)
+        gait = measure_gait(trajectory, times, timed)
+    if np.hypot(*np.ptp(trajectory.centres[:, ::2], axis=0)) < _MIN_EXTENT:
+        return []
+    drift = float(ground.surface.log_scales.std())
+    error = math.hypot(_SURFACE_OVERCONFIDENCE * ground.error, _DRIFT_LEFT * drift)
+    lengths = measure_room(images, halves, trajectory) | _gait_lengths(gait, timed)
+    measures = {name: Measure(v, math.hypot(e, error)) for name, (v, e) in lengths.items()}
+    course = trend(trajectory.centres, times, _PATH_SMOOTHING if timed else _UNTIMED_SMOOTHING)
+    segment = Segment(
+        indices=window.indices[frames],
+        trajectory=trajectory,
+        travel=np.linalg.norm(np.diff(course, axis=0), axis=1),
+        error=error,
+        gait=gait,
+        measures=measures | rhythm_measures(gait),
+        lens=reconstruction.lens,
+        view=_draw(window, frames, trajectory, points, ground.inliers.frames),
+        zooms=reconstruction.zooms,
+        on_stairs=bends_like_stairs(ground.surface)
+        or is_on_stairs(images, trajectory, gait, image_down),
+    )
+    return [segment]
+
+
+def _jumps(ground: Ground, times: Floats) -> Mask:
+    """Mark the frames at which the camera changes pace faster than a person can."""
+    velocities = level(ground)[0].steps[:, ::2] / np.diff(times)[:, None]
+    changes = np.linalg.norm(np.diff(velocities, axis=0), axis=1) / (times[2:] - times[:-2]) * 2
+    limit = _MAX_ACCELERATION + _SHAKE * np.median(np.linalg.norm(velocities, axis=1))
+    return np.pad(changes > limit, 1)
+
+
+def _runs(mask: Mask) -> list[slice]:
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
+
+
+def _halves(search: GroundSearch, count: int) -> list[slice]:
+    """Return the halves of frames that no one surface fits, unless furniture was what fitted."""
+    is_furniture = search.strongest is not None and search.strongest.is_clear
+    if is_furniture or count < _MIN_HALVED_FRAMES:
+        return []
+    return [slice(0, count // 2 + 1), slice(count // 2, count)]
+
+
+def _cadence_error(gait: Gait) -> float:
+    """A sine's frequency is known better with the length to the power 3/2 (Cramer-Rao)."""
+    return math.hypot(0.003, 0.15 * (1.05 - gait.rhythm) / gait.rhythm / gait.seconds**1.5)
+
+
+def rhythm_measures(gait: Gait) -> dict[str, Measure]:
+    """Return the measures that need no floor."""
+    if math.isnan(gait.cadence):
+        return {}
+    angles = {"nod_deg": gait.nod, "swing_deg": gait.swing, "rock_deg": gait.rock}
+    measures = {name: Measure(value, _GAIT_ERRORS[name]) for name, value in angles.items()}
+    return measures | {"cadence_hz": Measure(gait.cadence, _cadence_error(gait))}
+
+
+def _gait_lengths(gait: Gait, timed: bool) -> dict[str, Measure]:
+    # What a user calls the steady speed is as uncertain as the speed is uneven.
+    speed = Measure(gait.speed, math.hypot(gait.unevenness / 2, 0.05 / gait.seconds))
+    measures = {"speed_over_height": speed} if timed else {}
+    if not math.isnan(gait.cadence):
+        step_error = math.hypot(speed.error, _cadence_error(gait))
+        measures["step_over_height"] = Measure(gait.step, step_error)
+        measures["bob"] = Measure(gait.bob, _GAIT_ERRORS["bob"])
+        measures["sway"] = Measure(gait.sway, _GAIT_ERRORS["sway"])
+    return measures
+
+
+def _draw(
+    window: Window, frames: Integers, trajectory: Trajectory, points: Floats, seen_in: Integers
+) -> View:
+    camera = trajectory.camera
+    counts = np.bincount(seen_in, minlength=len(frames))
+    frame = int(np.convolve(counts, np.ones(MIN_FRAMES - 1), "same").argmax())
+    rotation, nearby = trajectory.rotations[frame], points[np.abs(seen_in - frame) <= _VIEW_FRAMES]
+    heading = math.atan2(*(rotation @ FORWARD)[::2])
+    bearings = heading + np.radians(np.arange(-88, 89))
+    horizon = np.column_stack([np.sin(bearings), 0 * bearings, np.cos(bearings)])
+    drawn = (
+        camera.pixels(rays @ rotation) for rays in (horizon, nearby - trajectory.centres[frame])
+    )
+    shown = (window.displayed(pixels[camera.shows(pixels)]) for pixels in drawn)
+    return View(int(window.indices[frames[frame]]), *shown)

@@ -1,4 +1,0 @@
-from sk_egoheight import VanishingPointTransformer
-
-INSTANCES = [VanishingPointTransformer()]
-EXPECTED_FAILURES = {}

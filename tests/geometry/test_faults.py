@@ -1,0 +1,119 @@
+"""Footage that is not a plain, upright walk gets the right height or none."""
+
+from functools import cache
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from sk_egoheight import UnsupportedFootageError, Video, estimate_height, measure_walk
+from tests.datasets.walks import one, scan
+from tests.geometry.corridor import film
+
+RATE = 10
+
+
+def grey(walk):
+    return np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in walk.frames()])
+
+
+@cache
+def simulated(**options):
+    defaults = {"duration": 8, "fps": RATE, "size": (320, 180)}
+    walk = one(**defaults | options)
+    return grey(walk), walk.truth()
+
+
+def height(frames, truth, fps=RATE):
+    video = Video(frames, fps=fps)
+    return estimate_height(video, truth["fov"], distance=truth["distance"]).height_cm
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_video_that_does_not_play_upright_is_turned(turns):
+    frames, truth = simulated(mount="waist")
+    turned = np.rot90(frames, turns, axes=(1, 2))
+    assert height(turned, truth) == pytest.approx(truth["height_cm"], rel=0.03)
+    walk = measure_walk(Video(turned, fps=RATE), truth["fov"])
+    assert walk.pitch_deg == pytest.approx(truth["pitch"], abs=1)
+    below = walk.floor_points.mean(0) - walk.horizon.mean(0)
+    assert below @ {1: (1, 0), 2: (0, -1), 3: (-1, 0)}[turns] > 30
+
+
+@pytest.mark.parametrize("bars", [((0, 0), (190, 190)), ((50, 50), (0, 0))])
+def test_black_bars_are_no_part_of_the_field_of_view(bars):
+    frames, truth = simulated(mount="waist")
+    boxed = np.pad(frames, ((0, 0), *bars))
+    assert height(boxed, truth) == pytest.approx(truth["height_cm"], rel=0.03)
+
+
+@pytest.mark.parametrize("filler", ["frozen", "black"])
+def test_frames_that_show_nothing_new_are_a_gap_in_time(filler):
+    frames, truth = simulated(mount="waist")
+    frames = frames.copy()
+    frames[32:47] = frames[31] * (filler == "frozen")
+    assert height(frames, truth) == pytest.approx(truth["height_cm"], rel=0.04)
+
+
+def test_dropped_frames_are_a_gap_in_time(tmp_path):
+    frames, truth = simulated(mount="waist")
+    with av.open(tmp_path / "gap.mkv", "w") as container:
+        stream = container.add_stream("ffv1", RATE, width=180, height=320, pix_fmt="gray")
+        for index in np.r_[:32, 47 : len(frames)]:
+            frame = av.VideoFrame.from_ndarray(frames[index], "gray")
+            frame.pts = index
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    assert height(tmp_path / "gap.mkv", truth, None) == pytest.approx(truth["height_cm"], rel=0.04)
+
+
+def test_a_path_that_is_mostly_hidden_has_no_distance():
+    frames = film(seconds=9.0).copy()
+    frames[22:75] = 0
+    found = estimate_height(Video(frames, fps=RATE), distance=11)
+    assert np.isnan(found.walk.distance_over_height)
+    assert "distance" not in [cue.name for cue in found.cues]
+
+
+@pytest.mark.parametrize("ramp", [1, 15])
+def test_a_zoom_is_refused_or_allowed_for(ramp):
+    frames, truth = simulated(mount="waist", size=(480, 270))
+    zooms = 1.5 ** np.clip((np.arange(len(frames)) - 35) / ramp, 0, 1)
+    zoomed = [
+        cv2.warpAffine(frame, cv2.getRotationMatrix2D((134.5, 239.5), 0, zoom), (270, 480))
+        for frame, zoom in zip(frames, zooms, strict=True)
+    ]
+    try:
+        found = estimate_height(Video(zoomed, fps=RATE), truth["fov"], distance=truth["distance"])
+        outcome = found.low_cm < truth["height_cm"] < found.high_cm
+    except UnsupportedFootageError as refusal:
+        outcome = str(refusal).split(": ")[1]
+    assert outcome in ("no scale", True)
+
+
+@pytest.mark.parametrize("mount", ["waist", "head"])
+def test_stairs_are_refused(mount):
+    with pytest.raises(UnsupportedFootageError, match=r"no (floor|scale)"):
+        height(*simulated(mount=mount, stairs=True))
+
+
+@pytest.mark.parametrize("seed", [1, 2, 5])
+def test_a_phone_in_a_hand_that_stops_turns_and_rises(seed):
+    frames, truth = simulated(mount="hand", duration=20, random_state=seed)
+    for known in ({"fov": truth["fov"], "distance": truth["distance"]}, {}):
+        found = estimate_height(Video(frames, fps=RATE), **known)
+        assert found.low_cm < truth["height_cm"] < found.high_cm
+        assert found.height_cm == pytest.approx(truth["height_cm"], rel=0.08)
+
+
+@pytest.mark.parametrize("mount", ["chest", "head"])
+def test_tables_that_fill_the_view_are_not_the_floor(mount):
+    frames, truth = simulated(mount=mount, furniture=True, size=(180, 320))
+    assert height(frames, truth) == pytest.approx(truth["height_cm"], rel=0.05)
+
+
+def test_a_desk_with_no_floor_in_view_is_refused():
+    walk = scan(duration=10, fps=RATE)
+    with pytest.raises(UnsupportedFootageError, match="no floor"):
+        height(grey(walk), walk.truth())
