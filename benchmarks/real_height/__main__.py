@@ -8,9 +8,10 @@ from benchmarks.geometry import _print_table
 from benchmarks.real_height import _tables
 from benchmarks.real_height._clips import Clip, labelled_clips, unlabelled_clips
 from benchmarks.real_height._scores import SCORES
+from benchmarks.real_height._solver import solver
 from benchmarks.real_height._variants import FAULTS, HARMLESS
 
-PARTS = ("accuracy", "invariance", "faults", "speed")
+PARTS = ("accuracy", "invariance", "faults", "speed", "solver")
 UNLABELLED_WALKS = ("backwards", "crossing", "flat", "pavement", "run")  # Level, at true speed.
 
 
@@ -48,6 +49,8 @@ def main(parts: tuple[str, ...], threads: int) -> None:
 
         header = ("Ours, s", "Script, s", "Times as fast", "Ours, cm", "Script, cm")
         _print_table((f"Clip (threads: {threads})", *header), speed(labelled, threads))
+    if "solver" in parts:
+        _print_table(("Clip", "Ours, ms", "COLMAP, ms", "Times as fast"), solver(labelled))
 
 
 if __name__ == "__main__":

@@ -94,11 +94,13 @@ def _write(path: Path, frames: Frames, fps: float, crf: int) -> None:
         stream.codec_context.time_base = TIME_BASE
         for number, (image, time) in enumerate(frames):
             if number == 0:
-                start = time
+                start, previous = time, -1
                 stream.height, stream.width = (side // 2 * 2 for side in image.shape[:2])
             pixels = np.ascontiguousarray(image[: stream.height, : stream.width])
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
-            frame.pts, frame.time_base = round((time - start) / TIME_BASE), TIME_BASE
+            # Some files repeat a timestamp, which the muxer refuses.
+            previous = max(round((time - start) / TIME_BASE), previous + 1)
+            frame.pts, frame.time_base = previous, TIME_BASE
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
 
