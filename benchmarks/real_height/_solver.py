@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import sk_egoheight as sk
 from benchmarks.real_height._clips import Clip
-from sk_egoheight.geometry._footage import read_windows
+from sk_egoheight.geometry._footage import read_window, sample
 from sk_egoheight.geometry._odometry.bundle import adjust
 from sk_egoheight.geometry._odometry.lens import LensPrior
 from sk_egoheight.geometry._odometry.map import Map, Observations
@@ -61,7 +61,8 @@ def solver(clips: list[Clip]) -> Iterator[tuple[object, ...]]:
     options.ceres.solver_options.max_num_iterations = ITERATIONS
     options.ceres.solver_options.num_threads = 1
     for clip in clips:
-        images = next(read_windows(sk.Video(clip.source))).images
+        video = sk.Video(clip.source)
+        images = read_window(video, sample(video)).images
         lens = LensPrior.around(images.shape[1:], clip.fov)
         observations = Observations.of_keyframes(track_corners(images), lens.camera)
         map_ = max(build_maps(observations, lens, lens.camera), key=len)

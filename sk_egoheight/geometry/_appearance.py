@@ -1,5 +1,7 @@
 """What a walk looks like on average, gathered from frames that are decoded anyway."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -11,29 +13,30 @@ _GRID, _CELL, _BINS = (4, 6), 24, 8
 N_APPEARANCE_FEATURES = _GRID[0] * _GRID[1] * (_BINS + 2)
 
 
-class MeanAppearance:
+class MeanAppearance(NamedTuple):
     """The mean of a coarse HOG, and of each cell's brightness and contrast."""
 
-    def __init__(self) -> None:
-        self._total, self._count = np.zeros(N_APPEARANCE_FEATURES), 0
+    total: Floats
+    n_frames: int
 
-    def add(self, frames: Images) -> None:
-        for frame in frames[::_EVERY]:
-            self._add_frame(frame)
-
-    def _add_frame(self, frame: Images) -> None:
-        image = cv2.resize(cv2.pyrDown(frame), (_GRID[1] * _CELL, _GRID[0] * _CELL))
-        edges = unit(cell_histograms(image[None], (_CELL, _CELL), _BINS).reshape(-1, _BINS) + 1e-3)
-        contrast = cv2.absdiff(image, cv2.blur(image, (3, 3))).astype(np.float32)
-        tones = [
-            cv2.resize(layer, _GRID[::-1], interpolation=cv2.INTER_AREA).ravel()
-            for layer in (image.astype(np.float32), contrast)
-        ]
-        self._total += np.concatenate(
-            [edges.ravel(), np.log(tones[0] + 8), np.log(tones[1] + 0.2) / 2]
+    @classmethod
+    def of(cls, frames: Images) -> "MeanAppearance":
+        return cls(
+            np.sum([_describe(frame) for frame in frames[::_EVERY]], axis=0), len(frames[::_EVERY])
         )
-        self._count += 1
 
-    @property
-    def value(self) -> Floats:
-        return self._total / max(self._count, 1)
+    @staticmethod
+    def pooled(parts: list["MeanAppearance"]) -> Floats:
+        total = sum((part.total for part in parts), np.zeros(N_APPEARANCE_FEATURES))
+        return total / max(sum(part.n_frames for part in parts), 1)
+
+
+def _describe(frame: Images) -> Floats:
+    image = cv2.resize(cv2.pyrDown(frame), (_GRID[1] * _CELL, _GRID[0] * _CELL))
+    edges = unit(cell_histograms(image[None], (_CELL, _CELL), _BINS).reshape(-1, _BINS) + 1e-3)
+    contrast = cv2.absdiff(image, cv2.blur(image, (3, 3))).astype(np.float32)
+    tones = [
+        cv2.resize(layer, _GRID[::-1], interpolation=cv2.INTER_AREA).ravel()
+        for layer in (image.astype(np.float32), contrast)
+    ]
+    return np.concatenate([edges.ravel(), np.log(tones[0] + 8), np.log(tones[1] + 0.2) / 2])

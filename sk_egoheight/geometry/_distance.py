@@ -33,16 +33,26 @@ class Timeline:
 
     @classmethod
     def join(cls, parts: list["Timeline"]) -> "Timeline":
-        """Join those of consecutive windows."""
+        """Join those of consecutive windows. Between two that share no frame is a cut."""
         indices = np.unique(np.concatenate([part.indices for part in parts]))
-        return cls(indices, np.concatenate([part.parallax for part in parts]))
+        parallax = np.full(len(indices) - 1, np.nan)
+        for part in parts:
+            parallax[np.searchsorted(indices, part.indices[:-1])] = part.parallax
+        return cls(indices, parallax)
+
+    def between(self, first: int, last: int) -> "Timeline":
+        """Return the part from one frame of the video to another."""
+        start, stop = np.searchsorted(self.indices, [first, last + 1])
+        return Timeline(self.indices[start:stop], self.parallax[start : max(stop - 1, start)])
 
     def steps_of(self, segment: Segment) -> Integers:
         return np.searchsorted(self.indices, segment.indices[:-1])
 
 
-def whole_distance(timeline: Timeline, segments: list[Segment], clock: Floats) -> Measure | None:
-    """Add up the path, given every frame's time. None means that too little of it was followed."""
+def whole_distance(
+    timeline: Timeline, segments: list[Segment], clock: Floats, span: tuple[int, int]
+) -> Measure | None:
+    """Add up the path, between two frames. None means that too little of it was followed."""
     times = clock[timeline.indices]
     spans = np.diff(times)
     speeds, errors = np.full((2, len(spans)), np.nan)
@@ -60,7 +70,7 @@ def whole_distance(timeline: Timeline, segments: list[Segment], clock: Floats) -
     standing = walks * (speeds * spans) @ np.interp(speeds / usual, _STANDING, (1, 0))
     total = speeds @ spans - standing
     # The walk may have gone on behind a black or frozen start or end.
-    hidden = speeds[0] * (times[0] - clock[0]) + speeds[-1] * (clock[-1] - times[-1])
+    hidden = speeds[0] * (times[0] - clock[span[0]]) + speeds[-1] * (clock[span[1]] - times[-1])
     guessed = (deviations * spans)[~known].sum()
     unsure = math.hypot(errors[known] @ travel, guessed, standing / 2, _UNSEEN_ERROR * hidden)
     return Measure(float(total), unsure / total) if unsure < _MAX_ERROR * total else None

@@ -4,18 +4,19 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Real
 
 import cv2
 import numpy as np
 
-from sk_egoheight.geometry._camera import Floats, Images, Integers
+from sk_egoheight.geometry._camera import Camera, Floats, Images, Integers
 from sk_egoheight.io._frames import frames_at_rate, stream_frames
 from sk_egoheight.io._probe import probe_video
 from sk_egoheight.io._video import Video
 
 RATE = 10.0  # frames a second: three to a running step
 SIDE = 480  # pixels along the longer side; more gained nothing on real clips
-_MIN_SIDE = 96  # pixels along the shorter side, at that size
+MIN_SIDE = 96  # pixels along the shorter side, at that size
 _MAX_ENLARGEMENT = 2.0
 _HALVING_SLACK = 1.15  # Halving is much the fastest way to shrink, and is worth a smaller frame.
 _WINDOW_FRAMES = 600  # This bounds the memory.
@@ -29,7 +30,7 @@ _BAR_SYMMETRY = 4  # pixels by which two bars may differ. A dark scene has no su
 
 @dataclass(frozen=True)
 class Window:
-    """Consecutive frames. The last is also the first of the next window."""
+    """Frames that are measured together."""
 
     images: Images
     indices: Integers  # in the video
@@ -37,33 +38,59 @@ class Window:
     origin: Floats  # of the picture within the shrunk frame, as (x, y)
     zoom: float  # displayed pixels to each of these
 
-    def displayed(self, pixels: Floats) -> Floats:
-        return (pixels + self.origin + 0.5) * self.zoom - 0.5
+    def displayed(self, camera: Camera) -> Floats:
+        """Return a camera's focal length, `k1` and centre in the video's displayed pixels."""
+        centre = (camera.centre + self.origin + 0.5) * self.zoom - 0.5
+        return np.array([camera.focal * self.zoom, camera.k1, *centre])
 
 
-def read_windows(video: Video) -> Iterator[Window]:
-    """Yield the picture inside any black bars, without the blank frames and the frozen ones."""
+def sample(video: Video, start: float | None = None, end: float | None = None) -> Integers:
+    """Return the frames nearest the ticks of `RATE` between two times; with no clock, all."""
+    info = probe_video(video)
+    if not has_clock(video) and start is None and end is None:
+        return np.arange(info.n_frames)
+    indices = frames_at_rate(video, info, RATE)
+    indices = indices[np.unique(info.times[indices], return_index=True)[1]]
+    first, last = 0 if start is None else start, math.inf if end is None else end
+    if not (isinstance(first, Real) and isinstance(last, Real) and 0 <= first < last):
+        raise ValueError(f"{video.name}: start and end are seconds from 0, in that order")
+    indices = indices[(first <= info.times[indices]) & (info.times[indices] < last)]
+    if not len(indices):
+        raise ValueError(
+            f"{video.name}: it lasts {info.duration:.1f} s, with no frame in that span"
+        )
+    return indices
+
+
+def working_size(video: Video) -> tuple[tuple[int, int], float]:
+    """Return the size at which frames are measured, and the displayed pixels to each of those."""
     info = probe_video(video)
     zoom = max(info.height, info.width) / SIDE
     halvings = 2.0 ** math.ceil(math.log2(zoom))
     zoom = max(halvings if halvings < _HALVING_SLACK * zoom else zoom, 1 / _MAX_ENLARGEMENT)
-    size = 2 * round(info.height / zoom / 2), 2 * round(info.width / zoom / 2)
-    if min(size) < _MIN_SIDE:
-        return
-    times, indices = frame_times(video), np.arange(info.n_frames)
-    if has_clock(video):
-        indices = frames_at_rate(video, info, RATE)
-        indices = indices[np.unique(times[indices], return_index=True)[1]]
-    frames = _changing(indices, stream_frames(video, indices=indices, size=size))
-    length = math.ceil(len(indices) / math.ceil(len(indices) / _WINDOW_FRAMES))
-    shared: list[tuple[int, Images]] = []
-    while fresh := list(itertools.islice(frames, length)):
-        kept, images = zip(*shared, *fresh, strict=True)
-        shared, picture = fresh[-1:], _inside_bars(images)
-        origin = np.array([picture[1].start, picture[0].start])
-        stack = np.stack([image[picture] for image in images])
-        del fresh, images
-        yield Window(stack, np.array(kept), times[list(kept)], origin, zoom)
+    return (2 * round(info.height / zoom / 2), 2 * round(info.width / zoom / 2)), zoom
+
+
+def split_evenly(indices: Integers) -> list[Integers]:
+    """Return runs that each fit in a window. Each starts with the last frame of the one before."""
+    count = math.ceil(len(indices) / _WINDOW_FRAMES)
+    ends = np.linspace(0, len(indices) - 1, count + 1).round().astype(int)
+    return [indices[first : last + 1] for first, last in itertools.pairwise(ends)]
+
+
+def read_window(video: Video, indices: Integers) -> Window | None:
+    """Return the picture inside any black bars, without the blank frames and the frozen ones."""
+    size, zoom = working_size(video)
+    if min(size) < MIN_SIDE:
+        return None
+    shown = [(i, frame) for i, frame, kind in classify(video, indices) if kind == "changing"]
+    if not shown:
+        return None
+    kept, images = np.array([index for index, _ in shown]), [frame for _, frame in shown]
+    picture = _inside_bars(images)
+    origin = np.array([picture[1].start, picture[0].start])
+    stack = np.stack([image[picture] for image in images])
+    return Window(stack, kept, frame_times(video)[kept], origin, zoom)
 
 
 def has_clock(video: Video) -> bool:
@@ -75,22 +102,25 @@ def frame_times(video: Video) -> Floats:
     return info.times if has_clock(video) else np.arange(info.n_frames) / RATE
 
 
-def _changing(
-    indices: Integers, frames: Iterator[tuple[Images, float]]
-) -> Iterator[tuple[int, Images]]:
-    """Leave out blank and frozen frames, which then count as a gap in time and not as a stop."""
-    previous = None
+def classify(video: Video, indices: Integers) -> Iterator[tuple[int, Images, str]]:
+    """Yield each frame at the working size, and whether it is "blank", "frozen" or "changing"."""
+    frames, previous = stream_frames(video, indices=indices, size=working_size(video)[0]), None
     for index, (frame, _) in zip(indices.tolist(), frames, strict=True):
-        thumbnail = cv2.blur(frame, (_THUMBNAIL_ZOOM,) * 2)[::_THUMBNAIL_ZOOM, ::_THUMBNAIL_ZOOM]
-        is_frozen = (
-            previous is not None and cv2.absdiff(thumbnail, previous).mean() < _FROZEN_CHANGE
-        )
-        if not is_frozen and thumbnail.std() > _BLANK_DEVIATION:
-            previous = thumbnail
-            yield index, frame
+        small = thumbnail(frame)
+        if small.std() < _BLANK_DEVIATION:
+            yield index, frame, "blank"
+        elif previous is not None and cv2.absdiff(small, previous).mean() < _FROZEN_CHANGE:
+            yield index, frame, "frozen"
+        else:
+            previous = small
+            yield index, frame, "changing"
 
 
-def _inside_bars(images: tuple[Images, ...]) -> tuple[slice, slice]:
+def thumbnail(frame: Images) -> Images:
+    return cv2.blur(frame, (_THUMBNAIL_ZOOM,) * 2)[::_THUMBNAIL_ZOOM, ::_THUMBNAIL_ZOOM].copy()
+
+
+def _inside_bars(images: list[Images]) -> tuple[slice, slice]:
     """Return the rows and the columns between bars that are black in all these frames."""
     dark = np.max(images[:: math.ceil(len(images) / 30)], axis=0) < _BAR_LEVEL
     bounds = []
@@ -98,6 +128,6 @@ def _inside_bars(images: tuple[Images, ...]) -> tuple[slice, slice]:
         lit = dark.mean(axis) < _BAR_SHARE
         before, after = int(lit.argmax()), int(lit[::-1].argmax())
         bar = max(before, after) if abs(before - after) <= _BAR_SYMMETRY else 0
-        bar = bar if len(lit) - 2 * bar >= _MIN_SIDE else 0
+        bar = bar if len(lit) - 2 * bar >= MIN_SIDE else 0
         bounds.append(slice(bar, len(lit) - bar))
     return bounds[0], bounds[1]

@@ -96,6 +96,16 @@ class HeightEstimate:
     cues: tuple[Cue, ...] = ()
     walk: WalkMeasurement = field(default_factory=WalkMeasurement)
 
+    @property
+    def path_m(self) -> np.ndarray:
+        """The camera at each of `walk.times`, in metres: right, forward, and up from the floor."""
+        return self.walk.path[:, [0, 2, 1]] * (1, 1, -1) * self.height_cm / 100
+
+    @property
+    def heights_cm(self) -> np.ndarray:
+        """The camera's height at each of `walk.times`."""
+        return 100 * self.path_m[:, 2]
+
 
 def estimate_height(
     video: Any,
@@ -109,6 +119,8 @@ def estimate_height(
     mount: str | None = None,
     priors: Priors | None = None,
     insist: bool = False,
+    start: float | None = None,
+    end: float | None = None,
     memory: Any = None,
 ) -> HeightEstimate:
     """Estimate how high above the floor a walking person's camera is, with no training.
@@ -138,6 +150,8 @@ def estimate_height(
         The usual stature, doors and ceilings, for children or for other buildings.
     insist : bool, default=False
         Keep what you state even where the footage flatly contradicts it.
+    start, end : float, optional
+        Seconds into the video, to use only what lies between.
     memory : path or joblib.Memory, optional
         A folder that keeps the video's measures between runs.
 
@@ -164,9 +178,15 @@ def estimate_height(
     distance = video.distance if distance is None else distance
     stated = Stated(speed, distance, step_length, ceiling, path_width, mount, insist)
     stated.check(video.name)
-    walk = measure_walk(video, fov, memory=memory)
+    walk = measure_walk(video, fov, start=start, end=end, memory=memory)
     if refusal := find_refusal(walk, stated, priors):
         raise UnsupportedFootageError(f"{video.name}: {refusal}")
+    return estimate_from(walk, stated, priors)
+
+
+def estimate_from(walk: WalkMeasurement, stated: Stated, priors: Priors) -> HeightEstimate:
+    """Scale a walk for which `find_refusal` found no reason."""
+    mount = stated.mount
     references = stated_cues(walk, stated)
     cues = references + building_cues(walk, stated, priors)
     # With a size from the user and no mount, the camera could be on anything.

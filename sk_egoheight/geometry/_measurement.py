@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sk_egoheight.geometry._camera import Floats, Integers
+from sk_egoheight.geometry._camera import Camera, Floats, Integers
 
 NO_TRAVEL = "no travel: the camera stays in one place, or nothing in view can be followed"
 NO_FLOOR = "no floor: no level surface shows beneath the camera's path"
@@ -16,6 +16,13 @@ STAIRS = "no floor: the walk is on stairs, so trim it to a level part"
 ZOOM = "no scale: the lens zooms or changes, so trim the video to a part with one field of view"
 # Tables hold a refusal's place here, so new ones go at the end.
 REFUSALS = (None, NO_TRAVEL, NO_FLOOR, MIXED_SHOTS, NO_VERTICAL, STAIRS, ZOOM)
+
+
+_NEAR_FLOOR = 5.0  # camera heights, within which the path has not drifted against its floor
+
+
+def _empty(*shape: int, dtype: type = float) -> Any:
+    return field(default_factory=lambda: np.empty((0, *shape), dtype), repr=False)
 
 
 class Measure(NamedTuple):
@@ -56,9 +63,23 @@ class WalkMeasurement:
         A frame that shows the floor well.
     horizon, floor_points : ndarray of shape (n, 2)
         A line and points in that frame, as (x, y) in its displayed pixels.
-    frame_indices, step_times, step_signal, pitches_deg : ndarray of shape (m,)
+    frame_indices, times, step_signal, pitches_deg : ndarray of shape (m,)
         The frames that were followed, their times in seconds, the camera's rise at each, and its
         tilt below the horizon.
+    step_times : ndarray of shape (n_steps,)
+        When the camera is lowest in each step, just after the heel strikes.
+    path, rotations : ndarray of shape (m, 3) and (m, 3, 3)
+        The camera at those frames. The floor is y = 0, y points down, and the first frame faces
+        along z. A rotation takes the picture's right, down and forward to these axes.
+    parts : ndarray of shape (m,)
+        Which unbroken part of the path each frame is in. A part starts where the last one ended,
+        whatever was walked between them.
+    intrinsics : ndarray of shape (m, 4)
+        Each frame's focal length, distortion and centre, for :meth:`project`.
+    floor, doors : ndarray of shape (n, 3) and (k, 4, 3)
+        Points found on the floor, and the corners of the doors that were used.
+    floor_parts, door_parts : ndarray of shape (n,) and (k,)
+        The part of the path from which each was seen.
     measured_fov : float
         The field of view that the footage itself suggests. Its error is that of the focal length.
     sidestep_deg : float
@@ -90,15 +111,41 @@ class WalkMeasurement:
     fov: float = math.nan
     errors: dict[str, float] = field(default_factory=dict)
     frame_index: int = 0
-    horizon: Floats = field(default_factory=lambda: np.empty((0, 2)), repr=False)
-    floor_points: Floats = field(default_factory=lambda: np.empty((0, 2)), repr=False)
-    frame_indices: Integers = field(default_factory=lambda: np.empty(0, int), repr=False)
-    step_times: Floats = field(default_factory=lambda: np.empty(0), repr=False)
-    step_signal: Floats = field(default_factory=lambda: np.empty(0), repr=False)
-    pitches_deg: Floats = field(default_factory=lambda: np.empty(0), repr=False)
+    horizon: Floats = _empty(2)
+    floor_points: Floats = _empty(2)
+    frame_indices: Integers = _empty(dtype=int)
+    step_times: Floats = _empty()
+    step_signal: Floats = _empty()
+    pitches_deg: Floats = _empty()
     measured_fov: float = math.nan
     sidestep_deg: float = math.nan
     lift: float = math.nan
+    times: Floats = _empty()
+    path: Floats = _empty(3)
+    rotations: Floats = _empty(3, 3)
+    parts: Integers = _empty(dtype=int)
+    intrinsics: Floats = _empty(4)
+    floor: Floats = _empty(3)
+    floor_parts: Integers = _empty(dtype=int)
+    doors: Floats = _empty(4, 3)
+    door_parts: Integers = _empty(dtype=int)
+
+    def project(self, place: int, points: Floats) -> Floats:
+        """Return the displayed (x, y) of points in frame `frame_indices[place]`; NaN behind it."""
+        focal, k1, *centre = self.intrinsics[place]
+        rays = (points - self.path[place]) @ self.rotations[place]
+        return np.where(rays[..., 2:] > 0, Camera(1, 1, focal, k1).pixels(rays) + centre, np.nan)
+
+    def horizon_at(self, place: int) -> Floats:
+        """Return the horizon of frame `frame_indices[place]`, which may run outside it."""
+        bearings = math.atan2(*self.rotations[place, ::2, 2]) + np.radians(np.arange(-88, 89))
+        level = np.column_stack([np.sin(bearings), 0 * bearings, np.cos(bearings)])
+        return self.project(place, self.path[place] + level)
+
+    def floor_at(self, place: int) -> Floats:
+        """Return the pixels of the floor's points near frame `frame_indices[place]`."""
+        near = np.linalg.norm(self.floor - self.path[place], axis=1) < _NEAR_FLOOR
+        return self.project(place, self.floor[near & (self.floor_parts == self.parts[place])])
 
     @property
     def quality(self) -> dict[str, float]:

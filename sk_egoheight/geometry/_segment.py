@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sk_egoheight.geometry._camera import FORWARD, Floats, Integers, Mask, Trajectory
+from sk_egoheight.geometry._camera import Floats, Integers, Mask, Trajectory
 from sk_egoheight.geometry._footage import Window
 from sk_egoheight.geometry._measurement import Measure
 from sk_egoheight.geometry._odometry.lens import LensEstimate
@@ -26,20 +26,11 @@ _SHAKE = 4.0  # a second; poses are noisier by this much of the speed
 _PATH_SMOOTHING = 0.25  # seconds; bob, sway and jitter are no part of the way walked
 _UNTIMED_SMOOTHING = 0.1  # That is one frame, which may be a long way from the next.
 _MIRRORED_WALK_RATIO = 0.14  # step over height over cadence: half of anyone's
-_VIEW_FRAMES = 15  # on either side, whose points are drawn on a frame
+_FLOOR_POINTS = 5  # for each frame, that are kept to be drawn
 # The surface's own error is too hopeful, since it takes every pose as exact.
 _SURFACE_OVERCONFIDENCE = 3.0
 _DRIFT_LEFT = 0.1  # share of a drift of scale that stays after the ground has corrected it
 _GAIT_ERRORS = {"bob": 0.1, "sway": 0.15, "nod_deg": 0.2, "swing_deg": 0.2, "rock_deg": 0.2}
-
-
-@dataclass(frozen=True)
-class View:
-    """One frame with the floor drawn in, in displayed pixels."""
-
-    frame_index: int
-    horizon: Floats
-    floor_points: Floats
 
 
 @dataclass(frozen=True)
@@ -53,7 +44,9 @@ class Segment:
     gait: Gait
     measures: dict[str, Measure]
     lens: LensEstimate
-    view: View
+    intrinsics: Floats  # focal length, k1 and centre, in displayed pixels
+    floor: Floats  # (m, 3), some of the points that were found on it
+    doors: Floats  # (k, 4, 3)
     zooms: bool
     on_stairs: bool
 
@@ -89,7 +82,8 @@ def measure_segments(
         return []
     drift = float(ground.surface.log_scales.std())
     error = math.hypot(_SURFACE_OVERCONFIDENCE * ground.error, _DRIFT_LEFT * drift)
-    lengths = measure_room(images, halves, trajectory) | _gait_lengths(gait, timed)
+    room, doors = measure_room(images, halves, trajectory)
+    lengths = room | _gait_lengths(gait, timed)
     measures = {name: Measure(v, math.hypot(e, error)) for name, (v, e) in lengths.items()}
     course = trend(trajectory.centres, times, _PATH_SMOOTHING if timed else _UNTIMED_SMOOTHING)
     segment = Segment(
@@ -100,7 +94,9 @@ def measure_segments(
         gait=gait,
         measures=measures | rhythm_measures(gait),
         lens=reconstruction.lens,
-        view=_draw(window, frames, trajectory, points, ground.inliers.frames),
+        intrinsics=window.displayed(trajectory.camera),
+        floor=points[:: math.ceil(len(points) / len(frames) / _FLOOR_POINTS)].astype(np.float32),
+        doors=doors,
         zooms=reconstruction.zooms,
         on_stairs=bends_like_stairs(ground.surface)
         or is_on_stairs(images, trajectory, gait, image_down),
@@ -153,20 +149,3 @@ def _gait_lengths(gait: Gait, timed: bool) -> dict[str, Measure]:
         measures["bob"] = Measure(gait.bob, _GAIT_ERRORS["bob"])
         measures["sway"] = Measure(gait.sway, _GAIT_ERRORS["sway"])
     return measures
-
-
-def _draw(
-    window: Window, frames: Integers, trajectory: Trajectory, points: Floats, seen_in: Integers
-) -> View:
-    camera = trajectory.camera
-    counts = np.bincount(seen_in, minlength=len(frames))
-    frame = int(np.convolve(counts, np.ones(MIN_FRAMES - 1), "same").argmax())
-    rotation, nearby = trajectory.rotations[frame], points[np.abs(seen_in - frame) <= _VIEW_FRAMES]
-    heading = math.atan2(*(rotation @ FORWARD)[::2])
-    bearings = heading + np.radians(np.arange(-88, 89))
-    horizon = np.column_stack([np.sin(bearings), 0 * bearings, np.cos(bearings)])
-    drawn = (
-        camera.pixels(rays @ rotation) for rays in (horizon, nearby - trajectory.centres[frame])
-    )
-    shown = (window.displayed(pixels[camera.shows(pixels)]) for pixels in drawn)
-    return View(int(window.indices[frames[frame]]), *shown)

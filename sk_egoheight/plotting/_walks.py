@@ -84,9 +84,9 @@ class WalkDisplay:
 
     def _draw_steps(self, ax: Axes) -> None:
         walk = self.estimate.walk
-        timed = np.isfinite(walk.step_times).all()
+        timed = np.isfinite(walk.times).all()
         ax.plot(
-            walk.step_times if timed else walk.frame_indices,
+            walk.times if timed else walk.frame_indices,
             walk.step_signal * self.estimate.height_cm,
         )
         title = f"{walk.cadence_hz:.2f} steps/s" if walk.cadence_hz > 0 else "No timed steps"

@@ -42,8 +42,28 @@ def test_the_report_is_drawn_in_the_displayed_pixels():
     assert np.ptp(walk.horizon[:, 0]) == pytest.approx(240, abs=12)
     assert len(walk.floor_points) > 20
     assert (walk.floor_points[:, 1] > level).all()
-    rise = np.sin(2 * np.pi * truth.CADENCE * walk.step_times)
+    rise = np.sin(2 * np.pi * truth.CADENCE * walk.times)
     assert np.corrcoef(rise, walk.step_signal)[0, 1] > 0.9
+
+
+def test_the_path_the_steps_and_the_doors_are_where_they_were():
+    walk = measure(film())
+    np.testing.assert_allclose(walk.path[:, 2] * truth.HEIGHT, truth.SPEED * walk.times, atol=0.15)
+    np.testing.assert_allclose(walk.path[:, 1], -1, atol=0.03)
+    np.testing.assert_allclose(walk.step_times, (np.arange(10) + 0.75) / truth.CADENCE, atol=0.04)
+    np.testing.assert_allclose(-walk.doors[:, 1:3, 1] * truth.HEIGHT, truth.DOOR, rtol=0.05)
+    assert np.abs(walk.floor[:, 1]).mean() < 0.03
+
+
+def test_start_and_end_choose_the_part_that_is_measured():
+    video = Video(np.concatenate([film(height=0.9)[:, :, ::-1], film()]), fps=10)
+    walk = measure_walk(video, truth.FOV, start=6, end=12)
+    assert walk.times[[0, -1]] == pytest.approx([6, 11.9])
+    assert walk.distance_over_height == pytest.approx(measure(film()).distance_over_height)
+    with pytest.raises(ValueError, match=r"lasts 12\.0 s"):
+        measure_walk(video, start=20)
+    with pytest.raises(ValueError, match="in that order"):
+        measure_walk(video, start=5, end=2)
 
 
 def test_a_fisheye_calibrates_itself():
@@ -91,11 +111,13 @@ def test_a_long_video_is_measured_a_window_at_a_time(monkeypatch):
 def test_old_windows_are_let_go(monkeypatch):
     monkeypatch.setattr(_footage, "_WINDOW_FRAMES", 10)
     video = Video(np.tile(film(), (5, 1, 1)), fps=10)
+    measure(film()[:5])
     tracemalloc.start()
-    size = max(window.images.nbytes for window in _footage.read_windows(video))
+    measure_walk(video)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 5 * size
+    clear_memory_cache()
+    assert peak < 300 * 272 * 480 / 2  # half of all the frames, at the working size
 
 
 def test_steps_are_timed_with_no_floor_in_view():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sk_egoheight.geometry._camera import Floats
+from sk_egoheight.geometry._camera import Floats, Mask
 from sk_egoheight.geometry._scene.mosaic import TEXEL
 from sk_egoheight.geometry._signals import find_mode, gaussian
 
@@ -114,16 +114,13 @@ def _evenness(values: Floats) -> Floats:
     return np.abs(values.mean(0)) / np.sqrt((values**2).mean(0) + 1e-9)
 
 
-def pool_doors(tops: Floats, clarities: Floats, errors: Floats) -> tuple[float, float, float]:
-    """Return the height that the clearest doors share, its error, and their clarity in all."""
+def pool_doors(tops: Floats, clarities: Floats, errors: Floats) -> tuple[float, float, float, Mask]:
+    """Return the height that the clearest doors share, its error, their clarity, and which."""
     logs = np.log(tops)
     mode, _ = find_mode(logs, clarities * tops**2 + 1e-9, _SAME_HEIGHT)  # Low may be a cupboard.
     agreeing = clarities * gaussian(logs - mode, 1.6 * _SAME_HEIGHT) + 1e-9
     clarity = float(agreeing.sum())
     # With few and faint doors, or doors at other heights, the edge may not be the top.
     wrong_edge = min(0.02 * (2 - clarity / (clarities.sum() + 1e-6)) / clarity, 0.1)
-    return (
-        math.exp(mode),
-        math.hypot((agreeing @ errors**-2) ** -0.5, TEXEL / 4, wrong_edge),
-        clarity,
-    )
+    error = math.hypot((agreeing @ errors**-2) ** -0.5, TEXEL / 4, wrong_edge)
+    return math.exp(mode), error, clarity, agreeing > agreeing.max() / 4

@@ -1,11 +1,11 @@
 """Speed, cadence, bob and sway from a levelled trajectory."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sk_egoheight.geometry._camera import FORWARD, Floats, Trajectory, unit
+from sk_egoheight.geometry._camera import FORWARD, Floats, Mask, Trajectory, unit
 from sk_egoheight.geometry._signals import gaussian, trend, weighted_median
 
 _CADENCES = (0.7, 3.2)  # Hz, from a shuffle to a sprint
@@ -50,6 +50,7 @@ class Gait:
     nod: float = math.nan  # degrees of pitch with each step
     swing: float = math.nan  # degrees of yaw with each stride
     rock: float = math.nan  # degrees of roll with each stride
+    step_times: Floats = field(default_factory=lambda: np.empty(0))
 
     @property
     def step(self) -> float:
@@ -125,6 +126,7 @@ def measure_gait(trajectory: Trajectory, times: Floats, timed: bool) -> Gait:
         nod=math.degrees(peak_to_peak(ahead[:, 1], cadence)),
         swing=math.degrees(peak_to_peak(yaw, cadence / 2)),
         rock=math.degrees(peak_to_peak(roll, cadence / 2)),
+        step_times=_time_steps(centres[:, 1], times, cadence, under_way > 0.5),
     )
     is_real = stepping.activity != "unknown" or rhythm > _MIN_ODD_RHYTHM
     return stepping if is_real and stepping.bob > _MIN_BOB else gait
@@ -156,6 +158,18 @@ def _find_cadence(
     lobe = sharpest * (np.abs(rates - rates[peak]) < _LOBE)
     crest = np.maximum(lobe - 0.9 * lobe.max(), 0)
     return float(np.average(rates, weights=crest)), float(rhythms[peak])
+
+
+def _time_steps(depths: Floats, times: Floats, cadence: float, under_way: Mask) -> Floats:
+    """Return when the camera is lowest in each step, which is just after the heel strikes.
+
+    The phase comes from complex demodulation, which follows a cadence that drifts.
+    """
+    carrier, bob = 2 * np.pi * cadence * times, depths - trend(depths, times, 0.5 / cadence)
+    envelope = gaussian(times - times[:, None], 1 / cadence) @ (bob * np.exp(-1j * carrier))
+    cycles = np.maximum.accumulate(carrier + np.unwrap(np.angle(envelope))) / (2 * np.pi)
+    moments = np.interp(np.arange(math.ceil(cycles[0]), cycles[-1]), cycles, times)
+    return moments[np.interp(moments, times, under_way) > 0.5]
 
 
 def _spectrogram(

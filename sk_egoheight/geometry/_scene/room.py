@@ -27,30 +27,41 @@ _SAME_TOP = 0.05  # relative
 _PATH_STATIONS = 31
 
 
-def measure_room(images: Images, halves: Images, trajectory: Trajectory) -> dict[str, Measure]:
-    """Return the measures that show, given a levelled trajectory and its frames in two sizes."""
+def measure_room(
+    images: Images, halves: Images, trajectory: Trajectory
+) -> tuple[dict[str, Measure], Floats]:
+    """Return the measures that show, and the (n, 4, 3) corners of the doors that gave theirs.
+
+    It takes a levelled trajectory and its frames in two sizes.
+    """
     legs = list(straight_legs(trajectory, 0, len(images) - 1))
     walls = [_walls(images, halves, leg) for leg in legs]
     ceiling = find_ceiling(halves, trajectory) or _ceiling_from_walls(walls)
     measures = {"ceiling_over_height": ceiling} if ceiling else {}
-    widths, doors = [], []
+    widths, doors, outlines = [], [], []
     for leg, sides in zip(legs, walls, strict=True):
         # Outdoors, what looks like a door is as often a window or a gate.
         enclosed = ceiling or sum(wall.error < _CLEAR_WALL for wall, _ in sides) == 2
         for wall, mosaic in sides if enclosed else ():
-            for clarity, top, _, _ in find_doors(mosaic, ceiling.value if ceiling else math.inf):
+            for clarity, top, left, right in find_doors(
+                mosaic, ceiling.value if ceiling else math.inf
+            ):
                 doors.append((top, clarity, math.hypot(_RELIEF_ERROR, wall.error * (1 - 1 / top))))
+                outlines.append(
+                    wall.feet[[left, left, right, right]] - np.outer([0, top, top, 0], DOWN)
+                )
         frames = images[leg.frames]
         if width := _width(frames, leg, [wall for wall, _ in sides], indoors=ceiling is not None):
             widths.append((len(frames), width))
     if widths:
         measures["width_over_height"] = max(widths)[1]
     if doors:
-        top, error, clarity = pool_doors(*np.array(doors).T)
+        top, error, clarity, used = pool_doors(*np.array(doors).T)
         if clarity > (_MIN_CLARITY if ceiling else 2 * _MIN_CLARITY):
             error = error if ceiling else math.hypot(error, _OUTDOOR_DOOR_ERROR)
             measures["door_over_height"] = Measure(top, error)
-    return measures
+            return measures, np.array(outlines)[used]
+    return measures, np.empty((0, 4, 3))
 
 
 def _walls(images: Images, halves: Images, leg: Leg) -> list[tuple[Wall, Floats]]:

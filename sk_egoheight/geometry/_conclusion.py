@@ -1,0 +1,108 @@
+"""One measurement of a walk from its windows, or the reason why there is none."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sk_egoheight.geometry._camera import Floats
+from sk_egoheight.geometry._distance import Timeline, whole_distance
+from sk_egoheight.geometry._footage import (
+    SIDE,
+    frame_times,
+)
+from sk_egoheight.geometry._measurement import (
+    MIXED_SHOTS,
+    NO_TRAVEL,
+    STAIRS,
+    ZOOM,
+    Measure,
+    WalkMeasurement,
+)
+from sk_egoheight.geometry._odometry.lens import surest
+from sk_egoheight.geometry._pooling import one_walk, pool, weights_of
+from sk_egoheight.geometry._route import join_segments
+from sk_egoheight.geometry._scene.gait import name_activity
+from sk_egoheight.geometry._segment import Segment
+from sk_egoheight.geometry._signals import trend
+from sk_egoheight.geometry._survey import Findings
+from sk_egoheight.io._probe import probe_video
+from sk_egoheight.io._video import Video
+
+_VIEW_CANDIDATES = 12  # frames, of which the one that shows the most floor is drawn
+_MAJORITY = 0.7  # of the steady travel, that must be one walk and off the stairs
+_NEGLIGIBLE = 0.1  # of it, that may seem to have another lens: among many segments, one will
+STILL_PARALLAX = 0.5  # pixels a frame
+_LIFT_SMOOTHING = 0.4  # seconds, which takes out the steps
+# A frame under half the working size blurs the floor's texture away, and travel comes out too long.
+_COARSENESS_ERROR = 0.15
+
+
+def conclude(windows: list[Findings], video: Video, span: tuple[int, int]) -> WalkMeasurement:
+    """Combine the windows that cover the video from one frame to another."""
+    if not windows:
+        return WalkMeasurement(refusal=NO_TRAVEL)
+    timeline = Timeline.join([window.timeline for window in windows]).between(*span)
+    found = [s for window in windows for s in window.segments if span[0] <= s.indices[0] < span[1]]
+    if not found:
+        furthest = max(windows, key=lambda window: window.refusal != NO_TRAVEL)
+        still = not len(timeline.parallax) or (timeline.parallax < STILL_PARALLAX).mean() > 0.5
+        if still and furthest.refusal == NO_TRAVEL:
+            return WalkMeasurement("standing", NO_TRAVEL)
+        return _with_measures(WalkMeasurement(refusal=furthest.refusal), furthest.rhythm)
+    lens = surest(segment.lens for segment in found)
+    zoomed = [segment for segment in found if segment.zooms or segment.lens.differs_from(lens)]
+    if weights_of(zoomed).sum() > _NEGLIGIBLE * weights_of(found).sum():
+        return WalkMeasurement(refusal=ZOOM)
+    level = [segment for segment in found if not segment.on_stairs]
+    if weights_of(level).sum() < _MAJORITY * weights_of(found).sum():
+        return WalkMeasurement(refusal=STAIRS)
+    segments = one_walk(level, timeline)
+    if weights_of(segments).sum() < _MAJORITY * weights_of(level).sum():
+        return WalkMeasurement(refusal=MIXED_SHOTS)
+    measures = pool(segments)
+    distance = whole_distance(timeline, segments, frame_times(video), span)
+    if distance and len(level) == len(found):
+        measures["distance_over_height"] = distance
+    else:  # A stated speed may be that of the other parts.
+        measures.pop("speed_over_height", None)
+    return _with_measures(_describe(segments, video), measures)
+
+
+def _with_measures(walk: WalkMeasurement, measures: dict[str, Measure]) -> WalkMeasurement:
+    values: dict[str, Any] = {name: measure.value for name, measure in measures.items()}
+    errors = walk.errors | {name: measure.error for name, measure in measures.items()}
+    walk = replace(walk, errors=errors, **values)
+    activity = name_activity(walk.cadence_hz, walk.step_over_height, walk.bob, walk.sway)
+    return replace(walk, activity=activity)
+
+
+def _describe(segments: list[Segment], video: Video) -> WalkMeasurement:
+    """Return the lens, the manner of filming, and the signals frame by frame."""
+    info, clock, weights = probe_video(video), frame_times(video), weights_of(segments)
+    main = segments[weights.argmax()]
+    lens = surest(segment.lens for segment in segments)
+    coarseness = _COARSENESS_ERROR * max(1 - 2 * max(info.height, info.width) / SIDE, 0)
+    focal_error = np.average([s.lens.error_of(video.fov) for s in segments], weights=weights)
+    lifts = [
+        trend(s.trajectory.centres[:, 1], clock[s.indices], _LIFT_SMOOTHING).std() for s in segments
+    ]
+    walk = WalkMeasurement(
+        fov=video.fov or main.trajectory.camera.fov,
+        measured_fov=lens.camera.fov,
+        sidestep_deg=float(np.average([s.gait.sidestep for s in segments], weights=weights)),
+        lift=float(np.average(lifts, weights=weights)),
+        errors={"focal": math.hypot(focal_error, coarseness), "measured_fov": lens.focal_error},
+        **join_segments(segments, info.times),
+    )
+
+    def shown(pixels: Floats) -> Floats:
+        return pixels[((pixels >= 0) & (pixels <= (info.width - 1, info.height - 1))).all(1)]
+
+    places = np.unique(np.linspace(0, len(walk.path) - 1, _VIEW_CANDIDATES).astype(int))
+    best = max(places, key=lambda place: len(shown(walk.floor_at(place))))
+    horizon, floor = shown(walk.horizon_at(best)), shown(walk.floor_at(best))
+    return replace(
+        walk, frame_index=int(walk.frame_indices[best]), horizon=horizon, floor_points=floor
+    )

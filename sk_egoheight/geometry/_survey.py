@@ -1,0 +1,67 @@
+"""One window of frames, from its pixels to its measured segments."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sk_egoheight._utils.blas import serial_numpy_blas
+from sk_egoheight.geometry._appearance import MeanAppearance
+from sk_egoheight.geometry._camera import Floats, Integers, Trajectory
+from sk_egoheight.geometry._distance import Timeline
+from sk_egoheight.geometry._footage import has_clock, read_window
+from sk_egoheight.geometry._measurement import (
+    NO_FLOOR,
+    NO_TRAVEL,
+    NO_VERTICAL,
+    Measure,
+)
+from sk_egoheight.geometry._odometry.reconstruction import Reconstruction, reconstruct
+from sk_egoheight.geometry._odometry.tracking import track_corners
+from sk_egoheight.geometry._scene.gait import measure_gait
+from sk_egoheight.geometry._scene.ground import axes_about
+from sk_egoheight.geometry._scene.vertical import find_image_down, fit_down
+from sk_egoheight.geometry._segment import MIN_FRAMES, Segment, measure_segments, rhythm_measures
+from sk_egoheight.io._video import Video
+
+
+@dataclass
+class Findings:
+    """What is kept of a window."""
+
+    timeline: Timeline
+    appearance: MeanAppearance
+    segments: list[Segment] = field(default_factory=list)
+    refusal: str = NO_TRAVEL  # if there is no segment
+    rhythm: dict[str, Measure] = field(default_factory=dict)  # of a walk with no floor
+
+
+def survey_window(video: Video, indices: Integers) -> Findings | None:
+    """Measure these frames. None means that they show no picture."""
+    if (window := read_window(video, indices)) is None:
+        return None
+    with serial_numpy_blas():
+        tracks, timed = track_corners(window.images), has_clock(video)
+        findings = Findings(Timeline.of(window.indices, tracks), MeanAppearance.of(window.images))
+        reconstructions = reconstruct(tracks, window.images.shape[1:], video.fov)
+        reconstructions = [found for found in reconstructions if len(found.frames) >= MIN_FRAMES]
+        if not reconstructions:
+            return findings
+        image_down = find_image_down(window.images, window.times, reconstructions)
+        findings.refusal = NO_VERTICAL if image_down is None else NO_FLOOR
+        if image_down is None:
+            return findings
+        for reconstruction in reconstructions:
+            findings.segments += measure_segments(window, reconstruction, image_down, timed)
+        if timed and not findings.segments:
+            longest = max(reconstructions, key=lambda found: len(found.frames))
+            findings.rhythm = _rhythm_alone(longest, window.times[longest.frames], image_down)
+        return findings
+
+
+def _rhythm_alone(found: Reconstruction, times: Floats, image_down: Floats) -> dict[str, Measure]:
+    """Time the steps with no floor, taking the scene's depth for the unit of length."""
+    path = found.trajectory
+    axes = axes_about(fit_down(path, image_down))
+    depth = np.median(np.linalg.norm(found.points - path.centres[found.point_frames], axis=1))
+    levelled = Trajectory(axes @ path.rotations, path.centres @ axes.T / depth, path.camera)
+    return rhythm_measures(measure_gait(levelled, times, timed=True))
