@@ -11,9 +11,9 @@ import sk_egoheight
 
 PACKAGE = Path(sk_egoheight.__file__).parent
 TOP_DOWN = [
-    *["__main__", "cli", "plotting", "evaluation", "persistence", "pipelines", "datasets"],
-    *["geometry", "nn", "gaussian_process", "aggregation", "features", "preprocessing"],
-    *["metrics", "_core", "io", "pose", "_utils"],
+    *["__main__", "cli", "plotting", "evaluation", "inference", "persistence", "pipelines"],
+    *["datasets", "geometry", "nn", "gaussian_process", "aggregation", "features"],
+    *["preprocessing", "metrics", "_core", "io", "pose", "_utils"],
 ]
 
 

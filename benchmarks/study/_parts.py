@@ -16,10 +16,10 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 import sk_egoheight as ego
 from benchmarks.study._svc import FrameKernels, svc_rows
 from benchmarks.study._trials import HEIGHT, Trial, backgrounds_of, class_labels
+from sk_egoheight._core.models import fit_by_group, steps_of
 from sk_egoheight._core.rows import ragged
-from sk_egoheight.evaluation._batch import answer_with_model
-from sk_egoheight.evaluation._calling import fit_by_group, steps_of
 from sk_egoheight.geometry._measurement import MEASURES
+from sk_egoheight.inference._height_models import answer_with_model
 
 TRAINING_FRAMES = (1, 5, 20, 50, 75)
 NETWORKS = {

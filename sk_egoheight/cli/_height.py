@@ -79,7 +79,7 @@ def evaluate(labels: str, **options: Any) -> None:
 @device_option
 def fit(labels: str, output: str, method: str, seed: int, as_json: bool, **options: Any) -> None:
     """Train on every walk in LABELS, and save the model."""
-    from sk_egoheight.evaluation._calling import fit_by_group
+    from sk_egoheight._core.models import fit_by_group
 
     data = _load(labels, [method], [output])
     model = sk.make_height_pipeline(method, random_state=seed, **options)

@@ -143,7 +143,7 @@ def predict(
     A frame with no person gets no number. A video that cannot be read, or that shows nobody,
     gets a reason; the others are still answered, and the exit status is 1.
     """
-    from sk_egoheight.evaluation._pose_videos import predict_videos, videos_table
+    from sk_egoheight.inference._pose_videos import predict_videos, videos_table
     from sk_egoheight.io._table import write_table
 
     if video and (len(paths) > 1 or not video.lower().endswith((".mp4", ".mkv", ".mov"))):
@@ -165,7 +165,7 @@ def predict(
             record["poses"] = json.loads(result.to_frame().to_json(orient="records"))
     if as_json:
         print_json({"videos": records, "output": output})
-    if any(record["error"] or record["refused"] for record in records):
+    if not all(result.answered for result in results):
         click.get_current_context().exit(1)
     if video:
         from sk_egoheight.plotting._pose_overlay import write_overlay

@@ -54,11 +54,11 @@ def predict(
     facts = {fact: known.pop(fact) for fact in ("fps", "fov", "speed", "distance")}
     videos = [sk.Video(path, **facts) for path in paths]
     if model is None:
-        from sk_egoheight.evaluation._answers import answer_from_geometry
+        from sk_egoheight.inference._heights import answer_from_geometry
 
         answers = answer_from_geometry(videos, n_jobs, memory=memory, insist=insist, **known)
     else:
-        from sk_egoheight.evaluation._batch import answer_with_model
+        from sk_egoheight.inference._height_models import answer_with_model
 
         for name, value in known.items():
             if value is not None:

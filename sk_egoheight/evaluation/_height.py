@@ -11,13 +11,13 @@ import pandas as pd
 from sklearn.base import clone
 
 from sk_egoheight._core.base import RowTransformer
+from sk_egoheight._core.models import fit_by_group, steps_of
 from sk_egoheight._core.parallel import on_cluster, parallel_map
 from sk_egoheight._core.rows import ragged
-from sk_egoheight.evaluation._answers import Answer
-from sk_egoheight.evaluation._batch import answer_with_model
-from sk_egoheight.evaluation._calling import fit_by_group, steps_of
 from sk_egoheight.evaluation._scores import score_difference, score_method
 from sk_egoheight.evaluation._splits import Fold, height_folds
+from sk_egoheight.inference._answer import Answer
+from sk_egoheight.inference._height_models import answer_with_model
 from sk_egoheight.io._errors import VideoError
 from sk_egoheight.io._video import as_video
 from sk_egoheight.pipelines._height import make_height_pipeline

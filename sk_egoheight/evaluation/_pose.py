@@ -10,12 +10,13 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
+from sk_egoheight._core.models import fit_by_group
 from sk_egoheight._core.parallel import on_cluster, parallel_map
-from sk_egoheight.evaluation._calling import fit_by_group
-from sk_egoheight.evaluation._pose_estimates import PoseEstimates, cropper_of, estimate_poses
 from sk_egoheight.evaluation._pose_scores import mean_pose, score_poses, varying_targets
 from sk_egoheight.evaluation._pose_splits import join_sets, pose_folds, take_rows
 from sk_egoheight.evaluation._splits import Fold
+from sk_egoheight.inference._pose_estimates import PoseEstimates, cropper_of, estimate_poses
+from sk_egoheight.inference._pose_videos import pose_table
 from sk_egoheight.io._errors import UnsupportedFootageError
 from sk_egoheight.pipelines._pose import make_pose_pipeline
 
@@ -102,16 +103,6 @@ class PoseEvaluation:
             for name, poses in ({"truth": data.poses} | self.predictions).items()
         ]
         return pd.concat(tables, ignore_index=True)
-
-
-def pose_table(
-    labels: Mapping[str, Any], names: Sequence[str], poses: np.ndarray, std: np.ndarray | None
-) -> pd.DataFrame:
-    """Lay out `labels`, then the targets, then their deviations as ``<target>_std``."""
-    columns = dict(zip(names, poses.T, strict=True))
-    if std is not None and not np.isnan(std).all():
-        columns |= {f"{name}_std": values for name, values in zip(names, std.T, strict=True)}
-    return pd.DataFrame({**labels, **columns})
 
 
 def evaluate_poses(

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from sklearn.utils import Bunch
 
-from sk_egoheight.evaluation._pose_estimates import cropper_of
-from sk_egoheight.evaluation._pose_videos import VideoPoses
+from sk_egoheight.inference._pose_estimates import cropper_of
+from sk_egoheight.inference._pose_videos import VideoPoses
 from sk_egoheight.io._errors import UnsupportedFootageError
 from sk_egoheight.io._frames import stream_frames
 from sk_egoheight.io._probe import probe_video

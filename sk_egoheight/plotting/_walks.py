@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sk_egoheight.evaluation._answers import Answer
 from sk_egoheight.geometry import HeightEstimate
+from sk_egoheight.inference._answer import Answer
 from sk_egoheight.io import Video, probe_video, read_frames
 from sk_egoheight.plotting._html import write_page
 

@@ -1,6 +1,7 @@
 """The poses in new videos, where one bad file costs only its own rows."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,9 +10,8 @@ import pandas as pd
 
 from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight._core.rows import ragged
-from sk_egoheight.evaluation._pose import pose_table
-from sk_egoheight.evaluation._pose_estimates import PoseEstimates, estimate_poses
-from sk_egoheight.io._errors import UnsupportedFootageError
+from sk_egoheight.inference._answer import INPUT_FAULTS, Outcome
+from sk_egoheight.inference._pose_estimates import PoseEstimates, estimate_poses
 from sk_egoheight.io._probe import check_video, probe_video
 from sk_egoheight.io._video import Frame, Video
 from sk_egoheight.pose._skeleton import ANGLE_NAMES
@@ -41,8 +41,8 @@ class Targets:
         return self.names if bare else [f"{name}_{self.unit}" for name in self.names]
 
 
-@dataclass
-class VideoPoses:
+@dataclass(frozen=True)
+class VideoPoses(Outcome):
     """Every frame's pose, or the reason why the video has none."""
 
     video: Video
@@ -50,8 +50,6 @@ class VideoPoses:
     estimates: PoseEstimates = field(default_factory=lambda: PoseEstimates.empty(0, 0))
     targets: Targets = field(default_factory=lambda: Targets([], ""))
     smoothed: bool = False
-    refused: str | None = None
-    error: str | None = None
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -79,6 +77,16 @@ class VideoPoses:
         return pose_table(labels, self.targets.headers, found.mean, found.std).round(5)
 
 
+def pose_table(
+    labels: Mapping[str, Any], names: Sequence[str], poses: np.ndarray, std: np.ndarray | None
+) -> pd.DataFrame:
+    """Lay out `labels`, then the targets, then their deviations as ``<target>_std``."""
+    columns = dict(zip(names, poses.T, strict=True))
+    if std is not None and not np.isnan(std).all():
+        columns |= {f"{name}_std": values for name, values in zip(names, std.T, strict=True)}
+    return pd.DataFrame({**labels, **columns})
+
+
 def predict_videos(
     videos: list[Video], model: Any, notes: dict[str, Any], smooth: bool, n_jobs: int | None
 ) -> list[VideoPoses]:
@@ -96,13 +104,11 @@ def _predict_video(video: Video, model: Any, notes: dict[str, Any], smooth: bool
         video = check_video(video)
         times = probe_video(video).times
         found = estimate_poses(model, ragged(Frame(video, index) for index in range(len(times))))
-    except UnsupportedFootageError as error:
-        return VideoPoses(video, refused=str(error))
-    except (ValueError, OSError) as error:
-        return VideoPoses(video, error=str(error))
+    except INPUT_FAULTS as fault:
+        return VideoPoses.failed(fault, video=video)
     result = VideoPoses(video, times, found, Targets.of(model, notes, found.mean.shape[1]))
     if not found.answered.any():
-        result.refused = f"{video.name}: no person was found in any frame"
-    elif smooth and (mean := found.smoothed(times, None, result.targets.unit == "deg")) is not None:
-        found.mean, result.smoothed = mean, True
+        return replace(result, refused=f"{video.name}: no person was found in any frame")
+    if smooth and (mean := found.smoothed(times, None, result.targets.unit == "deg")) is not None:
+        return replace(result, estimates=replace(found, mean=mean), smoothed=True)
     return result

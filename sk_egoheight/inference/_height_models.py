@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from sk_egoheight._core.base import VideoTransformer
+from sk_egoheight._core.models import steps_of
 from sk_egoheight._core.rows import list_rows
-from sk_egoheight.evaluation._answers import Answer
-from sk_egoheight.evaluation._calling import steps_of
+from sk_egoheight.inference._answer import Answer
 from sk_egoheight.io._probe import check_video
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sk_egoheight.evaluation._calling import steps_of
+from sk_egoheight._core.models import steps_of
 from sk_egoheight.gaussian_process._inputs import blank_rows
 from sk_egoheight.pose._smoothing import smooth_poses
 from sk_egoheight.preprocessing._crop import PersonCropper

@@ -1,0 +1,5 @@
+"""Running a model over files, with an answer, a refusal or an error for each."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,62 @@
+"""What becomes of one video: an answer, a refusal or an error, whatever happens to the others."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from sk_egoheight.io._errors import UnsupportedFootageError
+
+if TYPE_CHECKING:
+    from sk_egoheight.geometry import HeightEstimate, WalkMeasurement
+
+INPUT_FAULTS = (ValueError, OSError)
+_ALWAYS_RECORDED = ("height_cm", "low_cm", "high_cm", "refused", "error")
+_WALK_FACTS = ("activity", "cadence_hz", "speed_over_height", "pitch_deg", "fov")
+_NAMED_SHARE = 0.05  # of the estimate; a cue with less moves it by about a centimetre at most
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """The record for heights and poses. `refused` is about the footage, and `error` the input."""
+
+    refused: str | None = None
+    error: str | None = None
+
+    @classmethod
+    def failed(cls, fault: Exception, **fields: Any) -> Self:
+        if isinstance(fault, UnsupportedFootageError):
+            return cls(refused=str(fault), **fields)
+        return cls(error=str(fault), **fields)
+
+    @property
+    def answered(self) -> bool:
+        return not (self.refused or self.error)
+
+
+@dataclass(frozen=True)
+class Answer(Outcome):
+    """A height in cm with its 90 % interval. `walk` is what the video showed, even if refused."""
+
+    height_cm: float | None = None
+    low_cm: float | None = None
+    high_cm: float | None = None
+    estimate: "HeightEstimate | None" = None
+    walk: "WalkMeasurement | None" = None
+    by_model: bool = False  # The estimate's cues are then for comparison, and gave no height.
+
+    @property
+    def rests_on(self) -> str | None:
+        if self.by_model:
+            return "trained model"
+        cues = self.estimate.cues if self.estimate else ()
+        return ", ".join(cue.name for cue in cues if cue.share >= _NAMED_SHARE) or None
+
+    def as_record(self) -> dict[str, Any]:
+        """Plain values for JSON, with None for what is not known."""
+        record = {name: getattr(self, name) for name in _ALWAYS_RECORDED}
+        record["rests_on"] = self.rests_on
+        if self.estimate is not None:
+            found = {**vars(self.estimate), "cues": [asdict(cue) for cue in self.estimate.cues]}
+            walk = found.pop("walk")
+            record |= found | {fact: getattr(walk, fact) for fact in _WALK_FACTS}
+        return {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in record.items()}
