@@ -2,6 +2,7 @@ from ._height import Cue as Cue
 from ._height import HeightEstimate as HeightEstimate
 from ._height import estimate_height as estimate_height
 from ._measurement import WalkMeasurement as WalkMeasurement
+from ._recording.table import track_height as track_height
 from ._regressor import GeometricHeightRegressor as GeometricHeightRegressor
 from ._scale.priors import Priors as Priors
 from ._transformer import WalkGeometryTransformer as WalkGeometryTransformer

@@ -1,0 +1,1 @@
+"""Long recordings: their shots, what happens in each, and the table of segments."""

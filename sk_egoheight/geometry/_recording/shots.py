@@ -1,0 +1,66 @@
+"""Dividing a recording at its cuts, and around the spans in which it shows nothing new."""
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from sk_egoheight._core.cache import map_cached
+from sk_egoheight.geometry._camera import Floats, Images, Integers
+from sk_egoheight.geometry._footage import MIN_SIDE, classify, split_evenly, thumbnail
+from sk_egoheight.geometry._odometry.tracking import track_corners
+from sk_egoheight.io._video import Video
+
+MIN_SECONDS = 2.0  # Anything briefer is part of what lies around it.
+_KINDS = ("changing", "frozen", "blank")
+_CHANGE_SPIKE = 1.4  # times the change in the frames before; less is no sign of a cut
+_RECENT = 4  # frames
+
+
+class Shot(NamedTuple):
+    indices: Integers
+    kind: str  # as `classify` names most of its frames
+
+
+def find_shots(video: Video, indices: Integers, times: Floats, **work: Any) -> list[Shot]:
+    """Divide these frames, given every frame's time. `work` is `n_jobs` and `memory`."""
+    pieces = [(video, piece) for piece in split_evenly(indices)]
+    scans = map_cached(_scan, pieces, label="Finding cuts", **work)
+    kinds, cuts = np.concatenate([scans[0][:, :1], *(scan[:, 1:] for scan in scans)], axis=1)
+    times = times[indices]
+    # A few frozen or black frames are a hitch within a shot.
+    for run in np.split(np.arange(len(kinds)), np.flatnonzero(np.diff(kinds > 0)) + 1):
+        is_brief = times[run[-1]] - times[run[0]] < MIN_SECONDS and len(run) < len(kinds)
+        kinds[run] = 0 if is_brief else np.bincount(kinds[run]).argmax()
+    starts = (np.diff(kinds) != 0) | (np.diff(times) > MIN_SECONDS) | (cuts[1:] > 0)
+    runs = np.split(np.arange(len(kinds)), np.flatnonzero(starts) + 1)
+    return [Shot(indices[run], _KINDS[kinds[run[0]]]) for run in runs]
+
+
+def _scan(piece: tuple[Video, Integers]) -> Integers:
+    """Return two rows: each frame's kind, and whether a cut comes just before it."""
+    found, changes, before = [], [0.0], None
+    for _, frame, kind in classify(*piece):
+        is_cut = False
+        if kind == "changing":
+            if before is not None:
+                changes.append(_change(before, frame))
+                is_spike = changes[-1] > _CHANGE_SPIKE * np.median(changes[-1 - _RECENT : -1])
+                is_cut = is_spike and _tracks_end(before, frame)
+            before = frame
+        found.append((_KINDS.index(kind), is_cut))
+    return np.array(found).T
+
+
+def _change(before: Images, after: Images) -> float:
+    """Return the share of the picture that no shift explains."""
+    before, after = (cv2.pyrDown(thumbnail(frame)) for frame in (before, after))
+    top, left = before.shape[0] // 6, before.shape[1] // 6
+    middle = before[top : len(before) - top, left : before.shape[1] - left]
+    return 1 - cv2.minMaxLoc(cv2.matchTemplate(after, middle, cv2.TM_CCOEFF_NORMED))[1]
+
+
+def _tracks_end(before: Images, after: Images) -> bool:
+    if min(before.shape) < MIN_SIDE:
+        return False
+    return bool(np.isnan(track_corners(np.stack([before, after])).parallax[1]))
