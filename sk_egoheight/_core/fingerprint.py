@@ -49,7 +49,9 @@ def fingerprints(values: Iterable[Any]) -> list[str]:
             key = source if isinstance(source, str) else id(source)
             if key not in sources:  # Holding the source keeps its id from being reused.
                 sources[key] = source, digest(_files(key) if isinstance(key, str) else source)
-            return sources[key][1], {fact: float(x) for fact, x in value.facts.items()}
+            numbers = {fact: float(x) for fact, x in value.facts.items() if fact != "imu"}
+            imu = _files(value.imu) if isinstance(value.imu, str) else outline(value.imu)
+            return sources[key][1], numbers, imu
         if isinstance(value, dict):
             return [(key, outline(value[key])) for key in sorted(value, key=repr)]
         if isinstance(value, list | tuple):

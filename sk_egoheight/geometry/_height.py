@@ -48,6 +48,8 @@ class Cue:
         The height that this cue gives by itself.
     share : float
         Its part in the estimate. The shares add up to 1.
+    low_cm, high_cm : float
+        The 90 % interval of this cue by itself.
 
     Examples
     --------
@@ -58,6 +60,8 @@ class Cue:
     name: str
     height_cm: float
     share: float
+    low_cm: float = math.nan
+    high_cm: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -219,13 +223,17 @@ def _credit(
     cues = cues + gait_cues(walk, FILMING if is_filmed else WEARING, priors)
     before = np.diag([0, walk.errors["focal"], priors.stature_spread]) ** 2
     parts = [
-        (cue.name, math.exp(cue.value), sound / (cue.deviation**2 + cue.row @ before @ cue.row))
+        (cue.name, math.exp(cue.value), cue.deviation**2 + cue.row @ before @ cue.row, sound)
         for cue, sound in zip(cues, posterior.inlier_probabilities, strict=True)
     ]
     if mount or (is_filmed and on_a_person):
         ratio, name = MOUNTS[mount or "hand"], "stature" if mount else "usual hand"
         variance = ratio.deviation**2 + priors.stature_spread**2
-        parts.append((name, ratio.median * priors.stature_cm, 1 / variance))
-    total = sum(part[2] for part in parts)
-    credited = [Cue(name, height, float(weight / total)) for name, height, weight in parts]
+        parts.append((name, ratio.median * priors.stature_cm, variance, 1.0))
+    total = sum(sound / variance for *_, variance, sound in parts)
+    credited = []
+    for name, height, variance, sound in parts:
+        reach = math.exp(ndtri(0.95) * math.sqrt(variance + REAL_FOOTAGE_ERROR**2))
+        share = float(sound / variance / total)
+        credited.append(Cue(name, height, share, height / reach, height * reach))
     return tuple(sorted(credited, key=lambda cue: -cue.share))

@@ -31,6 +31,9 @@ class Video:
         Walking speed in m/s.
     distance : float, optional
         Length of the path walked, in metres.
+    imu : path or DataFrame, optional
+        A table of time and acceleration from a sensor that moved with the camera. Its clock and
+        axes need not be the camera's. A DataFrame is kept as an array of its samples.
 
     Examples
     --------
@@ -44,6 +47,7 @@ class Video:
     fov: float | None = None
     speed: float | None = None
     distance: float | None = None
+    imu: Any = None
 
     def __post_init__(self) -> None:
         if isinstance(self.source, Video):
@@ -51,8 +55,10 @@ class Video:
                 object.__setattr__(self, fact, value)
             object.__setattr__(self, "source", self.source.source)
         object.__setattr__(self, "source", _path_or_frames(self.source))
-        for fact, value in self.facts.items():
-            bound = _UPPER_BOUNDS[fact]
+        object.__setattr__(self, "imu", _path_or_samples(self.imu, self.name))
+        for fact, bound in _UPPER_BOUNDS.items():
+            if (value := getattr(self, fact)) is None:
+                continue
             if isinstance(value, float) and math.isnan(value):  # An empty cell of a pandas column.
                 object.__setattr__(self, fact, None)
             elif not (isinstance(value, Real) and 0 < float(value) < bound):
@@ -60,9 +66,10 @@ class Video:
                 raise ValueError(f"{self.name}: {fact} must be {allowed}, not {value!r}")
 
     @property
-    def facts(self) -> dict[str, float]:
+    def facts(self) -> dict[str, Any]:
         """The facts that were given, by name."""
-        return {fact: value for fact in _UPPER_BOUNDS if (value := getattr(self, fact)) is not None}
+        names = (*_UPPER_BOUNDS, "imu")
+        return {fact: value for fact in names if (value := getattr(self, fact)) is not None}
 
     @property
     def name(self) -> str:
@@ -78,7 +85,7 @@ class Video:
         return self.name
 
     def __repr__(self) -> str:
-        facts = "".join(f", {fact}={value:g}" for fact, value in self.facts.items())
+        facts = "".join(f", {fact}={_shown(value)}" for fact, value in self.facts.items())
         return f"Video({self.name!r}{facts})"
 
 
@@ -127,6 +134,26 @@ class Frame:
 def as_video(row: Any) -> Video:
     """Wrap a path or frames in a `Video`, unless it is one."""
     return row if isinstance(row, Video) else Video(row)
+
+
+def _shown(fact: Any) -> str:
+    if isinstance(fact, np.ndarray):
+        return f"<{len(fact)} samples>"
+    return repr(fact) if isinstance(fact, str) else f"{fact:g}"
+
+
+def _path_or_samples(imu: Any, name: str) -> str | np.ndarray | None:
+    if imu is None or (isinstance(imu, float) and math.isnan(imu)):
+        return None
+    if isinstance(imu, str | os.PathLike):
+        return os.path.expanduser(str(os.fspath(imu))) or None
+    if hasattr(imu, "columns"):
+        from sk_egoheight.io._telemetry.imu_table import imu_from_frame  # It loads pandas.
+
+        return imu_from_frame(imu, f"the imu table of {name}")
+    if isinstance(imu, np.ndarray) and imu.shape[1:] in ((4,), (7,)):  # What a DataFrame became.
+        return imu
+    raise ValueError(f"{name}: imu must be a path or a DataFrame, not {type(imu).__name__}")
 
 
 def _path_or_frames(source: Any) -> str | np.ndarray:

@@ -1,0 +1,1 @@
+"""What sensors recorded beside a video: a GoPro's own track, or a table."""
