@@ -22,13 +22,17 @@ def write_page(path: str | os.PathLike[str], template: str, **context: Any) -> N
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=number, span=span, png=_data_uri)
-    page = environment.get_template(template).render(version=sk_egoheight.__version__, **context)
+    environment.filters.update(number=number, span=span, png=_png, data_uri=_data_uri)
+    page = environment.get_template(template).stream(version=sk_egoheight.__version__, **context)
     with atomic_path(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+        page.dump(str(scratch), encoding="utf-8", errors="backslashreplace")
 
 
-def _data_uri(figure: Figure) -> str:
+def _png(figure: Figure) -> str:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=130)
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+    return _data_uri(image.getvalue(), "png")
+
+
+def _data_uri(image: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

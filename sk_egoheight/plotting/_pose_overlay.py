@@ -13,13 +13,13 @@ from sk_egoheight.inference._pose_videos import VideoPoses
 from sk_egoheight.io._errors import UnsupportedFootageError
 from sk_egoheight.io._frames import stream_frames
 from sk_egoheight.io._probe import probe_video
-from sk_egoheight.io._writer import write_video
+from sk_egoheight.io._video import as_video
+from sk_egoheight.io._writer import write_redrawn
 from sk_egoheight.plotting._pose_drawing import body_shapes, can_draw, draw_shapes, fit_to_box
 from sk_egoheight.preprocessing._crop import PersonCropper
 from sk_egoheight.preprocessing._crop_window import spread_evenly
 
 _AZIMUTHS = range(-180, 180, 10)
-_FPS_WITHOUT_CLOCK = 30
 
 
 def usual_azimuth(model: Any, data: Bunch) -> float:
@@ -82,6 +82,6 @@ def write_overlay(path: str | os.PathLike[str], result: VideoPoses, azimuth: flo
                 shapes = body_shapes(pose, names)
                 view = fit_to_box(shapes.points, whole if np.isnan(box[0]) else box, azimuth)
                 image = draw_shapes(image, *view, shapes.colours)
-            yield image[: info.height // 2 * 2, : info.width // 2 * 2]
+            yield image
 
-    write_video(path, frames(), info.fps if np.isfinite(info.fps) else _FPS_WITHOUT_CLOCK)
+    write_redrawn(path, frames(), as_video(result.video))

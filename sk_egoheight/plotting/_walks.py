@@ -1,117 +1,118 @@
-"""What a training-free estimate rests on, as a plot and as a report."""
+"""The report on many videos: each one's answer, and what it rests on."""
 
+import io
 import os
 from collections.abc import Sequence
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
-from sk_egoheight.geometry import HeightEstimate
+from sk_egoheight._utils.progress import track
+from sk_egoheight._utils.text import printable
+from sk_egoheight.geometry import HeightEstimate, WalkMeasurement
 from sk_egoheight.inference._answer import Answer
-from sk_egoheight.io import Video, probe_video, read_frames
+from sk_egoheight.io._video import Video, as_video
 from sk_egoheight.plotting._html import write_page
+from sk_egoheight.plotting._walk_charts import draw_cues, draw_heights, draw_path
+from sk_egoheight.plotting._walk_stills import draw_stills
+from sk_egoheight.plotting._walk_words import advice_for, disagrees, fov_text, height_text
 
-_SIZE = (10, 4.6)
+_CHART_PIXELS, _DPI = (992, 448), 96
+_CHART_COLOURS = 64  # A palette makes the file a third of the size.
+# Left, bottom, width and height, as shares of the chart. A fitted layout takes twice as long.
+_BOXES = {
+    "path": (0.05, 0.06, 0.27, 0.87),
+    "heights": (0.38, 0.62, 0.61, 0.31),
+    "cues": (0.49, 0.06, 0.34, 0.37),
+}
 
 
-class WalkDisplay:
-    """A frame with its horizon and floor, the step signal, and each cue's share.
+@dataclass(frozen=True)
+class _Entry:
+    """What the page says of one video."""
 
-    Make one with :meth:`from_predictions`.
+    video: Video
+    answer: Answer
 
-    Parameters
-    ----------
-    video : path, array or Video
-        The walk.
-    estimate : HeightEstimate
-        What :func:`estimate_height` returned for it.
+    @property
+    def name(self) -> str:
+        return printable(self.video.name)
 
-    Attributes
-    ----------
-    figure_ : Figure
-        What was drawn on.
-    axes_ : dict of str to Axes
-        Its "frame", "steps" and "cues".
+    @property
+    def walk(self) -> WalkMeasurement:
+        estimate = self.answer.estimate
+        if estimate is not None and len(estimate.walk.path):
+            return estimate.walk
+        return self.answer.walk or WalkMeasurement()
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from sk_egoheight import Cue, HeightEstimate, WalkDisplay
-    >>> estimate = HeightEstimate(150, 141, 160, cues=(Cue("gait", 150, 1.0),))
-    >>> display = WalkDisplay.from_predictions(np.zeros((1, 48, 27), np.uint8), estimate)
-    >>> list(display.axes_)
-    ['frame', 'steps', 'cues']
-    """
+    @property
+    def estimate(self) -> HeightEstimate | None:
+        return self.answer.estimate
 
-    def __init__(self, video: Any, estimate: HeightEstimate) -> None:
-        self.video = video
-        self.estimate = estimate
+    @property
+    def reason(self) -> str:
+        """The refusal or the error, without the name that it starts with."""
+        words = self.answer.refused or self.answer.error or ""
+        return printable(words.removeprefix(f"{self.video.name}: "))
 
-    @classmethod
-    def from_predictions(
-        cls, video: Any, estimate: HeightEstimate, *, figure: Figure | None = None
-    ) -> Self:
-        """Draw the estimate for `video` on `figure`, or on a new one."""
-        return cls(video, estimate).plot(figure)
+    @property
+    def advice(self) -> str:
+        return advice_for(self.reason)
 
-    def plot(self, figure: Figure | None = None) -> Self:
-        """Draw on `figure`, or on a new one."""
-        if figure is None:
-            import matplotlib.pyplot as plt
+    @property
+    def fov(self) -> str:
+        return fov_text(self.video.fov, self.walk)
 
-            figure = plt.figure(figsize=_SIZE, layout="constrained")
-        info = probe_video(self.video)
-        share = float(np.clip(0.7 * info.width / info.height, 0.4, 1.2))
-        axes = figure.subplot_mosaic(
-            [["frame", "steps"], ["frame", "cues"]], width_ratios=[share, 1]
-        )
-        self._draw_frame(axes["frame"], info.width, info.height)
-        self._draw_steps(axes["steps"])
-        self._draw_cues(axes["cues"])
-        self.figure_, self.axes_ = figure, axes
-        return self
+    @property
+    def disagreeing(self) -> list[str]:
+        if self.estimate is None:
+            return []
+        return [cue.name for cue in self.estimate.cues if disagrees(cue, self.estimate)]
 
-    def _draw_frame(self, ax: Axes, width: int, height: int) -> None:
-        walk = self.estimate.walk
-        frames, _ = read_frames(self.video, indices=[walk.frame_index], color=True, max_side=720)
-        ax.imshow(frames[0], extent=(0, width, height, 0))
-        ax.plot(*walk.horizon.T, color="gold", label="horizon")
-        ax.plot(*walk.floor_points.T, ".", color="lime", markersize=2.5, label="floor")
-        ax.legend(loc="upper right", markerscale=3)
-        ax.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[])
-
-    def _draw_steps(self, ax: Axes) -> None:
-        walk = self.estimate.walk
-        timed = np.isfinite(walk.times).all()
-        ax.plot(
-            walk.times if timed else walk.frame_indices,
-            walk.step_signal * self.estimate.height_cm,
-        )
-        title = f"{walk.cadence_hz:.2f} steps/s" if walk.cadence_hz > 0 else "No timed steps"
-        ax.set(title=title, xlabel="Time, s" if timed else "Frame", ylabel="Camera's rise, cm")
-
-    def _draw_cues(self, ax: Axes) -> None:
-        cues = self.estimate.cues[::-1]
-        bars = ax.barh([cue.name for cue in cues], [100 * cue.share for cue in cues], height=0.6)
-        ax.bar_label(bars, [f"alone: {cue.height_cm:.0f} cm" for cue in cues], padding=4)
-        ax.set(xlim=(0, 128), xticks=range(0, 101, 25), xlabel="Share of the estimate, %")
-        ax.spines[["top", "right"]].set_visible(False)
+    def chart(self) -> bytes | None:
+        """Return the path, the height over time and the cues as a PNG, if there are any."""
+        if not (len(self.walk.path) or (self.estimate and self.estimate.cues)):
+            return None
+        figure = Figure((_CHART_PIXELS[0] / _DPI, _CHART_PIXELS[1] / _DPI), _DPI)
+        draw_path(figure.add_axes(_BOXES["path"]), self.walk, self.answer.height_cm)
+        draw_heights(figure.add_axes(_BOXES["heights"]), self.walk, self.answer.height_cm)
+        if self.estimate is not None:
+            shares = not self.answer.by_model
+            draw_cues(figure.add_axes(_BOXES["cues"]), self.estimate, shares=shares)
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+        figure.clear()  # Its cycles would otherwise pile up until a full garbage collection.
+        image, png = Image.frombytes("RGBA", size, pixels).convert("RGB"), io.BytesIO()
+        image.quantize(_CHART_COLOURS, Image.Quantize.MAXCOVERAGE).save(png, "png")
+        return png.getvalue()
 
 
 def write_walk_report(
-    videos: Sequence[Video], answers: Sequence[Answer], path: str | os.PathLike[str]
+    videos: Sequence[Any],
+    answers: Sequence[Answer],
+    path: str | os.PathLike[str],
+    *,
+    n_jobs: int | None = None,
+    memory: Any = None,
 ) -> None:
-    """Write one page with each video's answer and, where it comes from geometry, its plot."""
+    """Write one page that needs no other file: a table of the answers, and a section for each.
 
-    def drawn(video: Video, estimate: HeightEstimate | None) -> Figure | None:
-        if estimate is None:
-            return None
-        return WalkDisplay(video, estimate).plot(Figure(_SIZE, layout="constrained")).figure_
-
-    walks = (
-        (video.name, answer.as_record(), drawn(video, answer.estimate))
-        for video, answer in zip(videos, answers, strict=True)
+    `n_jobs` videos are decoded at once, and `memory` keeps the drawn frames between runs.
+    """
+    entries = [_Entry(as_video(v), answer) for v, answer in zip(videos, answers, strict=True)]
+    stills = draw_stills(
+        [entry.video for entry in entries],
+        [entry.walk for entry in entries],
+        n_jobs=n_jobs,
+        memory=memory,
     )
-    write_page(path, "walks.html.jinja", walks=walks)
+    write_page(
+        path,
+        "walks.html.jinja",
+        entries=entries,
+        sections=track(zip(entries, stills, strict=True), "Writing the report", len(entries)),
+        chart_pixels=_CHART_PIXELS,
+        height_text=height_text,
+    )
