@@ -31,16 +31,17 @@ def load_egoheights(path: str | os.PathLike[str], *, min_seconds: float = 0.0) -
     path : path
         A CSV, TSV or .xlsx table with the columns ``video`` (a file or a folder of frames,
         relative to the table), ``height_cm`` (of the camera) and ``person``. The columns
-        ``mount``, ``background``, ``fov`` (degrees) and ``fps`` are optional.
+        ``mount``, ``background``, ``fov`` (degrees), ``fps`` and ``imu`` (a table of
+        acceleration, relative to this one) are optional.
     min_seconds : float, default=0
         Also list the videos that are shorter than this.
 
     Returns
     -------
     Bunch
-        ``videos`` (paths, or `Video` rows where the table gives ``fov`` or ``fps``), ``heights``
-        in cm, ``groups`` (the people), ``mounts`` and ``backgrounds`` (None without the column),
-        each of shape (n_videos,); and ``frame``, the whole table as a DataFrame.
+        ``videos`` (paths, or `Video` rows where the table gives ``fov``, ``fps`` or ``imu``),
+        ``heights`` in cm, ``groups`` (the people), ``mounts`` and ``backgrounds`` (None without
+        the column), each of shape (n_videos,); and ``frame``, the whole table as a DataFrame.
 
     Examples
     --------
@@ -73,9 +74,11 @@ def load_egoheights(path: str | os.PathLike[str], *, min_seconds: float = 0.0) -
         fact: _plausible(table, column, _FACT_UNITS[fact], faults, needed=False)
         for column, fact in fact_columns.items()
     }
+    if "imu" in table:
+        facts["imu"] = _imu_paths(table, faults)
     paths = table.paths("video")
     videos = [
-        Video(path, **{fact: float(values[position]) for fact, values in facts.items()})
+        Video(path, **{fact: values.item(position) for fact, values in facts.items()})
         for position, path in enumerate(paths)
     ]
     faults += _video_faults(table, videos, min_seconds)
@@ -119,6 +122,17 @@ def _plausible(
             faults.append(table.fault(row, cause + hint))
             values[position] = np.nan
     return values
+
+
+def _imu_paths(table: Table, faults: list[Exception]) -> np.ndarray:
+    paths = ragged(table.paths("imu"))
+    paths[table.cells["imu"] == ""] = None
+    faults += [
+        table.fault(row, f"{path}: no such file")
+        for row, path in zip(table.cells.index, paths, strict=True)
+        if path and not os.path.isfile(path)
+    ]
+    return paths
 
 
 def _video_faults(table: Table, videos: list[Video], min_seconds: float) -> list[Exception]:

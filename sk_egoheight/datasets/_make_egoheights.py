@@ -36,6 +36,7 @@ def make_egoheights(
     running: bool = False,
     furniture: bool = False,
     stairs: bool = False,
+    imu: bool = False,
     random_state: int | np.random.RandomState | None = 0,
     n_jobs: int | None = None,
 ) -> Bunch:
@@ -81,6 +82,9 @@ def make_egoheights(
     stairs : bool, default=False
         The route climbs a straight flight. People take turns to stay on it, to begin on level
         floor and to end on it. Not with `turns`, `running` or `furniture`, nor outdoors.
+    imu : bool, default=False
+        Write a table of acceleration and rotation beside each video, with noise, bias, and axes
+        and a clock of its own. Each `Video` carries it. The pictures stay the same.
     random_state : int, RandomState or None, default=0
         Picks the people, the places and the walks.
     n_jobs : int, optional
@@ -130,10 +134,12 @@ def make_egoheights(
         running=running,
         furniture=furniture,
         stairs=stairs,
+        imu=imu,
         random_state=random_state,
     )
     walks = list(plan_walks(settings))
     names = ["labels.csv", *(walk.name for walk in walks)]
+    names += [walk.imu_name for walk in walks if imu]
     folder = claim_folder(directory, "walks", asdict(settings), names)
     labels = folder / "labels.csv"
 
@@ -143,6 +149,9 @@ def make_egoheights(
 
     missing = [walk for walk in walks if not (folder / walk.name).exists()]
     parallel_map(render, missing, n_jobs=n_jobs, label="Rendering walks")
+    for walk in walks:
+        if imu and not (folder / walk.imu_name).exists():
+            write_table(copy(walk).imu(), folder / walk.imu_name)
     if not labels.exists():
         write_table(pd.DataFrame([copy(walk).truth() for walk in walks]), labels)
     return load_egoheights(labels)

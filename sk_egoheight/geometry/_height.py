@@ -13,9 +13,10 @@ from sk_egoheight.geometry._scale.cues import (
     building_cues,
     clock_is_wrong,
     gait_cues,
+    sensor_cues,
     stated_cues,
 )
-from sk_egoheight.geometry._scale.fusion import REAL_FOOTAGE_ERROR, fuse
+from sk_egoheight.geometry._scale.fusion import footage_error, fuse, travel_error
 from sk_egoheight.geometry._scale.mixture import HEIGHT, STATURE, TRAVEL, Evidence, GaussianMixture
 from sk_egoheight.geometry._scale.priors import (
     FILMING,
@@ -42,6 +43,7 @@ class Cue:
     ----------
     name : str
         "speed", "distance", "step length", "ceiling" or "path width" for what you gave;
+        "accelerometer" or "GPS" for what a sensor measured;
         "gait", "doors", "usual ceiling", "stature" (with the mount that you gave) or "usual hand"
         (the height at which people hold a phone) for what is assumed.
     height_cm : float
@@ -129,13 +131,15 @@ def estimate_height(
 ) -> HeightEstimate:
     """Estimate how high above the floor a walking person's camera is, with no training.
 
-    The video gives every length in camera heights. The scale comes from whatever you know, and
-    from what is usual for steps, doors and ceilings.
+    The video gives every length in camera heights. The scale comes from whatever you know, from
+    a GoPro's own sensors or the `Video`'s `imu`, and from what is usual for steps, doors and
+    ceilings.
 
     Parameters
     ----------
     video : path, array or Video
-        The walk. A `Video` can carry `fov`, `speed` and `distance`; the arguments override them.
+        The walk. A `Video` can carry `fov`, `speed` and `distance`, which the arguments override,
+        and `imu`.
     fov : float, optional
         Degrees across the picture's longer side, black bars aside. By default, estimated.
     speed : float, optional
@@ -191,11 +195,11 @@ def estimate_height(
 def estimate_from(walk: WalkMeasurement, stated: Stated, priors: Priors) -> HeightEstimate:
     """Scale a walk for which `find_refusal` found no reason."""
     mount = stated.mount
-    references = stated_cues(walk, stated)
+    references = stated_cues(walk, stated) + sensor_cues(walk)
     cues = references + building_cues(walk, stated, priors)
-    # With a size from the user and no mount, the camera could be on anything.
+    # With a size from the user or a sensor, and no mount, the camera could be on anything.
     posterior = fuse(walk, cues, priors, mount, on_a_person=not references)
-    height, low, high = np.exp(posterior.summary(HEIGHT, REAL_FOOTAGE_ERROR)).tolist()
+    height, low, high = np.exp(posterior.summary(HEIGHT, footage_error(walk))).tolist()
     credited = _credit(posterior, cues, walk, priors, mount, on_a_person=not references)
     result = HeightEstimate(height, low, high, cues=credited, walk=walk)
     if "speed_over_height" in walk.errors and not clock_is_wrong(walk):
@@ -221,7 +225,7 @@ def _credit(
     """Share the estimate out by each cue's precision and by the chance that it is sound."""
     is_filmed = mount == "hand" or filming_probability(walk) > 0.5
     cues = cues + gait_cues(walk, FILMING if is_filmed else WEARING, priors)
-    before = np.diag([0, walk.errors["focal"], priors.stature_spread]) ** 2
+    before = np.diag([0, travel_error(walk), priors.stature_spread]) ** 2
     parts = [
         (cue.name, math.exp(cue.value), cue.deviation**2 + cue.row @ before @ cue.row, sound)
         for cue, sound in zip(cues, posterior.inlier_probabilities, strict=True)
@@ -233,7 +237,7 @@ def _credit(
     total = sum(sound / variance for *_, variance, sound in parts)
     credited = []
     for name, height, variance, sound in parts:
-        reach = math.exp(ndtri(0.95) * math.sqrt(variance + REAL_FOOTAGE_ERROR**2))
+        reach = math.exp(ndtri(0.95) * math.sqrt(variance + footage_error(walk) ** 2))
         share = float(sound / variance / total)
         credited.append(Cue(name, height, share, height / reach, height * reach))
     return tuple(sorted(credited, key=lambda cue: -cue.share))

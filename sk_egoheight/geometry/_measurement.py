@@ -86,6 +86,8 @@ class WalkMeasurement:
         The mean angle between the line of sight and the travel: 180 for walking backwards.
     lift : float
         The deviation of the camera's height over the clip, steps aside.
+    accelerometer_cm, gps_cm : float
+        The height that each sensor gives, if the video has it and it matches the picture.
 
     Examples
     --------
@@ -129,6 +131,8 @@ class WalkMeasurement:
     floor_parts: Integers = _empty(dtype=int)
     doors: Floats = _empty(4, 3)
     door_parts: Integers = _empty(dtype=int)
+    accelerometer_cm: float = math.nan
+    gps_cm: float = math.nan
 
     def project(self, place: int, points: Floats) -> Floats:
         """Return the displayed (x, y) of points in frame `frame_indices[place]`; NaN behind it."""

@@ -15,13 +15,19 @@ from sk_egoheight.geometry._measurement import (
     NO_VERTICAL,
     Measure,
 )
+from sk_egoheight.geometry._odometry.lens import fovs_differ, surest
 from sk_egoheight.geometry._odometry.reconstruction import Reconstruction, reconstruct
-from sk_egoheight.geometry._odometry.tracking import track_corners
+from sk_egoheight.geometry._odometry.tracking import Tracks, track_corners
+from sk_egoheight.geometry._scale.telemetry import file_times
 from sk_egoheight.geometry._scene.gait import measure_gait
 from sk_egoheight.geometry._scene.ground import axes_about
 from sk_egoheight.geometry._scene.vertical import find_image_down, fit_down
 from sk_egoheight.geometry._segment import MIN_FRAMES, Segment, measure_segments, rhythm_measures
+from sk_egoheight.io._telemetry.gopro import read_gopro
 from sk_egoheight.io._video import Video
+
+# In log focal length, of the lens that a file states: it gives the diagonal, but no distortion.
+_FILE_LENS_ERROR = 0.05
 
 
 @dataclass
@@ -42,11 +48,15 @@ def survey_window(video: Video, indices: Integers) -> Findings | None:
     with serial_numpy_blas():
         tracks, timed = track_corners(window.images), has_clock(video)
         findings = Findings(Timeline.of(window.indices, tracks), MeanAppearance.of(window.images))
-        reconstructions = reconstruct(tracks, window.images.shape[1:], video.fov)
-        reconstructions = [found for found in reconstructions if len(found.frames) >= MIN_FRAMES]
+        own, shape = read_gopro(video), window.images.shape[1:]
+        reconstructions = _reconstruct(tracks, shape, video.fov)
+        if video.fov is None and own.fov and _improves_on(own.fov, reconstructions):
+            reconstructions = _reconstruct(tracks, shape, own.fov)
         if not reconstructions:
             return findings
-        image_down = find_image_down(window.images, window.times, reconstructions)
+        image_down = own.image_down(*file_times(video)[window.indices[[0, -1]]])
+        if image_down is None:
+            image_down = find_image_down(window.images, window.times, reconstructions)
         findings.refusal = NO_VERTICAL if image_down is None else NO_FLOOR
         if image_down is None:
             return findings
@@ -56,6 +66,19 @@ def survey_window(video: Video, indices: Integers) -> Findings | None:
             longest = max(reconstructions, key=lambda found: len(found.frames))
             findings.rhythm = _rhythm_alone(longest, window.times[longest.frames], image_down)
         return findings
+
+
+def _reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> list[Reconstruction]:
+    return [found for found in reconstruct(tracks, shape, fov) if len(found.frames) >= MIN_FRAMES]
+
+
+def _improves_on(fov: float, reconstructions: list[Reconstruction]) -> bool:
+    """Tell whether a file's lens is surer than the footage's, and does not contradict it."""
+    if not reconstructions:
+        return False
+    lens = surest(found.lens for found in reconstructions)
+    differs = fovs_differ(fov, lens.camera.fov, lens.focal_error, _FILE_LENS_ERROR)
+    return lens.focal_error > _FILE_LENS_ERROR and not differs
 
 
 def _rhythm_alone(found: Reconstruction, times: Floats, image_down: Floats) -> dict[str, Measure]:

@@ -11,8 +11,9 @@ from sk_egoheight.geometry._scale.cues import Stated
 
 _ACTIVITIES = ("unknown", "standing", "walking", "running")
 _CODES = {"activity": len(_ACTIVITIES), "refusal": len(REFUSALS), "portrait": 2}  # values of each
-_VALUES = (*MEASURES, "pitch_deg", "fov", "measured_fov", "sidestep_deg", "lift")
-_ERRORS = (*MEASURES, "focal", "measured_fov")
+_SENSORS = ("accelerometer_cm", "gps_cm")
+_VALUES = (*MEASURES, *_SENSORS, "pitch_deg", "fov", "measured_fov", "sidestep_deg", "lift")
+_ERRORS = (*MEASURES, *_SENSORS, "focal", "measured_fov")
 COLUMNS = (
     *MEASURES,
     *("pitch_deg", "fov"),
@@ -20,6 +21,7 @@ COLUMNS = (
     *_CODES,
     *("known_speed", "known_distance"),
     *("measured_fov", "measured_fov_error", "sidestep_deg", "lift"),
+    *(f"{name}{suffix}" for name in _SENSORS for suffix in ("", "_error")),
 )
 _OR_APPEARANCE = "or columns=() for appearance alone"
 _NEEDED = (*_CODES, "focal_error")

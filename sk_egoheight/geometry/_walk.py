@@ -10,6 +10,7 @@ from sk_egoheight.geometry._footage import sample, split_evenly
 from sk_egoheight.geometry._measurement import (
     WalkMeasurement,
 )
+from sk_egoheight.geometry._scale.telemetry import add_sensors, check_imu
 from sk_egoheight.geometry._survey import survey_window
 from sk_egoheight.io._probe import check_video
 from sk_egoheight.io._video import Video
@@ -67,7 +68,9 @@ def survey(
 ) -> list[tuple[WalkMeasurement, Floats]]:
     """Return each checked video's measures and mean appearance, from one pass over its frames."""
     rows = [as_measured(video, fov) for video, fov in zip(videos, fovs, strict=True)]
-    return map_cached(
+    for video in videos:  # A fault in a table should not wait for the pictures to be measured.
+        check_imu(video)
+    results = map_cached(
         _survey_one,
         rows,
         {"start": start, "end": end},
@@ -75,10 +78,14 @@ def survey(
         memory=memory,
         label="Measuring walks",
     )
+    return [
+        (add_sensors(walk, video), appearance)
+        for video, (walk, appearance) in zip(videos, results, strict=True)
+    ]
 
 
 def as_measured(video: Video, fov: float | None) -> Video:
-    """Return a checked video with just the facts on which its measurement depends."""
+    """Return a checked video with just the facts on which the measures of its picture depend."""
     video = Video(video.source, fps=video.fps, fov=video.fov if fov is None else fov)
     if video.fov is not None and not _FOVS[0] <= video.fov <= _FOVS[1]:
         raise ValueError(

@@ -6,7 +6,7 @@ from sk_egoheight.datasets._simulation import read_record
 from sk_egoheight.datasets._walks.settings import check_settings
 from sk_egoheight.datasets._walks.walk import Walk, plan_walks
 
-_OFF_UNLESS_RECORDED = {"furniture": False, "stairs": False}  # Older records lack these.
+_OFF_UNLESS_RECORDED = {"furniture": False, "stairs": False, "imu": False}  # in older records
 
 
 def load_walks(folder: str | os.PathLike[str]) -> list[Walk]:

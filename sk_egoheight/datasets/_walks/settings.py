@@ -39,6 +39,7 @@ class Settings:
     running: bool
     furniture: bool
     stairs: bool
+    imu: bool
     random_state: int
 
 
@@ -57,7 +58,7 @@ def check_settings(**given: object) -> Settings:
         "distortion": check_number("distortion", given["distortion"], 0, 1),
         "random_state": check_seed(given["random_state"]),
     }
-    for name in ("stabilised", "stops", "turns", "running", "furniture", "stairs"):
+    for name in ("stabilised", "stops", "turns", "running", "furniture", "stairs", "imu"):
         if given[name] not in (True, False):
             raise ValueError(f"{name} must be True or False, not {given[name]!r}")
         checked[name] = bool(given[name])

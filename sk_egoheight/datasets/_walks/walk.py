@@ -8,6 +8,7 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from cachetools import LRUCache, cached
 from scipy.integrate import trapezoid
 from scipy.ndimage import gaussian_filter1d
@@ -17,6 +18,7 @@ from sk_egoheight.datasets._walks.climb import LEVEL_SHARE, plan_climb
 from sk_egoheight.datasets._walks.gait import Person, draw_gait, draw_people, top_speed
 from sk_egoheight.datasets._walks.hallway import build_hallway
 from sk_egoheight.datasets._walks.hand import HEIGHT_SHARE, draw_hand_gait, plan_hand_course
+from sk_egoheight.datasets._walks.imu import record_imu
 from sk_egoheight.datasets._walks.lens import Lens
 from sk_egoheight.datasets._walks.motion import RATE, Course, plan_course
 from sk_egoheight.datasets._walks.passers import Crowd
@@ -30,6 +32,7 @@ from sk_egoheight.datasets._walks.tables import add_tables
 
 # Each concern has its own stream of random numbers, so that one option changes one thing.
 _PEOPLE, _PLACE, _BODY, _COURSE, _CROWD, _SENSOR, _HAND, _TABLES, _FLIGHT, _CLIMB = range(10)
+_IMU = 10
 _LATEST_START = 12.0  # Metres along the route.
 _LANDING_M = 3.0  # Level floor beyond the furthest that a walk on stairs can go.
 _PATH_SMOOTHING_S = 0.25  # Takes the bob out of a path's length, as for the real clips.
@@ -54,6 +57,7 @@ class Walk:
         self.mount, self.background = mount, background
         self.person_id = f"p{number + 1:02d}"
         self.name = f"{self.person_id}_{mount}_{background}.mp4"
+        self.imu_name = self.name.replace(".mp4", "_imu.csv")
         self._key = [number + 1, MOUNTS.index(mount), BACKGROUNDS.index(background)]
         self.times = np.arange(round(settings.duration * settings.fps)) / settings.fps
 
@@ -121,7 +125,17 @@ class Walk:
         if self.place.flight:
             on_flight = self.place.flight.weight(course.positions[filmed, 1])
             row["stairs_share"] = round(on_flight.mean(), 2)
+        if self.settings.imu:
+            row["imu"] = self.imu_name
         return row
+
+    def imu(self) -> pd.DataFrame:
+        """Return the table of an accelerometer and a gyroscope that are fixed to the camera."""
+        body = self.course
+        if self.settings.stabilised:  # The sensor shakes with the body, whatever the picture does.
+            steady = replace(self.settings, stabilised=False)
+            body = Walk(steady, self.number, self.person, self.mount, self.background).course
+        return record_imu(self._rng(_IMU), body)
 
     def frames(self) -> Iterator[np.ndarray]:
         """Yield the RGB frames, as they are before encoding."""

@@ -13,6 +13,7 @@ from sk_egoheight.geometry._scale.mixture import HEIGHT, STATURE, TRAVEL, Eviden
 from sk_egoheight.geometry._scale.priors import (
     ADULT_STATURE,
     BOUNCE_EXPONENT,
+    FALSE_MATCH,
     MOUNTS,
     USUAL_BOUNCE,
     LogNormalPrior,
@@ -40,6 +41,11 @@ _REFERENCES = {
     "path_width": _Reference("width_over_height", "m", (0.4, 20), 0.005, HEIGHT),
 }
 _BUILDING_CUES = {"doors": "door_over_height", "usual ceiling": "ceiling_over_height"}
+# Each sensor's measure, what it scales, and its chance of being wrong. GPS reflects off buildings.
+_SENSOR_CUES = {
+    "accelerometer": ("accelerometer_cm", HEIGHT, FALSE_MATCH),
+    "GPS": ("gps_cm", TRAVEL, 0.05),
+}
 MISSTATED = 0.05  # the chance that a stated value is wrong, or is not what the video shows
 _SOUND_ERROR = 0.02  # What is measured less well is also more often the wrong thing altogether.
 _MAX_OUTLIER_PROBABILITY = 0.5
@@ -101,6 +107,14 @@ def stated_cues(walk: WalkMeasurement, stated: Stated) -> list[Evidence]:
             prior = LogNormalPrior(size if unit == "cm" else 100 * size, deviation, chance)
             cues.append(size_cue(name.replace("_", " "), walk, measure, prior, row))
     return cues
+
+
+def sensor_cues(walk: WalkMeasurement) -> list[Evidence]:
+    return [
+        Evidence(name, row, math.log(getattr(walk, measure)), walk.errors[measure], chance)
+        for name, (measure, row, chance) in _SENSOR_CUES.items()
+        if measure in walk.errors
+    ]
 
 
 def is_stepping(walk: WalkMeasurement) -> bool:

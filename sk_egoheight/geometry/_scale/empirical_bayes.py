@@ -13,10 +13,11 @@ from sk_egoheight.geometry._scale.cues import (
     gait_cues,
     is_stepping,
     log_bounce,
+    sensor_cues,
     size_cue,
     stated_cues,
 )
-from sk_egoheight.geometry._scale.fusion import fuse
+from sk_egoheight.geometry._scale.fusion import fuse, travel_error
 from sk_egoheight.geometry._scale.mixture import HEIGHT, Evidence, GaussianMixture
 from sk_egoheight.geometry._scale.priors import (
     BOUNCE_EXPONENT,
@@ -86,7 +87,7 @@ def apply_learned(
 
     Return the posterior, and how much of it rests on what was learned.
     """
-    references, error = stated_cues(walk, stated), walk.errors["focal"]
+    references, error = stated_cues(walk, stated) + sensor_cues(walk), travel_error(walk)
     usual = _size_cues(walk, priors.sizes)
     untaught = fuse(walk, references + usual, priors, on_a_person=not references)
     start = anywhere(priors, error)

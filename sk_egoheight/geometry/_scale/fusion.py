@@ -4,6 +4,8 @@ The camera is either worn on a walk or aimed by someone who films. Each style ha
 and steps, so the cues are applied to each, and the two are mixed by how likely each is.
 """
 
+import math
+
 from sk_egoheight.geometry._measurement import WalkMeasurement
 from sk_egoheight.geometry._scale.cues import gait_cues
 from sk_egoheight.geometry._scale.mixture import Evidence, GaussianMixture
@@ -20,7 +22,20 @@ from sk_egoheight.geometry._scale.priors import (
 # Real lenses, shutters and ground leave this relative error, which no fit to them shows. It is
 # what makes the intervals hold on the real clips of docs/results/geometry.md.
 REAL_FOOTAGE_ERROR = 0.03
+# The part of it that an accelerometer shares, as it measures against the same floor. The rest
+# stretches the travel, and not the rise. docs/sensors.md has the evidence.
+_VERTICAL_ERROR = 0.02
 _UNLISTED_MOUNT = 0.03  # the probability of a mount that is not usual for a style
+
+
+def footage_error(walk: WalkMeasurement) -> float:
+    """Return the relative error that all this walk's cues share, to add to their posterior."""
+    return _VERTICAL_ERROR if "accelerometer_cm" in walk.errors else REAL_FOOTAGE_ERROR
+
+
+def travel_error(walk: WalkMeasurement) -> float:
+    """Return the relative error that only lengths along the travel have."""
+    return math.sqrt(walk.errors["focal"] ** 2 + REAL_FOOTAGE_ERROR**2 - footage_error(walk) ** 2)
 
 
 def fuse(
@@ -31,7 +46,7 @@ def fuse(
     on_a_person: bool = True,
 ) -> GaussianMixture:
     """Return the posterior given these cues, and after them the gait if it shows."""
-    filming, error = filming_probability(walk), walk.errors["focal"]
+    filming, error = filming_probability(walk), travel_error(walk)
     models = []
     for style, share in ((WEARING, 1 - filming), (FILMING, filming)):
         if mount:

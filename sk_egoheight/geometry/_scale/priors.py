@@ -20,6 +20,7 @@ class LogNormalPrior(NamedTuple):
 
 ADULT_STATURE = 171.0  # cm
 HEIGHTS = (25.0, 280.0)  # cm; outside these nobody carries a camera
+FALSE_MATCH = 0.005  # the chance, at most, that an accelerometer matches another walk's picture
 MOUNTS = {  # shares of stature
     "waist": LogNormalPrior(0.57, 0.05),
     "chest": LogNormalPrior(0.73, 0.04),

@@ -14,6 +14,7 @@ from sk_egoheight.geometry._scale.cues import (
     clock_is_wrong,
     gait_cues,
     is_stepping,
+    sensor_cues,
     stated_cues,
 )
 from sk_egoheight.geometry._scale.fusion import fuse
@@ -51,12 +52,14 @@ def find_refusal(walk: WalkMeasurement, stated: Stated, priors: Priors) -> str |
     if walk.refusal:
         return walk.refusal
     references, building = stated_cues(walk, stated), building_cues(walk, stated, priors)
-    if not (references or is_stepping(walk) or _is_indoors(walk)):
+    sensors = sensor_cues(walk)
+    sizes, unstated = references + sensors, sensors + building
+    if not (sizes or is_stepping(walk) or _is_indoors(walk)):
         return _missing_cue(walk, stated)
-    if not stated.insist and (reason := _contradiction(walk, stated, references, building, priors)):
+    if not stated.insist and (reason := _contradiction(walk, stated, references, unstated, priors)):
         return f"no scale: {reason}. {_HOW_TO_INSIST}"
     heights = [
-        math.exp(cue.value) for cue in references[:1] or building + gait_cues(walk, FILMING, priors)
+        math.exp(cue.value) for cue in sizes[:1] or building + gait_cues(walk, FILMING, priors)
     ]
     is_timed = references and references[0].name == "speed" and walk.activity == "unknown"
     lowest = _LOWEST_WITHOUT_STEPS if is_timed else HEIGHTS[0]
@@ -65,7 +68,7 @@ def find_refusal(walk: WalkMeasurement, stated: Stated, priors: Priors) -> str |
     is_scan = walk.sidestep_deg > _FURNITURE_SIDESTEP
     return (
         _FURNITURE
-        if is_scan and references and heights[0] < _FURNITURE_HEIGHT and not stated.insist
+        if is_scan and sizes and heights[0] < _FURNITURE_HEIGHT and not stated.insist
         else None
     )
 
@@ -89,7 +92,7 @@ def _contradiction(
     walk: WalkMeasurement,
     stated: Stated,
     references: list[Evidence],
-    building: list[Evidence],
+    unstated: list[Evidence],
     priors: Priors,
 ) -> str | None:
     """Weigh each stated value's being right against its being wrong, given all the rest."""
@@ -99,11 +102,11 @@ def _contradiction(
             f"the fov is given as {walk.fov:g} degrees, but the footage shows about "
             f"{walk.measured_fov:.0f} across the picture's longer side"
         )
-    seen = ["gait"] * is_stepping(walk) + [cue.name for cue in building]
+    seen = ["gait"] * is_stepping(walk) + [cue.name for cue in unstated]
     on_a_person = is_stepping(walk)
     for cue in references:
         others = [replace(c, outlier_probability=MISSTATED) for c in references if c is not cue]
-        without = fuse(walk, others + building, priors, on_a_person=on_a_person)
+        without = fuse(walk, others + unstated, priors, on_a_person=on_a_person)
         wrong = (
             1 - without.given(replace(cue, outlier_probability=MISSTATED)).inlier_probabilities[-1]
         )
@@ -111,8 +114,8 @@ def _contradiction(
         if witnesses and _is_flat(wrong, math.exp(cue.value), _height(without)):
             return _disagreement(f"the {cue.name}", math.exp(cue.value), witnesses, without)
     if stated.mount:
-        without = fuse(walk, references + building, priors)
-        mounted = fuse(walk, references + building, priors, stated.mount)
+        without = fuse(walk, references + unstated, priors)
+        mounted = fuse(walk, references + unstated, priors, stated.mount)
         wrong = expit(logit(MISSTATED) + without.log_likelihood - mounted.log_likelihood)
         usual = MOUNTS[stated.mount].median * priors.stature_cm
         if _is_flat(wrong, usual, _height(without)):

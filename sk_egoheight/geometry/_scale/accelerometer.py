@@ -1,0 +1,189 @@
+"""The height as the camera's rise in metres over the same rise in camera heights.
+
+Both rises are taken at the frames' own times and pass through one filter, so that neither the
+frame rate nor the filter changes their ratio.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.constants import g
+from scipy.signal import correlate, find_peaks
+
+from sk_egoheight.geometry._camera import Floats
+from sk_egoheight.geometry._measurement import Measure, WalkMeasurement
+from sk_egoheight.geometry._scale.inertial import RATE, Displacement, high_pass
+from sk_egoheight.geometry._scale.priors import FALSE_MATCH, HEIGHTS
+from sk_egoheight.geometry._signals import gaussian, trend
+
+_DETREND = 0.2  # seconds. Taken off twice, this Gaussian leaves steps and some of each stride.
+_PIECE_FRAMES = 200  # A filter's cost grows with the square of this.
+_MIN_FRAMES = 30  # five steps or so
+_CANDIDATES = 8  # clock offsets. One a step away fits almost as well as the right one.
+_LAG_STEP, _LAG_REACH = 0.004, 0.03  # seconds, in refining an offset
+_CLOCK_DRIFT = 1e-4  # the most by which two quartz clocks differ
+_MIN_COVERAGE = 0.5  # of the frames, for which the sensor must have samples
+_MIN_COHERENCE = 0.8  # squared correlation of the two rises
+# Any two walks at one cadence are coherent. Only the same walk has the same irregularities.
+_MIN_IRREGULAR_COHERENCE = 0.4
+# With enough offsets to try, chance matches those too. Its probability is about the seconds
+# searched over the first number, times the incoherence to the power of the second for each frame.
+# Both were fitted to simulated walks with the tables of others.
+_SECONDS_PER_TRIAL, _FREEDOM_PER_FRAME = 40.0, 0.045
+_STEADY_SECONDS = 2.0  # deviation of the window within which the regular steps are one sine
+_BLOCK_FRAMES = 10  # Residuals are taken to be independent from one such block to the next.
+_GAIN_ERROR = 0.01  # of a consumer accelerometer
+
+
+class _Piece(NamedTuple):
+    """Frames of one unbroken part of the path."""
+
+    times: Floats
+    path: Floats
+    rotations: Floats
+
+    def take(self, chosen: Floats) -> "_Piece":
+        return _Piece(*(values[chosen] for values in self))
+
+    def motion(self, channels: int) -> Floats:
+        """Return what the sensor should give: the rise, or the motion in the camera's axes."""
+        moves = _detrend(self.path, self.times)
+        return -moves[:, 1:2] if channels == 1 else np.einsum("ni,nij->nj", moves, self.rotations)
+
+
+class _Match(NamedTuple):
+    times: Floats
+    seen: Floats  # the rise in camera heights
+    felt: Floats  # and in metres
+    agreement: float  # correlation, over all the axes that were compared
+
+
+def height_from_rise(
+    walk: WalkMeasurement, times: Floats, sensor: Displacement, max_offset: float = math.inf
+) -> Measure | None:
+    """Return the height in cm, or None if the sensor's motion is not that of the picture.
+
+    `times` are those of the walk's frames, within `max_offset` seconds of the sensor's clock.
+    """
+    if not (pieces := _split(walk, times)):
+        return None
+    reach = _LAG_REACH + _CLOCK_DRIFT * np.ptp(times)
+    lags = np.arange(-reach, reach, _LAG_STEP)
+    candidates = (
+        [match for piece in pieces if (match := _match(piece, sensor, offset, lags))]
+        for offset in _likely_offsets(pieces, sensor, max_offset)
+    )
+    matches = max(candidates, key=lambda ms: sum(_support(m) for m in ms), default=[])
+    matches = [m for m in matches if _correlation(m.seen, m.felt) > math.sqrt(_MIN_COHERENCE)]
+    covered = sum(len(match.times) for match in matches)
+    if covered < _MIN_COVERAGE * sum(len(piece.times) for piece in pieces):
+        return None
+    irregular = np.concatenate([_irregular(match) for match in matches])
+    coherence = min(max(_correlation(*irregular.T), 0) ** 2, 1)
+    searched = min(2 * max_offset, len(sensor.metres) / RATE + np.ptp(times))
+    chance = searched / _SECONDS_PER_TRIAL * (1 - coherence) ** (_FREEDOM_PER_FRAME * covered)
+    if coherence < _MIN_IRREGULAR_COHERENCE or chance > FALSE_MATCH:
+        return None
+    seen, felt = np.concatenate([(match.seen, match.felt) for match in matches], axis=1)
+    height, error = _ratio(seen, felt)
+    # Without gravity nothing in a table tells g from m/s^2, but only one gives a carried camera.
+    is_in_g = sensor.metres.shape[1] == 3 and height * g < HEIGHTS[1]
+    return Measure(height * g if is_in_g else height, error)
+
+
+def _split(walk: WalkMeasurement, times: Floats) -> list[_Piece]:
+    whole = _Piece(times, walk.path, walk.rotations)
+    parts = (np.flatnonzero(walk.parts == part) for part in np.unique(walk.parts))
+    return [
+        whole.take(frames)
+        for part in parts
+        if len(part) >= _MIN_FRAMES
+        for frames in np.array_split(part, math.ceil(len(part) / _PIECE_FRAMES))
+    ]
+
+
+def _likely_offsets(pieces: list[_Piece], sensor: Displacement, max_offset: float) -> Floats:
+    """Return the peaks of the normalised cross-correlation, as seconds to add to the frames'."""
+    times = np.concatenate([piece.times for piece in pieces])
+    channels = sensor.metres.shape[1]
+    seen = np.concatenate([piece.motion(channels) for piece in pieces])
+    span = (np.array([times[0] - max_offset, times[-1] + max_offset]) - sensor.start) * RATE
+    first, last = span.clip(0, len(sensor.metres)).astype(int)
+    if last - first < RATE:
+        return np.empty(0)
+    felt = high_pass(high_pass(sensor.metres[first:last], _DETREND), _DETREND)
+    places = np.round((times - times[0]) * RATE).astype(int)
+
+    def slide(signal: Floats, weights: Floats) -> Floats:
+        return correlate(signal, np.bincount(places, weights), method="fft")
+
+    products = np.array([[slide(f, s) for s in seen.T] for f in felt.T])
+    energy = slide((felt**2).sum(1), np.ones(len(times)))
+    fit = products[0, 0] if channels == 1 else np.linalg.norm(products, axis=(0, 1))
+    scores = fit / np.sqrt(np.maximum(energy, 1e-9 * energy.max()) + 1e-30)
+    offsets = sensor.start + (first + np.arange(len(scores)) - places[-1]) / RATE - times[0]
+    peaks = find_peaks(scores)[0]
+    peaks = peaks[np.abs(offsets[peaks]) <= max_offset]
+    return offsets[peaks[np.argsort(-scores[peaks])[: _CANDIDATES * channels]]]
+
+
+def _match(piece: _Piece, sensor: Displacement, offset: float, lags: Floats) -> _Match | None:
+    """Return the two rises at the lag that fits best, where the sensor covers the piece."""
+    covered = sensor.at(piece.times + offset)[1]
+    if covered.sum() < _MIN_FRAMES:
+        return None
+    piece, channels = piece.take(covered), sensor.metres.shape[1]
+    felt = sensor.at(piece.times[:, None] + offset + lags)[0]
+    felt = _detrend(felt.reshape(len(felt), -1), piece.times).reshape(felt.shape)
+    seen = piece.motion(channels)
+    products = np.einsum("nli,nj->lij", felt, seen)
+    if channels == 1:
+        fits, axes = products[:, 0, 0], np.ones_like(products)
+    else:  # The sensor's axes are the camera's, turned: an orthogonal Procrustes problem.
+        left, singular, right = np.linalg.svd(products)
+        fits, axes = singular.sum(1), left @ right
+    agreements = fits / np.sqrt((felt**2).sum((0, 2)) * (seen**2).sum() + 1e-30)
+    best = agreements.argmax()
+    up = np.ones((1, 1)) if channels == 1 else -piece.rotations[:, 1]
+    rises = ((motion * up).sum(1) for motion in (seen, felt[:, best] @ axes[best]))
+    return _Match(piece.times, next(rises), next(rises), agreements[best])
+
+
+def _support(match: _Match) -> float:
+    """Return the log likelihood of a match against none, with the residual's size unknown."""
+    return -len(match.times) * math.log1p(-min(max(match.agreement, 0) ** 2, 1 - 1e-9))
+
+
+def _irregular(match: _Match) -> Floats:
+    """Return both rises, as columns, without the sine that the steps around each moment make."""
+    rises = np.column_stack([match.seen, match.felt])
+    rates = np.arange(0.5, 0.5 / np.median(np.diff(match.times)), 0.01)
+    waves = np.exp(2j * np.pi * np.outer(rates, match.times))
+    wave = waves[np.abs(waves @ match.felt).argmax()]
+    windows = gaussian(match.times - match.times[:, None], _STEADY_SECONDS)
+    envelope = windows @ (rises * wave.conj()[:, None]) / windows.sum(1, keepdims=True)
+    return rises - 2 * (envelope * wave[:, None]).real
+
+
+def _ratio(seen: Floats, felt: Floats) -> Measure:
+    """Return the cm in a camera height, and its error from the residuals.
+
+    Noise in the picture would lower one regression's slope, and noise in the sensor would raise the
+    other's. The truth lies between the two, which are a factor of the coherence apart.
+    """
+    metres = math.sqrt((felt @ felt) / (seen @ seen))
+    scores = felt * (metres * seen - felt) / (felt @ felt)
+    blocks = np.add.reduceat(scores - scores.mean(), np.arange(0, len(scores), _BLOCK_FRAMES))
+    attenuation = -math.log(_correlation(seen, felt))
+    return Measure(100 * metres, math.hypot(np.linalg.norm(blocks), attenuation, _GAIN_ERROR))
+
+
+def _detrend(values: Floats, times: Floats) -> Floats:
+    for _ in range(2):
+        values = values - trend(values, times, _DETREND)
+    return values
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    return float(first @ second / math.sqrt((first @ first) * (second @ second) + 1e-60))

@@ -1,0 +1,87 @@
+"""From an accelerometer's samples to how far it moves with each step, in metres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.constants import g
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import binary_dilation, gaussian_filter1d
+
+from sk_egoheight.geometry._camera import Floats, Mask, unit
+
+RATE = 100.0  # Hz. Interpolating between such samples takes 0.1 % off a step.
+_DRIFT = 0.7  # seconds: the Gaussian that is taken off after each integration. It spares steps.
+_MAX_GAP = 0.15  # seconds without a sample, across which a step cannot be followed
+_SETTLING = 1.0  # seconds on each side of a gap
+_BURST = 0.25  # of the usual interval. A spline through samples that are closer overshoots.
+_MAX_TILT = 0.5  # radians RMS. Nobody rocks more, so the gyroscope is not in rad/s.
+
+
+@dataclass(frozen=True)
+class Displacement:
+    """Evenly spaced at `RATE`, without the slow part, which integration cannot give."""
+
+    start: float  # seconds, on the sensor's clock
+    metres: Floats  # (n, 1), upwards; or (n, 3), in the sensor's axes, if it leaves gravity out
+    valid: Mask
+
+    def at(self, times: Floats) -> tuple[Floats, Mask]:
+        """Return the displacement at times of any shape, and whether the sensor covers each."""
+        places = (times - self.start) * RATE
+        before = np.clip(places, 0, len(self.metres) - 2).astype(int)
+        share = np.clip(places - before, 0, 1)[..., None]
+        metres = (1 - share) * self.metres[before] + share * self.metres[before + 1]
+        return metres, self.valid[before] & (places >= 0) & (places < len(self.metres))
+
+
+def integrate(samples: Floats) -> Displacement:
+    """Integrate rows of time, acceleration and, if there is one, rate of rotation."""
+    intervals = np.diff(samples[:, 0], prepend=-np.inf)
+    samples = samples[intervals > _BURST * np.quantile(intervals, 0.75)]
+    times = samples[:, 0]
+    edges = np.arange(times[0], times[-1], 1 / RATE)
+    in_gap = np.diff(times)[np.searchsorted(times, edges[:-1], "right") - 1] > _MAX_GAP
+    force = _resample(times, samples[:, 1:4], edges, in_gap)
+    steady = _smooth(force, _DRIFT)
+    if np.median(np.linalg.norm(steady, axis=1)) > g / 2:
+        rates = _resample(times, samples[:, 4:], edges, in_gap) if samples.shape[1] > 4 else None
+        force = _vertical(force, unit(steady), rates)[:, None]
+    valid = ~binary_dilation(in_gap, iterations=round(_SETTLING * RATE))
+    return Displacement(times[0] + 0.5 / RATE, _integral(_integral(force)), valid)
+
+
+def high_pass(values: Floats, seconds: float) -> Floats:
+    return values - _smooth(values, seconds)
+
+
+def _vertical(force: Floats, up: Floats, rates: Floats | None) -> Floats:
+    """Return the force along gravity, which rocks in the sensor's axes with every step.
+
+    A complementary filter takes gravity's slow part from the force, and the rest from the rates.
+    """
+    if rates is not None and (tilt := np.cross(up, _integral(rates))).std() < _MAX_TILT:
+        return (force * unit(up + tilt)).sum(1)
+    along = (force * up).sum(1)
+    # With no gyroscope, the force across `up` is mostly gravity that has rocked out of it.
+    across = (force**2).sum(1) - along**2
+    return along + across / (2 * g)
+
+
+def _resample(times: Floats, values: Floats, edges: Floats, in_gap: Mask) -> Floats:
+    """Return the mean between each two edges, so that vibration is not aliased."""
+    columns = []
+    for column in values.T:
+        if (known := np.isfinite(column)).sum() < 2:
+            return np.zeros((len(in_gap), values.shape[1]))
+        means = np.diff(CubicSpline(times[known], column[known]).antiderivative()(edges)) * RATE
+        columns.append(np.where(in_gap, np.interp(edges[1:], times[known], column[known]), means))
+    return np.column_stack(columns)
+
+
+def _integral(values: Floats) -> Floats:
+    values = high_pass(values, _DRIFT)
+    return high_pass((values.cumsum(0) - values / 2) / RATE, _DRIFT)
+
+
+def _smooth(values: Floats, seconds: float) -> Floats:
+    return gaussian_filter1d(values, seconds * RATE, axis=0)
