@@ -87,9 +87,9 @@ def _bridge(speeds: Floats, usual: float, parallax: Floats, times: Floats) -> tu
     # show a stop as often as not, and surely so if they have no parallax.
     is_missing = np.diff(times) > _MAX_SPAN
     usual_parallax = weighted_median(parallax[known], speeds[known]) + 1e-9
-    most = np.where(is_missing | np.isnan(parallax), np.inf, 2 * usual * parallax / usual_parallax)
-    far = np.minimum(np.where(is_missing, usual, usual / 2), most)
-    beside, far_error = np.minimum(beside, most), np.where(is_missing, _UNSEEN_ERROR, 1)
+    shown = np.where(is_missing | np.isnan(parallax), np.inf, usual * parallax / usual_parallax)
+    far = np.where(is_missing, usual, np.minimum(usual, shown) / 2)
+    beside, far_error = np.minimum(beside, 2 * shown), np.where(is_missing, _UNSEEN_ERROR, 1)
     return near * beside + (1 - near) * far, near * beside * _NEAR_ERROR + (
         1 - near
     ) * far * far_error

@@ -21,7 +21,9 @@ _MAX_ENLARGEMENT = 2.0
 _HALVING_SLACK = 1.15  # Halving is much the fastest way to shrink, and is worth a smaller frame.
 _WINDOW_FRAMES = 600  # This bounds the memory.
 _BLANK_DEVIATION = 2.0  # grey levels within a frame
-_FROZEN_CHANGE = 0.15  # mean grey levels between thumbnails; a carried camera is never this still
+# An encoder goes on refining a frozen picture, by up to so many mean grey levels of a thumbnail. A
+# carried camera is never as still as the first, and never drops to this share of its last change.
+_FROZEN_CHANGES, _SUDDEN_STILLNESS = (0.15, 1.0), 0.12
 _THUMBNAIL_ZOOM = 4
 _BAR_LEVEL = 20  # grey levels, which the ringing of compression stays under
 _BAR_SHARE = 0.9  # of a bar's pixels that are that dark; a caption may stand in it
@@ -104,14 +106,18 @@ def frame_times(video: Video) -> Floats:
 
 def classify(video: Video, indices: Integers) -> Iterator[tuple[int, Images, str]]:
     """Yield each frame at the working size, and whether it is "blank", "frozen" or "changing"."""
-    frames, previous = stream_frames(video, indices=indices, size=working_size(video)[0]), None
+    frames = stream_frames(video, indices=indices, size=working_size(video)[0])
+    previous, tolerance = None, _FROZEN_CHANGES[0]
     for index, (frame, _) in zip(indices.tolist(), frames, strict=True):
         small = thumbnail(frame)
+        change = math.inf if previous is None else cv2.absdiff(small, previous).mean()
         if small.std() < _BLANK_DEVIATION:
             yield index, frame, "blank"
-        elif previous is not None and cv2.absdiff(small, previous).mean() < _FROZEN_CHANGE:
+        elif change < tolerance:
             yield index, frame, "frozen"
         else:
+            if previous is not None:
+                tolerance = float(np.clip(_SUDDEN_STILLNESS * change, *_FROZEN_CHANGES))
             previous = small
             yield index, frame, "changing"
 

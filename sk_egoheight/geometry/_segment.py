@@ -1,7 +1,7 @@
 """Everything that is measured on one reconstruction, after which its frames can be dropped."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,18 +11,22 @@ from sk_egoheight.geometry._measurement import Measure
 from sk_egoheight.geometry._odometry.lens import LensEstimate
 from sk_egoheight.geometry._odometry.reconstruction import Reconstruction
 from sk_egoheight.geometry._scene.gait import Gait, measure_gait
-from sk_egoheight.geometry._scene.ground import Ground, GroundSearch, level
+from sk_egoheight.geometry._scene.ground import Ground, GroundSearch, level, level_roughly
 from sk_egoheight.geometry._scene.room import measure_room
-from sk_egoheight.geometry._scene.stairs import bends_like_stairs, is_on_stairs
+from sk_egoheight.geometry._scene.stairs import (
+    bends_like_stairs,
+    bounces_like_stairs,
+    climbs_past_lines,
+)
 from sk_egoheight.geometry._scene.sweep import halve
 from sk_egoheight.geometry._scene.vertical import fit_down
 from sk_egoheight.geometry._signals import trend
 
 MIN_FRAMES = 12
 _MIN_EXTENT = 0.35  # camera heights across the path; with less, the camera only stands and turns
-_MIN_HALVED_FRAMES = 60
+_MIN_HALVED_FRAMES, _MIN_FLIGHT_FRAMES = 60, 30
 _MAX_ACCELERATION = 8.0  # camera heights a second squared: about gravity
-_SHAKE = 4.0  # a second; poses are noisier by this much of the speed
+_SHAKE = 10.0  # a second; poses are noisier by this much of the speed
 _PATH_SMOOTHING = 0.25  # seconds; bob, sway and jitter are no part of the way walked
 _UNTIMED_SMOOTHING = 0.1  # That is one frame, which may be a long way from the next.
 _MIRRORED_WALK_RATIO = 0.14  # step over height over cadence: half of anyone's
@@ -40,15 +44,15 @@ class Segment:
     indices: Integers  # of its frames in the video
     trajectory: Trajectory  # levelled
     travel: Floats  # from each frame to the next
-    error: float  # relative, of every length against the height
     gait: Gait
-    measures: dict[str, Measure]
     lens: LensEstimate
     intrinsics: Floats  # focal length, k1 and centre, in displayed pixels
-    floor: Floats  # (m, 3), some of the points that were found on it
-    doors: Floats  # (k, 4, 3)
     zooms: bool
-    on_stairs: bool
+    on_stairs: bool = False  # Then its unit is only rough, and it has none of the rest.
+    error: float = math.inf  # relative, of every length against the height
+    measures: dict[str, Measure] = field(default_factory=dict)
+    floor: Floats = field(default_factory=lambda: np.empty((0, 3)))  # some of its points
+    doors: Floats = field(default_factory=lambda: np.empty((0, 4, 3)))
 
 
 def measure_segments(
@@ -64,44 +68,54 @@ def measure_segments(
         return []
     images, times = window.images[frames[0] : frames[-1] + 1], window.times[frames]
     halves = halve(images)
-    search = GroundSearch(halves, reconstruction, fit_down(reconstruction.trajectory, image_down))
+    down = fit_down(reconstruction.trajectory, image_down)
+    search = GroundSearch(halves, reconstruction, down)
     ground = search.floor()
     sound = ~(ground.slips | _jumps(ground, times)) if ground else np.zeros(len(frames), bool)
     if ground is None or not sound.all():
+        rough = level_roughly(reconstruction, down)
+        if len(frames) >= _MIN_FLIGHT_FRAMES and climbs_past_lines(images, rough, image_down):
+            flight = _bare_segment(window, reconstruction, rough, timed)
+            return [replace(flight, on_stairs=True)]
         return [
             segment
             for part in (_runs(sound) if ground else _halves(search, len(frames)))
             for segment in measure_segments(window, reconstruction[part], image_down, timed)
         ]
     trajectory, points = level(ground)
-    gait = measure_gait(trajectory, times, timed)
-    if gait.walk_ratio < _MIRRORED_WALK_RATIO and (above := search.floor_above(ground)):
+    segment = _bare_segment(window, reconstruction, trajectory, timed)
+    if segment.gait.walk_ratio < _MIRRORED_WALK_RATIO and (above := search.floor_above(ground)):
         ground, (trajectory, points) = above, level(above)
-        gait = measure_gait(trajectory, times, timed)
+        segment = _bare_segment(window, reconstruction, trajectory, timed)
     if np.hypot(*np.ptp(trajectory.centres[:, ::2], axis=0)) < _MIN_EXTENT:
         return []
+    on_stairs = bends_like_stairs(ground.surface) or bounces_like_stairs(segment.gait)
+    if on_stairs or climbs_past_lines(images, trajectory, image_down):
+        return [replace(segment, on_stairs=True)]
     drift = float(ground.surface.log_scales.std())
     error = math.hypot(_SURFACE_OVERCONFIDENCE * ground.error, _DRIFT_LEFT * drift)
     room, doors = measure_room(images, halves, trajectory)
-    lengths = room | _gait_lengths(gait, timed)
+    lengths = room | _gait_lengths(segment.gait, timed)
     measures = {name: Measure(v, math.hypot(e, error)) for name, (v, e) in lengths.items()}
-    course = trend(trajectory.centres, times, _PATH_SMOOTHING if timed else _UNTIMED_SMOOTHING)
-    segment = Segment(
-        indices=window.indices[frames],
-        trajectory=trajectory,
+    measures |= rhythm_measures(segment.gait)
+    floor = points[:: math.ceil(len(points) / len(frames) / _FLOOR_POINTS)].astype(np.float32)
+    return [replace(segment, error=error, measures=measures, floor=floor, doors=doors)]
+
+
+def _bare_segment(
+    window: Window, reconstruction: Reconstruction, levelled: Trajectory, timed: bool
+) -> Segment:
+    times = window.times[reconstruction.frames]
+    course = trend(levelled.centres, times, _PATH_SMOOTHING if timed else _UNTIMED_SMOOTHING)
+    return Segment(
+        indices=window.indices[reconstruction.frames],
+        trajectory=levelled,
         travel=np.linalg.norm(np.diff(course, axis=0), axis=1),
-        error=error,
-        gait=gait,
-        measures=measures | rhythm_measures(gait),
+        gait=measure_gait(levelled, times, timed),
         lens=reconstruction.lens,
-        intrinsics=window.displayed(trajectory.camera),
-        floor=points[:: math.ceil(len(points) / len(frames) / _FLOOR_POINTS)].astype(np.float32),
-        doors=doors,
+        intrinsics=window.displayed(levelled.camera),
         zooms=reconstruction.zooms,
-        on_stairs=bends_like_stairs(ground.surface)
-        or is_on_stairs(images, trajectory, gait, image_down),
     )
-    return [segment]
 
 
 def _jumps(ground: Ground, times: Floats) -> Mask:

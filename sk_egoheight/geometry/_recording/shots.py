@@ -46,7 +46,7 @@ def _scan(piece: tuple[Video, Integers]) -> Integers:
             if before is not None:
                 changes.append(_change(before, frame))
                 is_spike = changes[-1] > _CHANGE_SPIKE * np.median(changes[-1 - _RECENT : -1])
-                is_cut = is_spike and _tracks_end(before, frame)
+                is_cut = bool(is_spike) and _tracks_end(before, frame)
             before = frame
         found.append((_KINDS.index(kind), is_cut))
     return np.array(found).T

@@ -25,6 +25,7 @@ from sk_egoheight.geometry._recording.shots import MIN_SECONDS, Shot, find_shots
 from sk_egoheight.geometry._scale.cues import Stated
 from sk_egoheight.geometry._scale.priors import Priors, check_priors
 from sk_egoheight.geometry._scale.refusals import find_refusal
+from sk_egoheight.geometry._scale.telemetry import add_sensors
 from sk_egoheight.geometry._survey import Findings, survey_window
 from sk_egoheight.geometry._walk import as_measured
 from sk_egoheight.io._probe import check_clock, check_video, probe_video
@@ -162,12 +163,17 @@ def _rows_of(
     rows, reached = [], first
     bounds = [first, *(group[0].indices[0] for group in groups[1:]), last]
     for group, span in zip(groups, itertools.pairwise(bounds), strict=True):
-        walk = conclude(windows, footage, span)
+        walk = add_sensors(conclude(windows, footage, span), video)
         scale = find_refusal(walk, stated, priors) or estimate_from(walk, stated, priors)
         for segment in group:
             rows += _unmapped(timeline.between(reached, segment.indices[0]), clock)
             spells = find_spells(segment, clock)
-            rows += [_Row(clock[s.indices[0]], s.activity, scale, [s]) for s in spells]
+            # A part that is too short to show its own steps is part of the walk around it.
+            names = [walk.activity if s.activity == "unknown" else s.activity for s in spells]
+            rows += [
+                _Row(clock[s.indices[0]], name, scale, [s])
+                for s, name in zip(spells, names, strict=True)
+            ]
             reached = segment.indices[-1]
     return rows + _unmapped(timeline.between(reached, last), clock)
 
@@ -189,7 +195,8 @@ def _unmapped(
 def _merge(rows: list[_Row], end: float, across_cuts: bool = False) -> list[_Row]:
     """Join the rows that are alike, and give the time of each brief one to the row before."""
     rows = _join(rows)
-    lengths, kept = np.diff([*(row.start for row in rows), end]), []
+    lengths = np.diff([*(row.start for row in rows), end])
+    kept: list[_Row] = []
     for i, (row, length) in enumerate(zip(rows, lengths, strict=True)):
         is_gap = not (across_cuts or row.spells) and row.activity != "standing"
         is_bridged = is_gap and 0 < i < len(rows) - 1 and _alike(rows[i - 1], rows[i + 1])

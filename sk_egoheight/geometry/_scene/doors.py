@@ -15,13 +15,14 @@ WALL_LEVELS = np.arange(0, 3.1, TEXEL)  # camera heights, up to the doors of a c
 FAINTEST_EDGE = 2.0  # grey levels across two texels
 _LOWEST_TOP = 0.98  # camera heights; nobody walks under a door lower than the camera
 _HIGHEST_TOP = 0.93  # of the ceiling's height
+_CEILING_SHARES = (0.45, 0.62)  # of it too, between which a top grows plausible
 _SHAPES = (0.26, 1.0)  # width over height, from a narrow door to a double one
 _JAMB_ROWS = slice(round(0.15 / TEXEL), round(0.95 / TEXEL))  # above the skirting, below any top
 _LINTEL_REACH = 0.06  # of the jambs' height, within which their ends and the lintel must meet
 _PEAK_SHARE, _JAMB_SHARE = 0.4, 0.3  # of the strongest lintel and of the jambs, that a lintel needs
 _CLUTTER = 0.15  # edges above a lintel, against its own, that halve a door's clarity
 _TOP_LENGTH = 0.4  # share of a wall along which its top must show
-_LOWEST_WALL_TOP = 1.2  # camera heights
+_LOWEST_WALL_TOP = 1.35  # camera heights; a lower edge is a rail
 _OVERLAP = 8  # texels by which two distinct doors may overlap
 _SAME_HEIGHT = 0.025  # relative spread of the doors of one building, as measured
 
@@ -87,7 +88,10 @@ def _fit_door(
     straightness = _evenness(np.abs(sides)).prod() * _evenness(band[row])
     above = band[row + 2 :]
     clutter = np.abs(above - np.median(above, axis=1)[:, None]).sum() / max(above.size, 1) / peak
-    return Door(float(straightness**3 / (1 + (clutter / _CLUTTER) ** 2)), top, left, right)
+    clarity = straightness**3 / (1 + (clutter / _CLUTTER) ** 2)
+    if math.isfinite(ceiling):  # A cabinet has a door's shape, but ends far below the ceiling.
+        clarity *= np.interp(top / ceiling, _CEILING_SHARES, (0, 1))
+    return Door(float(clarity), top, left, right)
 
 
 def _jambs(across: Floats) -> list[tuple[int, int]]:

@@ -17,6 +17,7 @@ _WIDE, _CLOSE = Search(4.0, 7, _GRAZING), Search(1.3, 16, _GRAZING)
 _MIN_LANDMARKS, _NEAREST_LANDMARKS = 10, 300
 _GUESS_FRAMES = 20  # over which the first guess at the height is smoothed
 _GUESS_QUANTILE = 0.8  # of the landmarks' drops: most of them stand on the ground or above it
+_HEIGHT_OVER_DISTANCE = 0.5  # of the usual landmark
 _ON_SURFACE, _OFF_SURFACE = 0.035, 0.15  # camera heights
 _MIN_SUPPORT = 8.0  # votes
 _MIN_CONTRAST = 2.2  # squared support over all votes; a chance alignment stays under it
@@ -169,3 +170,11 @@ def level(ground: Ground) -> tuple[Trajectory, Floats]:
     offsets = np.einsum("nij,nj->ni", turns[frames], inliers.offsets) / units[frames, None]
     levelled = Trajectory(turns @ trajectory.rotations, centres, trajectory.camera)
     return levelled, centres[frames] + offsets
+
+
+def level_roughly(found: Reconstruction, down: Floats) -> Trajectory:
+    """Return the trajectory with y along `down`, in units of a guess at the camera's height."""
+    path, axes = found.trajectory, axes_about(down)
+    distances = np.linalg.norm(found.points - path.centres[found.point_frames], axis=1)
+    height = _HEIGHT_OVER_DISTANCE * np.median(distances) if len(distances) else 1
+    return Trajectory(axes @ path.rotations, path.centres @ axes.T / height, path.camera)

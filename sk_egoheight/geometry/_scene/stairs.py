@@ -20,11 +20,13 @@ def bends_like_stairs(surface: Surface) -> bool:
     return np.ptp(np.degrees(np.arctan(surface.slopes)), axis=0).max() > _STAIR_SLOPE[0]
 
 
-def is_on_stairs(images: Images, trajectory: Trajectory, gait: Gait, image_down: Floats) -> bool:
-    """Tell whether the steps are too bouncy for a floor, or the walls' lines tilt against it."""
+def bounces_like_stairs(gait: Gait) -> bool:
     is_brisk = gait.step > _BRISK_STEP and gait.cadence > _BRISK_CADENCE
-    if gait.activity == "walking" and gait.bob > _STAIR_BOUNCE * gait.step and not is_brisk:
-        return True
+    return gait.activity == "walking" and gait.bob > _STAIR_BOUNCE * gait.step and not is_brisk
+
+
+def climbs_past_lines(images: Images, trajectory: Trajectory, image_down: Floats) -> bool:
+    """Tell whether the scene's straight lines tilt against what the trajectory takes as level."""
     turns = -round(math.atan2(image_down[0], image_down[1]) / (math.pi / 2))
     slopes = []
     for frame in np.linspace(0, len(images) - 1, _SAMPLED_FRAMES).astype(int):
