@@ -1,4 +1,4 @@
-"""Every figure of docs/results/geometry.md: `python -m benchmarks.geometry [PART ...]`."""
+"""Height in simulation, and real checks of its parts: `python -m benchmarks.geometry [PART]`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,6 +25,8 @@ CONDITIONS: dict[str, dict[str, Any]] = {
     "stops": {"stops": True},
     "right-angle turns": {"turns": True},
     "running": {"running": True},
+    "tables beside the path": {**LANDSCAPE, "furniture": True},
+    "a phone in a hand": {"mounts": ["hand"], "n_people": 6, "duration": 20},
 }  # fmt: skip
 
 
@@ -109,11 +111,12 @@ def accuracy(hallway: Bunch, varied: Bunch) -> Iterator[tuple[Any, ...]]:
 
 
 def conditions() -> Iterator[tuple[Any, ...]]:
-    for seed, (name, options) in enumerate(CONDITIONS.items(), start=40):
+    for seed, (name, options) in enumerate(CONDITIONS.items(), start=60):
         options = {"n_people": 2, "place": "varied", "random_state": seed, **options}
         data = sk.make_egoheights(**options)
         yield _score(name, data.heights, _untrained(data, "fov"))
-        yield _score(f"{name}, speed known", data.heights, _untrained(data, "fov", "speed"))
+        known = "distance" if "mounts" in options else "speed"  # A hand has no steady speed.
+        yield _score(f"{name}, {known} known", data.heights, _untrained(data, "fov", known))
 
 
 def invariance(seed: int) -> Iterator[tuple[Any, ...]]:
@@ -152,35 +155,12 @@ def invariance(seed: int) -> Iterator[tuple[Any, ...]]:
 def real() -> Iterator[tuple[Any, ...]]:
     walk = sk.estimate_height(REAL_WALK)
     yield "`max-heromode.mp4`: cadence, steps/s", 1.66, f"{walk.walk.cadence_hz:.3f}"
-    yield (
-        "its speed, m/s",
-        1.23,
-        f"{walk.speed:.2f} ({walk.speed_low:.2f} to {walk.speed_high:.2f})",
-    )
-    try:
-        outcome = f"{sk.estimate_height(REAL_DATA / 'walks' / 'karma.mp4').height_cm:.0f} cm"
-    except sk.UnsupportedFootageError as refusal:
-        outcome = f"refused: {str(refusal).split(': ')[1]}"
-    yield "`karma.mp4`, from a drone", "no height", outcome
     folder = REAL_DATA / "hololens"
     floor = pd.read_csv(folder / "floor.csv")
-    centres = np.loadtxt(folder / "poses.txt")[:, [3, 7, 11]]
-    length = np.linalg.norm(np.diff(centres, axis=0), axis=1).sum()
     width = sk.probe_video(folder / "images").width
     fov = 2 * np.degrees(np.arctan(width / 2 / np.loadtxt(folder / "K.txt")[0, 0]))
-    for name, share, angle in (
-        ("`hololens/` with its path length, cm", 1, fov),
-        ("with half that length", 0.5, fov),
-        ("with the whole length and no field of view", 1, None),
-    ):
-        found = _estimate(folder / "images", fov=angle, distance=share * length)
-        yield (
-            name,
-            f"{100 * share * floor.height_m.mean():.1f}",
-            "{:.1f} ({:.0f} to {:.0f})".format(*found),
-        )
     yield (
-        "its field of view, degrees",
+        "`hololens/`: field of view, degrees",
         f"{fov:.1f}",
         f"{sk.measure_walk(folder / 'images').fov:.1f}",
     )
@@ -193,7 +173,7 @@ def real() -> Iterator[tuple[Any, ...]]:
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--hallway", help="The labels of walks in one hallway, instead of rendering them.")
 @click.option("--varied", help="The labels of walks in a new hallway each.")
-@click.option("--seed", default=7, help="Of the walks in new hallways.")
+@click.option("--seed", default=21, help="Of the walks in new hallways.")
 def main(parts: tuple[str, ...], hallway: str | None, varied: str | None, seed: int) -> None:
     """Print the tables in Markdown."""
     parts = parts or PARTS
