@@ -25,7 +25,7 @@ _ADVICE = {
     "give the speed or distance of that part.",
     "nobody carries": "Check the units: m/s for --speed, metres for --distance, cm for --ceiling.",
     "no travel": "Film at least five seconds of walking, in good light, with things in view that "
-    "stand still.",
+    "stand still, in frames at least 200 pixels across.",
     "no floor": "Tilt the camera down until the floor a few steps ahead is in view, and walk on "
     "level ground.",
     "no scale": "Give one thing that you know: --distance, --speed, --step-length, --ceiling or "
