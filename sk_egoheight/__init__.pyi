@@ -41,6 +41,8 @@ from .geometry import WalkMeasurement as WalkMeasurement
 from .geometry import estimate_height as estimate_height
 from .geometry import find_vanishing_point as find_vanishing_point
 from .geometry import measure_walk as measure_walk
+from .geometry import track_height as track_height
+from .inference import predict_heights as predict_heights
 from .io import Frame as Frame
 from .io import Motion as Motion
 from .io import MotionError as MotionError
@@ -59,6 +61,9 @@ from .io import read_trc as read_trc
 from .io import stream_frames as stream_frames
 from .metrics import angular_error as angular_error
 from .metrics import angular_error_scorer as angular_error_scorer
+from .metrics import answer_rate_scorer as answer_rate_scorer
+from .metrics import height_error as height_error
+from .metrics import height_error_scorer as height_error_scorer
 from .metrics import interval_coverage as interval_coverage
 from .metrics import interval_coverage_scorer as interval_coverage_scorer
 from .metrics import interval_width as interval_width

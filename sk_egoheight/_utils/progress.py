@@ -1,7 +1,7 @@
 """Progress bars, which the command line turns on and the library leaves off."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -26,3 +26,8 @@ def track(items: Iterable[T], label: str, total: int | None = None) -> Iterable[
     if not _visible.get():
         return items
     return tqdm(items, label, total, leave=False, delay=1, disable=None)
+
+
+def above_bars() -> AbstractContextManager[None]:
+    """Clear the bars for the length of the block, so that printed lines do not run into them."""
+    return tqdm.external_write_mode()

@@ -9,12 +9,15 @@ import click
 import sk_egoheight as sk
 from sk_egoheight._utils.text import number, printable, span
 from sk_egoheight.cli._common import (
-    OUTPUT_FILE,
-    check_outputs,
     device_option,
     report_option,
     seed_option,
     work_command,
+)
+from sk_egoheight.cli._outputs import (
+    MODEL_FILE,
+    TABLE_FILE,
+    check_outputs,
 )
 from sk_egoheight.cli._printing import print_json, print_table
 from sk_egoheight.pipelines._methods import HEIGHT_METHODS
@@ -58,7 +61,7 @@ def demo(folder: str, people: int, report: str | None, **options: Any) -> None:
     help="Leave one person out, or also train on one background and test on the other.",
 )
 @click.option("--same-people", is_flag=True, help="Across backgrounds, train on everyone.")
-@click.option("--predictions", type=OUTPUT_FILE, help="Write the held-out predictions here.")
+@click.option("--predictions", type=TABLE_FILE, help="Write the held-out predictions here.")
 @report_option
 @seed_option
 @device_option
@@ -73,7 +76,7 @@ def evaluate(labels: str, **options: Any) -> None:
 
 @work_command
 @click.argument("labels")
-@click.option("--output", "-o", type=OUTPUT_FILE, required=True, help="The model file to write.")
+@click.option("--output", "-o", type=MODEL_FILE, required=True, help="The model file to write.")
 @click.option("--method", type=click.Choice(HEIGHT_METHODS), default="auto")
 @seed_option
 @device_option

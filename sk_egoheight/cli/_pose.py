@@ -10,12 +10,16 @@ import click
 import sk_egoheight as sk
 from sk_egoheight._utils.text import printable
 from sk_egoheight.cli._common import (
-    OUTPUT_FILE,
-    check_outputs,
-    open_model,
     report_option,
     seed_option,
     work_command,
+)
+from sk_egoheight.cli._outputs import (
+    MODEL_FILE,
+    TABLE_FILE,
+    VIDEO_FILE,
+    check_outputs,
+    check_video_output,
 )
 from sk_egoheight.cli._pose_printing import print_pose_summary, print_poses, print_video_summary
 from sk_egoheight.cli._printing import print_json
@@ -81,7 +85,7 @@ def demo(folder: str, people: int, seconds: float, report: str | None, **options
     help="What is left out; auto takes the first that the data allow.",
 )
 @_smooth_option
-@click.option("--predictions", type=OUTPUT_FILE, help="Write the held-out predictions here.")
+@click.option("--predictions", type=TABLE_FILE, help="Write the held-out predictions here.")
 @report_option
 @seed_option
 def evaluate(**options: Any) -> None:
@@ -97,7 +101,7 @@ def evaluate(**options: Any) -> None:
 
 @work_command
 @_data_options
-@click.option("--output", "-o", type=OUTPUT_FILE, required=True, help="The model file to write.")
+@click.option("--output", "-o", type=MODEL_FILE, required=True, help="The model file to write.")
 @click.option("--method", type=_METHODS, default="auto")
 @seed_option
 def fit(output: str, method: str, as_json: bool, **options: Any) -> None:
@@ -124,8 +128,8 @@ def fit(output: str, method: str, as_json: bool, **options: Any) -> None:
 @work_command
 @click.argument("paths", metavar="VIDEO...", nargs=-1, required=True)
 @click.option("--model", required=True, help="A file from 'egoheight pose fit'.")
-@click.option("--output", "-o", type=OUTPUT_FILE, help="Write poses and deviations to this table.")
-@click.option("--video", type=OUTPUT_FILE, help="Write the video with the body drawn over it.")
+@click.option("--output", "-o", type=TABLE_FILE, help="Write poses and deviations to this table.")
+@click.option("--video", type=VIDEO_FILE, help="Write the video with the body drawn over it.")
 @_fps_option
 @_smooth_option
 def predict(
@@ -143,11 +147,12 @@ def predict(
     A frame with no person gets no number. A video that cannot be read, or that shows nobody,
     gets a reason; the others are still answered, and the exit status is 1.
     """
+    from sk_egoheight.inference._model_files import open_model
     from sk_egoheight.inference._pose_videos import predict_videos, videos_table
     from sk_egoheight.io._table import write_table
 
-    if video and (len(paths) > 1 or not video.lower().endswith((".mp4", ".mkv", ".mov"))):
-        raise click.UsageError("--video draws one VIDEO into an .mp4, .mkv or .mov file")
+    if video:
+        check_video_output(video, len(paths))
     check_outputs([output, video], [*paths, model])
     fitted, notes = open_model(model, "pose", **options)
     videos = [sk.Video(path, fps=fps) for path in paths]

@@ -1,87 +1,104 @@
 """The command that gives heights for videos."""
 
+import os
 from typing import Any
 
 import click
 
-import sk_egoheight as sk
+from sk_egoheight._utils.progress import above_bars
 from sk_egoheight._utils.text import number, printable, span
-from sk_egoheight.cli._common import (
-    check_outputs,
-    device_option,
-    open_model,
-    report_option,
-    work_command,
-)
+from sk_egoheight.cli._common import device_option, report_option, work_command
+from sk_egoheight.cli._known import known_options
+from sk_egoheight.cli._outputs import TABLE_FILE, VIDEO_FILE, check_outputs, check_video_output
 from sk_egoheight.cli._printing import print_json
 
 
 @work_command
-@click.argument("paths", metavar="VIDEO...", nargs=-1, required=True)
+@click.argument("paths", metavar="INPUT...", nargs=-1, required=True)
 @click.option("--model", help="A file from `egoheight fit`. Without it, geometry alone is used.")
-@click.option("--fov", type=float, help="Degrees across the picture's longer side.")
-@click.option("--fps", type=float, help="Frames captured a second: for folders and slow motion.")
-@click.option("--speed", type=float, help="Walking speed in m/s.")
-@click.option("--distance", type=float, help="Length of the path walked, in metres.")
-@click.option("--step-length", type=float, help="Length of one step, in metres.")
-@click.option("--ceiling", type=float, help="Height of the ceiling, in cm.")
-@click.option("--path-width", type=float, help="Width of the corridor or path, in metres.")
-@click.option(
-    "--mount", type=click.Choice(["waist", "chest", "head", "hand"]), help="Adds the stature."
-)
-@click.option(
-    "--insist", is_flag=True, help="Keep these values where the footage contradicts them."
-)
+@click.option("--output", "-o", type=TABLE_FILE, help="Write one row a video to this table.")
 @report_option
+@click.option(
+    "--video", type=VIDEO_FILE, help="Write the one clip with its floor and height drawn."
+)
+@click.option("--overwrite", is_flag=True, help="Let --video replace a video that exists.")
+@known_options
+@click.option("--distance", type=float, help="Length of the path walked, in metres.")
 @device_option
 def predict(
     paths: tuple[str, ...],
     model: str | None,
+    output: str | None,
     report: str | None,
+    video: str | None,
+    overwrite: bool,
     as_json: bool,
-    n_jobs: int,
-    memory: str | None,
     device: str,
-    insist: bool,
     **known: Any,
 ) -> None:
-    """Estimate the camera's height in each VIDEO, a file or a folder of frames.
+    """Estimate the camera's height in each video.
+
+    An INPUT is a video, a folder of frames, a folder of videos, or a table with a video column.
+    A table can give each row its own fov, speed, mount and so on.
 
     A video that cannot be read, or that supports no answer, gets a reason and no number.
     The others are still answered, and the exit status is 1.
     """
-    check_outputs([report], [*paths, model])
-    facts = {fact: known.pop(fact) for fact in ("fps", "fov", "speed", "distance")}
-    videos = [sk.Video(path, **facts) for path in paths]
-    if model is None:
-        from sk_egoheight.inference._heights import answer_from_geometry
+    from sk_egoheight.inference._heights import answer_heights, as_record, heights_table
+    from sk_egoheight.inference._inputs import list_requests
 
-        answers = answer_from_geometry(videos, n_jobs, memory=memory, insist=insist, **known)
-    else:
-        from sk_egoheight.inference._height_models import answer_with_model
+    if model:
+        _check_model_options(known)
+    work = {name: known.pop(name) for name in ("n_jobs", "memory")}
+    scale = {name: known.pop(name) for name in ("priors", "insist")}
+    requests = list_requests(paths, **known)
+    files = [file for each in requests for file in (each.video.source, each.video.imu)]
+    check_outputs([output, report, video], [*paths, model, known["imu"], *files])
+    if video:
+        check_video_output(video, len(requests))
+        # `--video walk*.mp4` names a recording, and nothing tells that from an earlier output.
+        if os.path.exists(video) and not overwrite:
+            raise ValueError(f"{video}: this video would be overwritten. To allow it, --overwrite")
+    fitted = None
+    if model:
+        from sk_egoheight.inference._model_files import open_model
 
-        for name, value in known.items():
-            if value is not None:
-                raise click.UsageError(f"--{name.replace('_', '-')} works only without --model")
-        fitted, _ = open_model(model, "height", n_jobs=n_jobs, memory=memory, device=device)
-        if insist:
-            fitted.set_params(**{k: True for k in fitted.get_params() if k.endswith("insist")})
-        answers = answer_with_model(fitted, videos)
+        fitted, _ = open_model(model, "height", device=device, **work)
 
-    records = [{"video": p, **answer.as_record()} for p, answer in zip(paths, answers, strict=True)]
+    answers, records = [], []
+    stream = answer_heights(requests, fitted, **scale, **work)
+    for request, answer in zip(requests, stream, strict=True):
+        answers.append(answer)
+        records.append(as_record(request, answer))
+        with above_bars():
+            if not answer.answered:
+                click.echo(printable(_reason(records[-1])), err=True)
+            elif not as_json:
+                click.echo(printable(_sentence(records[-1])))
     if as_json:
         print_json(records)
-    for record in records:
-        if record["height_cm"] is None:
-            click.echo(printable(_reason(record)), err=True)
-        elif not as_json:
-            click.echo(printable(_sentence(record)))
+    if output:
+        from sk_egoheight.io._table import write_table
+
+        write_table(heights_table(records).round(2), output)
     if report:
         from sk_egoheight.plotting._walks import write_walk_report
 
-        write_walk_report(videos, answers, report)
-    if any(answer.height_cm is None for answer in answers):
+        write_walk_report([request.video for request in requests], answers, report, **work)
+    if video and answers[0].estimate:
+        from sk_egoheight.plotting._walk_overlay import write_walk_video
+
+        write_walk_video(requests[0].video, answers[0].estimate, video)
+    if not all(answer.answered for answer in answers):
         click.get_current_context().exit(1)
+
+
+def _check_model_options(known: dict[str, Any]) -> None:
+    from sk_egoheight.inference._request import GEOMETRY_ONLY
+
+    for option in click.get_current_context().command.params:
+        if option.name in (*GEOMETRY_ONLY, "priors") and known[option.name] is not None:
+            raise click.UsageError(f"{option.opts[0]} works only without --model")
 
 
 def _reason(record: dict[str, Any]) -> str:
@@ -99,5 +116,6 @@ def _sentence(record: dict[str, Any]) -> str:
     if record.get("speed"):
         ends = span((record["speed_low"], record["speed_high"]), 2)
         parts.append(f"{number(record['speed'], 2)} m/s ({ends})")
-    cues = [cue["name"] for cue in record.get("cues", ()) if cue["share"] >= 0.05]
-    return "; ".join(parts + ["from " + ", ".join(cues)] * bool(cues))
+    if record["rests_on"]:
+        parts.append(f"from {record['rests_on']}")
+    return "; ".join(parts)

@@ -14,10 +14,13 @@ from sk_egoheight._core.base import RowTransformer
 from sk_egoheight._core.models import fit_by_group, steps_of
 from sk_egoheight._core.parallel import on_cluster, parallel_map
 from sk_egoheight._core.rows import ragged
+from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.evaluation._scores import score_difference, score_method
 from sk_egoheight.evaluation._splits import Fold, height_folds
+from sk_egoheight.inference import _footage
 from sk_egoheight.inference._answer import Answer
 from sk_egoheight.inference._height_models import answer_with_model
+from sk_egoheight.inference._request import Request
 from sk_egoheight.io._errors import VideoError
 from sk_egoheight.io._video import as_video
 from sk_egoheight.pipelines._height import make_height_pipeline
@@ -81,6 +84,7 @@ def evaluate_heights(
     *,
     split: str = "person",
     same_people: bool = False,
+    check_footage: bool | None = None,
     **options: Any,
 ) -> HeightEvaluation:
     """Predict each video with models that never saw its person, beside two baselines.
@@ -99,6 +103,9 @@ def evaluate_heights(
         on one background and test on the other.
     same_people : bool, default=False
         Across backgrounds, train on everyone, as the paper does.
+    check_footage : bool, optional
+        Refuse the videos that show no single walk, as :func:`predict_heights` does. By default
+        this is done for methods given by name, and not for your own estimators.
     **options
         `random_state`, `n_jobs`, `memory` and `device` for :func:`make_height_pipeline`.
 
@@ -117,6 +124,8 @@ def evaluate_heights(
     >>> evaluate_heights(data, {"median": DummyRegressor(strategy="median")}).summary()["mae_cm"]
     30.0
     """
+    if check_footage is None:
+        check_footage = not isinstance(methods, Mapping)
     if not isinstance(methods, Mapping):
         names = [methods] if isinstance(methods, str) else methods
         methods = {name: make_height_pipeline(name, **options) for name in names}
@@ -131,8 +140,12 @@ def evaluate_heights(
 
     for model in methods.values():
         _extract(model, videos[np.unique(np.concatenate([part for f in folds for part in f]))])
+    refusals = {}
+    if check_footage:
+        tested = np.unique(np.concatenate([test for _, test in folds]))
+        refusals = _refusals(videos, tested, options.get("n_jobs"), options.get("memory"))
     # On one machine the folds take turns: they share this process's cache, and each uses all cores.
-    run = partial(_run_fold, methods=methods, videos=videos, labels=labels)
+    run = partial(_run_fold, methods=methods, videos=videos, labels=labels, refusals=refusals)
     results = parallel_map(run, folds, n_jobs=-1 if on_cluster() else 1, label="Folds")
     tables = [pd.concat([fold[name] for fold in results]).sort_index() for name in results[0]]
     people = "the same people on both sides" if same_people else "one person left out"
@@ -146,8 +159,31 @@ def _extract(model: Any, videos: np.ndarray) -> None:
         videos = clone(step).fit_transform(videos)
 
 
+def _refusals(
+    videos: np.ndarray, rows: np.ndarray, n_jobs: int | None, memory: Any
+) -> dict[int, Answer]:
+    """Check these rows' footage once for all methods, and return the ones that fail."""
+    requests = [Request.of(video, {}) for video in videos[rows]]
+    check = partial(_footage.check_footage, memory=memory)
+    checked = parallel_map(check, requests, n_jobs=n_jobs, label="Checking the footage")
+    _raise_errors(checked)
+    return {
+        row: Answer(refused=answer.refused)
+        for row, answer in zip(rows.tolist(), checked, strict=True)
+        if answer.refused
+    }
+
+
+def _raise_errors(answers: list[Answer]) -> None:
+    raise_together([VideoError(answer.error) for answer in answers if answer.error])
+
+
 def _run_fold(
-    fold: Fold, methods: Mapping[str, Any], videos: np.ndarray, labels: pd.DataFrame
+    fold: Fold,
+    methods: Mapping[str, Any],
+    videos: np.ndarray,
+    labels: pd.DataFrame,
+    refusals: dict[int, Answer],
 ) -> dict[str, pd.DataFrame]:
     train, test = fold
     known, tested = labels.iloc[train], labels.iloc[test]
@@ -156,10 +192,9 @@ def _run_fold(
         fitted = fit_by_group(
             clone(model), videos[train], known.height_cm.to_numpy(), known.person.to_numpy()
         )
-        answers[name] = answer_with_model(fitted, list(videos[test]))
-        for answer in answers[name]:
-            if answer.error:
-                raise VideoError(answer.error)
+        found = answer_with_model(fitted, list(videos[test]))
+        _raise_errors(found)
+        answers[name] = [refusals.get(row, own) for row, own in zip(test, found, strict=True)]
     mean = known.height_cm.mean()
     answers["mean"] = [Answer(mean)] * len(test)
     if "mount" in labels:

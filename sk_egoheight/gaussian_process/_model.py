@@ -136,7 +136,7 @@ class Model:
         if self.calibration:
             deviations *= self.calibration.factors
         blank = blank_rows(X, self.skip_blank)
-        values[blank], deviations[blank] = self.encoding.typical, self.encoding.spreads
+        values[blank] = deviations[blank] = np.nan
         if self.encoding.angular:
             np.minimum(deviations, WIDEST_DEGREES, out=deviations)
         return values, deviations

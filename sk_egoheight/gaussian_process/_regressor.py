@@ -43,7 +43,7 @@ class GaussianProcessPoseRegressor(MultiOutputMixin, RegressorMixin, BaseEstimat
         deviations without `groups`.
     skip_blank : bool, default=False
         Whether a row of zeros means that the image showed nobody. Such rows are left out of the
-        fit, and are predicted as the training targets' mean, with their spread as the deviation.
+        fit, and their means, deviations and draws are NaN.
     hyperparameters : dict, default=None
         Fixed values of ``amplitude``, ``length_scale``, ``constant``, ``linear`` and ``noise``,
         each one number or one per output, for standardised targets. None learns them.
@@ -243,6 +243,8 @@ class GaussianProcessPoseRegressor(MultiOutputMixin, RegressorMixin, BaseEstimat
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R², averaged over the outputs; if `angular`, of differences round the circle.
 
+        A blank row, which has no prediction, counts as if it were given the training mean.
+
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
@@ -257,10 +259,11 @@ class GaussianProcessPoseRegressor(MultiOutputMixin, RegressorMixin, BaseEstimat
         score : float
             1 is perfect, and 0 is no better than the mean of `y`.
         """
-        if not self.angular:
-            return super().score(X, y, sample_weight)
         predicted = np.asarray(self.predict(X))
         predicted = predicted.reshape(len(predicted), -1)
+        predicted = np.where(np.isnan(predicted), self._model().encoding.typical, predicted)
+        if not self.angular:
+            return r2_score(y, predicted, sample_weight=sample_weight)
         truth = np.asarray(y, dtype=np.float64)
         truth = truth.reshape(len(truth), -1)
         if truth.shape != predicted.shape:

@@ -18,6 +18,7 @@ from sk_egoheight.geometry._scale.fusion import REAL_FOOTAGE_ERROR
 from sk_egoheight.geometry._scale.mixture import HEIGHT
 from sk_egoheight.geometry._scale.priors import HEIGHTS, Priors, check_priors
 from sk_egoheight.geometry._scale.refusals import find_refusal
+from sk_egoheight.geometry._single_walk import refusal_is_final, shows_steps
 from sk_egoheight.geometry._table import COLUMNS, check_columns, from_row, split_columns
 from sk_egoheight.geometry._transformer import WalkGeometryTransformer
 
@@ -53,7 +54,7 @@ class GeometricHeightRegressor(RegressorMixin, BaseEstimator):
     A row of `X` is a video, or its row from :class:`WalkGeometryTransformer`. In a DataFrame the
     geometry is found by name, and an array starts with `columns`. A measure that is left out is
     taken not to show. Other columns describe appearance, which tells whether footage is
-    familiar, and answers there when geometry cannot.
+    familiar. There it answers when geometry finds no floor or no scale, if steps show one walk.
 
     Parameters
     ----------
@@ -190,16 +191,20 @@ class GeometricHeightRegressor(RegressorMixin, BaseEstimator):
             error = max(_FALLBACK_FACTOR * error, _MIN_FALLBACK_ERROR)
         logs, learned = np.full((count, 3), np.nan), np.full(count, float(not self._has_geometry))
         reasons = np.full(count, None if self._has_geometry else _UNLIKE, object)
+        is_one_walk = np.ones(count, bool)
         for i, row in enumerate(rows.geometry if self._has_geometry else ()):
             walk, stated = from_row(row)
-            reasons[i] = find_refusal(walk, replace(stated, insist=self.insist), priors)
-            if reasons[i] is None:
+            stated = replace(stated, insist=self.insist)
+            reasons[i] = find_refusal(walk, stated, priors)
+            if reasons[i]:
+                is_one_walk[i] = shows_steps(walk) and not refusal_is_final(walk, stated, priors)
+            else:
                 posterior, learned[i] = apply_learned(
                     model["geometry"], walk, stated, familiarity[i], priors
                 )
                 # Where training applies, the labels have shown the error of real footage.
                 logs[i] = posterior.summary(HEIGHT, (1 - learned[i]) * REAL_FOOTAGE_ERROR)
-        by_appearance = reasons.astype(bool) & (familiarity > 0.5) & is_useful
+        by_appearance = reasons.astype(bool) & is_one_walk & (familiarity > 0.5) & is_useful
         reach = ndtri((1 + _COVERAGE) / 2) * error
         logs[by_appearance] = guesses[by_appearance, None] + [0, -reach, reach]
         reasons[by_appearance] = None

@@ -1,0 +1,1 @@
+from ._heights import predict_heights as predict_heights

@@ -26,7 +26,9 @@ class Outcome:
     def failed(cls, fault: Exception, **fields: Any) -> Self:
         if isinstance(fault, UnsupportedFootageError):
             return cls(refused=str(fault), **fields)
-        return cls(error=str(fault), **fields)
+        if isinstance(fault, INPUT_FAULTS):
+            return cls(error=str(fault) or type(fault).__name__, **fields)
+        return cls(error=f"unexpected {type(fault).__name__}: {fault}", **fields)
 
     @property
     def answered(self) -> bool:

@@ -1,13 +1,14 @@
 """Predicting a batch with a fitted model, so that a bad video costs only its own row."""
 
 import inspect
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from sk_egoheight._core.base import VideoTransformer
 from sk_egoheight._core.models import steps_of
 from sk_egoheight._core.rows import list_rows
-from sk_egoheight.inference._answer import Answer
+from sk_egoheight.inference._answer import INPUT_FAULTS, Answer
 from sk_egoheight.io._probe import check_video
 
 
@@ -17,7 +18,7 @@ def answer_with_model(model: Any, videos: Sequence[Any]) -> list[Answer]:
     for position, video in enumerate(videos):
         try:
             check_video(video)
-        except (ValueError, OSError) as error:
+        except INPUT_FAULTS as error:
             answers[position] = Answer.failed(error)
     readable = [position for position in range(len(videos)) if position not in answers]
     if readable:
@@ -29,7 +30,7 @@ def _isolating(model: Any, videos: list[Any]) -> list[Answer]:
     """Halve a failing batch until each fault stands alone. The cache keeps what was done."""
     try:
         return _predict(model, videos)
-    except (ValueError, OSError) as error:
+    except INPUT_FAULTS as error:
         if len(videos) == 1:
             return [Answer.failed(error)]
     middle = len(videos) // 2
@@ -54,6 +55,8 @@ def _predict(model: Any, videos: list[Any]) -> list[Answer]:
         ]
     else:
         answers = [Answer(float(height)) for height in last.predict(features)]
+    missing = [not math.isfinite(answer.height_cm or 0) for answer in answers]
+    refusals.append(["the model gives no height" if gap else None for gap in missing])
     return [
         Answer(refused=next(filter(None, reasons))) if any(reasons) else answer
         for answer, *reasons in zip(answers, *refusals, strict=True)

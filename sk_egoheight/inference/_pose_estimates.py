@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from sk_egoheight._core.models import steps_of
-from sk_egoheight.gaussian_process._inputs import blank_rows
 from sk_egoheight.pose._smoothing import smooth_poses
 from sk_egoheight.preprocessing._crop import PersonCropper
 
@@ -72,6 +71,4 @@ def _predict(steps: list[Any], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray
     mean, std = (
         each.astype(float).reshape(len(rows), -1) for each in np.broadcast_arrays(mean, std)
     )
-    blank = blank_rows(np.asarray(rows), getattr(last, "skip_blank", False))
-    mean[blank] = std[blank] = np.nan
     return mean, std

@@ -27,6 +27,18 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+class RowError(ValueError):
+    """A fault in one row of a table."""
+
+    row = 0
+
+    @classmethod
+    def at(cls, path: Path, row: int, cause: object) -> "RowError":
+        error = cls(f"{path}, row {row}: {cause}")
+        error.row = row
+        return error
+
+
 @dataclass
 class Table:
     """A table's cells as stripped text, indexed by the row numbers that a spreadsheet shows.
@@ -47,7 +59,7 @@ class Table:
         return len(self.cells)
 
     def fault(self, row: int, cause: object) -> ValueError:
-        return ValueError(f"{self.path}, row {row}: {cause}")
+        return RowError.at(self.path, row, cause)
 
     def numbers(
         self,
@@ -100,6 +112,10 @@ class Table:
         ]
 
 
+def has_value(cell: str) -> bool:
+    return name_key(cell) not in _NO_VALUE
+
+
 def name_key(text: str) -> str:
     visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
     return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
@@ -110,10 +126,16 @@ def column_key(header: str) -> str:
     return re.sub(r"[\W_]+", "_", name_key(header)).strip("_")
 
 
-def read_table(path: str | os.PathLike[str], required: Iterable[str | Sequence[str]]) -> Table:
+def read_table(
+    path: str | os.PathLike[str],
+    required: Iterable[str | Sequence[str]],
+    *,
+    row_faults: list[Exception] | None = None,
+) -> Table:
     """Read UTF-8 text with commas, semicolons or tabs, or the first sheet of an .xlsx file.
 
     The header is the first row with every `required` column; a sequence lists alternatives.
+    With `row_faults`, a row with too many cells is kept, and its fault is added there.
     """
     path = Path(path).expanduser()
     if not path.is_file():
@@ -128,7 +150,7 @@ def read_table(path: str | os.PathLike[str], required: Iterable[str | Sequence[s
                 keys = set(map(column_key, row))
                 missing = [names for names in choices if keys.isdisjoint(names)]
                 if not missing and len(keys - {""}) >= min(2, len(choices) or 2):
-                    return _table(path, row, enumerate(rows, number + 1), separator)
+                    return _table(path, row, enumerate(rows, number + 1), separator, row_faults)
                 fewest_missing = min(fewest_missing, missing, key=len)
     except csv.Error as error:
         raise ValueError(f"{path}: not a readable table ({error})") from error
@@ -166,7 +188,11 @@ def _readings(path: Path) -> list[tuple[str, Iterable[Sequence[str]]]]:
 
 
 def _table(
-    path: Path, header: Sequence[str], body: Iterable[tuple[int, Sequence[str]]], separator: str
+    path: Path,
+    header: Sequence[str],
+    body: Iterable[tuple[int, Sequence[str]]],
+    separator: str,
+    row_faults: list[Exception] | None,
 ) -> Table:
     keys = [column_key(name) for name in header]
     while not keys[-1]:
@@ -184,8 +210,8 @@ def _table(
         cells = list(map(str.strip, row))
         if any(cells[len(keys) :]):
             cause = "more cells than the header has. Quote a cell that holds the separator"
-            faults.append(ValueError(f"{path}, row {number}: {cause}"))
-        elif any(cells) and cells != stripped_header:
+            (faults if row_faults is None else row_faults).append(RowError.at(path, number, cause))
+        if any(cells) and cells != stripped_header:
             rows[number] = cells[: len(keys)] + [""] * (len(keys) - len(cells))
         if len(rows) > MAX_TABLE_ROWS:
             raise ValueError(f"{path}: a table may have at most {MAX_TABLE_ROWS:,} rows")

@@ -1,4 +1,4 @@
-"""Errors of poses and quality of intervals."""
+"""Errors of heights and poses, and the quality of intervals."""
 
 import lazy_loader
 

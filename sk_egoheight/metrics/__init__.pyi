@@ -1,3 +1,6 @@
+from ._height import answer_rate_scorer as answer_rate_scorer
+from ._height import height_error as height_error
+from ._height import height_error_scorer as height_error_scorer
 from ._intervals import interval_coverage as interval_coverage
 from ._intervals import interval_coverage_scorer as interval_coverage_scorer
 from ._intervals import interval_width as interval_width

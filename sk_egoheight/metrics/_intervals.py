@@ -14,7 +14,8 @@ def interval_coverage(y_true: Any, intervals: Any) -> float:
     y_true : array-like of shape (n,) or (n, n_outputs)
         The true values.
     intervals : array-like of shape (n, 2) or (n, n_outputs, 2)
-        Lower and upper ends, as `predict(X, return_interval=True)` gives them.
+        Lower and upper ends, as `predict(X, return_interval=True)` gives them. A refused row,
+        with NaN at both ends, counts as a miss.
 
     Returns
     -------
@@ -35,7 +36,7 @@ def interval_coverage(y_true: Any, intervals: Any) -> float:
 
 
 def interval_width(intervals: Any) -> float:
-    """The mean width of intervals of shape (..., 2), in their own unit.
+    """The mean width of intervals of shape (..., 2), in their own unit, refused rows aside.
 
     Examples
     --------
@@ -44,7 +45,8 @@ def interval_width(intervals: Any) -> float:
     15.0
     """
     low, high = _ends(intervals)
-    return float(np.mean(high - low))
+    widths = (high - low)[~np.isnan(low)]
+    return float(widths.mean()) if widths.size else float("nan")
 
 
 def interval_coverage_scorer(estimator: Any, X: Any, y: Any) -> float:
@@ -66,6 +68,9 @@ def interval_coverage_scorer(estimator: Any, X: Any, y: Any) -> float:
 
 def _ends(intervals: Any) -> tuple[np.ndarray, np.ndarray]:
     ends = np.asarray(intervals, float)
-    if ends.ndim < 2 or ends.shape[-1] != 2 or not (ends[..., 0] <= ends[..., 1]).all():
-        raise ValueError("intervals must have shape (..., 2), the lower end first, and no NaN")
+    is_paired = ends.ndim >= 2 and ends.shape[-1] == 2
+    if not (is_paired and ((ends[..., 0] <= ends[..., 1]) | np.isnan(ends).all(-1)).all()):
+        raise ValueError(
+            "intervals must have shape (..., 2), the lower end first, and NaN at both ends or none"
+        )
     return ends[..., 0], ends[..., 1]

@@ -11,6 +11,7 @@ from sk_egoheight.pose._rotations import wrap_degrees
 from sk_egoheight.pose._skeleton import Skeleton
 
 Multioutput = Literal["uniform_average", "raw_values"]
+_REFUSAL_DEGREES = 90.0  # the mean error of an angle drawn at random
 
 
 def angular_error(
@@ -23,7 +24,8 @@ def angular_error(
     """Mean absolute difference between angles, taken the short way round.
 
     This is equation 10 of Zhao et al., whose text calls it an RMS error.
-    ``angular_error_scorer`` is its negative, for ``scoring=``.
+    ``angular_error_scorer`` is its negative, for ``scoring=``. A refused row, which is NaN
+    throughout in `y_pred`, costs 90 degrees, as a random guess does.
 
     Parameters
     ----------
@@ -44,7 +46,7 @@ def angular_error(
     >>> angular_error([[179, 10]], [[-179, 14]])
     3.0
     """
-    true, predicted = _check_pair(y_true, y_pred)
+    true, predicted = _check_pair(y_true, y_pred, angular=True)
     errors = np.abs(wrap_degrees(true - predicted)).reshape(len(true), -1)
     return _average(errors, sample_weight, multioutput)
 
@@ -61,7 +63,9 @@ def joint_position_error(
     """Mean distance between true and estimated joints.
 
     ``joint_position_error_scorer`` is its negative for positions, and
-    ``kinematic_error_scorer`` for angles.
+    ``kinematic_error_scorer`` for angles. A refused row, which is NaN throughout in `y_pred`,
+    counts as if each coordinate were at the far end of its range in `y_true`, or each angle 90
+    degrees off.
 
     Parameters
     ----------
@@ -86,7 +90,7 @@ def joint_position_error(
     >>> joint_position_error([[0, 0, 0, 1, 1, 1]], [[3, 4, 0, 1, 1, 1]])
     2.5
     """
-    true, predicted = _check_pair(y_true, y_pred)
+    true, predicted = _check_pair(y_true, y_pred, angular)
     if angular:
         true, predicted = (forward_kinematics(y, skeleton) for y in (true, predicted))
     elif skeleton is not None:
@@ -97,13 +101,31 @@ def joint_position_error(
     return _average(np.sqrt(np.einsum("njk,njk->nj", gaps, gaps)), sample_weight, multioutput)
 
 
-def _check_pair(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def _check_pair(
+    y_true: ArrayLike, y_pred: ArrayLike, angular: bool
+) -> tuple[np.ndarray, np.ndarray]:
     true, predicted = np.asarray(y_true, dtype=float), np.asarray(y_pred, dtype=float)
     if true.shape != predicted.shape or not true.ndim or not true.size:
         raise ValueError(
             f"y_true and y_pred need the same, non-empty shape: {true.shape} and {predicted.shape}"
         )
-    return true, predicted
+    return true, _charge_refusals(true, predicted, angular)
+
+
+def _charge_refusals(true: np.ndarray, predicted: np.ndarray, angular: bool) -> np.ndarray:
+    """Put a bad answer in each refused row, so that a search gains nothing by refusing."""
+    rows = predicted.reshape(len(predicted), -1)
+    refused = np.flatnonzero(np.isnan(rows[:, 0]))
+    refused = refused[np.isnan(rows[refused]).all(axis=1)]
+    if not len(refused):
+        return predicted
+    charged = predicted.copy()
+    if angular:
+        charged[refused] = true[refused] + _REFUSAL_DEGREES
+    else:
+        least, most = true.min(axis=0), true.max(axis=0)
+        charged[refused] = np.where(true[refused] > (least + most) / 2, least, most)
+    return charged
 
 
 def _average(

@@ -18,6 +18,9 @@ def make_height_pipeline(
 ) -> Pipeline:
     """Make a pipeline that takes one video a row and predicts the camera's height in cm.
 
+    With "auto" and "geometry", ``predict`` gives NaN for a video that supports no height, so score
+    them with ``height_error_scorer``. :func:`predict_heights` checks the footage for every method.
+
     Parameters
     ----------
     method : {"auto", "geometry", "two-stream", "temporal", "spatial", "hog"}, default="auto"

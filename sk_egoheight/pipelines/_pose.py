@@ -25,7 +25,7 @@ def make_pose_pipeline(
 
     Its ``predict(X, return_std=True)`` gives deviations too. They hold for a new trial or person
     if ``fit`` is given ``regressor__groups``. A frame with nobody in it is left out of the fit,
-    and is predicted as the mean pose with the whole spread of the training poses.
+    and is predicted as NaN.
 
     Parameters
     ----------

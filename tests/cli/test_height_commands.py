@@ -9,9 +9,10 @@ import pytest
 from click.testing import CliRunner
 from sklearn.dummy import DummyClassifier
 
-from sk_egoheight import load_egoheights, load_model, make_egoheights, save_model
+from sk_egoheight import load_egoheights, load_model, make_egoheights, probe_video, save_model
 from sk_egoheight.cli import main
 from tests.footage import encode, panning
+from tests.geometry.corridor import film
 
 
 def run(*arguments):
@@ -80,7 +81,7 @@ def test_all_faults_come_before_the_work(small_walks, tmp_path, decoded):
 
 def test_a_bad_file_costs_only_its_own_row(model, small_walks, tmp_path):
     good = load_egoheights(small_walks).videos[:2]
-    wide = encode(tmp_path / "wide.mp4", panning(), 15)
+    wide = encode(tmp_path / "wide.mp4", film(), 10)
     result = run("predict", good[0], "gone\x1b[2J.mp4", wide, good[1], "--model", model, "--json")
     rows = json.loads(result.stdout)
     assert result.exit_code == 1
@@ -129,7 +130,6 @@ def test_predict_needs_no_model(walk, tmp_path):
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "a&amp;&lt;b&gt;.mp4" in page
     assert "no travel" in page
-    assert page.count("data:image/png") == 1
 
 
 def test_predict_with_no_model_loads_no_heavy_library(walk):
@@ -181,3 +181,64 @@ def test_an_output_replaces_neither_a_pipe_nor_a_link(small_walks, tmp_path):
     run("fit", small_walks, "--method=hog", "-o", link)
     assert link.is_symlink()
     assert hasattr(load_model(tmp_path / "first.model"), "predict")
+
+
+def test_a_folder_gives_a_table_in_which_names_stay_text(small_walks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("=clips")
+    shutil.copy(load_egoheights(small_walks).frame.video[0], "=clips/a.mp4")
+    (tmp_path / "=clips/b.mp4").write_text("broken")
+    result = run("predict", "=clips", "-o", "heights.csv")
+    table = pd.read_csv("heights.csv")
+    assert result.exit_code == 1
+    assert [name[:2] for name in table.video] == ["'=", "'="]
+    assert f"{table.height_cm[0]:.0f} cm" in result.stdout
+    assert table.rests_on[0] in result.stdout
+    assert table.error.notna().tolist() == [False, True]
+
+
+def test_an_output_replaces_no_file_of_another_kind(model, small_walks, tmp_path, decoded):
+    source = load_egoheights(small_walks).frame.video[0]
+    first, second = (shutil.copy(source, tmp_path / f"walk{n}.mp4") for n in (1, 2))
+    imu, table = tmp_path / "imu.csv", tmp_path / "walks.csv"
+    imu.write_text("time,x,y,z")
+    table.write_text("video,imu\nwalk2.mp4,imu.csv")
+    for arguments in [
+        *(("predict", option, first, second) for option in ("--report", "-o", "--video")),
+        ("predict", table, "-o", imu),
+        ("predict", table, "--video", second, "--overwrite"),
+        ("track", "-o", first, second),
+        ("fit", small_walks, "-o", first),
+        ("evaluate", small_walks, "--report", model),
+    ]:
+        result = run(*arguments)
+        assert (result.exit_code, "would be overwritten" in result.stderr) == (1, True)
+    assert not decoded()
+    earlier = shutil.copy(model, tmp_path / "earlier")
+    assert run("fit", small_walks, "--method=hog", "-o", earlier).exit_code == 0
+
+
+def test_priors_reach_the_estimate(walk):
+    def height(*options):
+        return json.loads(run("predict", walk.video, "--json", *options).stdout)[0]["height_cm"]
+
+    small = ["--prior=stature_cm=120", "--prior=door_cm=147", "--prior=ceiling_cm=193"]
+    assert height(*small) == pytest.approx(0.7 * height(), rel=0.03)
+    assert "stature_cm, stature_spread" in run("predict", walk.video, "--prior=doors=2").stderr
+
+
+def test_the_drawn_video_is_for_one_input(walk, tmp_path):
+    drawn = tmp_path / "drawn.mp4"
+    assert run("predict", walk.video, walk.video, "--video", drawn).exit_code == 2
+    assert run("predict", walk.video, "--video", drawn).exit_code == 0
+    assert probe_video(drawn).n_frames == probe_video(walk.video).n_frames
+
+
+def test_track_prints_and_writes_its_segments(walk, tmp_path):
+    known = ["--fov", walk.fov, "--speed", walk.speed, "--start", 1]
+    result = run("track", walk.video, *known, "-o", tmp_path / "segments.csv")
+    [written] = pd.read_csv(tmp_path / "segments.csv").itertuples()
+    [listed] = json.loads(run("track", walk.video, *known, "--json").stdout)
+    assert (written.start, written.activity, listed["refused"]) == (1, "walking", None)
+    assert written.height_cm == pytest.approx(walk.height_cm, rel=0.05)
+    assert f" {listed['height_cm']:.0f} " in result.stdout

@@ -74,7 +74,7 @@ def test_one_bad_file_costs_only_its_own_rows(folder, tmp_path):
 @pytest.mark.parametrize("name", ["recordings.csv", "S1_walk_1.angles.csv", "S1_walk_2.mp4"])
 def test_no_input_is_overwritten(folder, name):
     result = run("fit", folder / "recordings.csv", "-o", folder / name, status=1)
-    assert "this is an input" in result.stderr
+    assert "would be overwritten" in result.stderr
 
 
 def test_demo(tmp_path):

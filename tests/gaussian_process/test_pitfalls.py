@@ -123,12 +123,13 @@ def test_a_constant_output_is_predicted_exactly(varying, angular, n_inducing):
     assert np.all(std[:, :varying] > 0)
 
 
-def test_blank_rows_are_left_out_and_get_the_training_spread():
+def test_blank_rows_are_left_out_and_get_no_number():
     X, y = make_problem(70, 5)
     X[:10] = 0
     model = GaussianProcessPoseRegressor(skip_blank=True).fit(X, y, groups=np.arange(70) // 10)
     mean, std = model.predict(X, return_std=True)
-    assert_allclose([mean[0], std[0]], [y[10:].mean(axis=0), y[10:].std(axis=0)])
+    assert np.isnan([mean[:10], std[:10], model.sample_y(X[:10])[..., 0]]).all()
+    assert 0 < model.score(X, y) < model.score(X[10:], y[10:])
     assert_allclose(mean[10:], GaussianProcessPoseRegressor().fit(X[10:], y[10:]).predict(X[10:]))
     with pytest.raises(ValueError, match="no person"):
         model.fit(X[:10], y[:10])

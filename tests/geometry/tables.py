@@ -26,7 +26,7 @@ def draw(n_people, corridor=None, seed=0, portrait=False, look=0.0, refused=Fals
             walk = WalkMeasurement(
                 "walking", None, cadence, bob=0.03 * ratios[3], errors=errors, **measures
             )
-            walk = WalkMeasurement(refusal=NO_FLOOR) if refused else walk
+            walk = WalkMeasurement("walking", NO_FLOOR, cadence) if refused else walk
             looks = np.array([np.log(height), look]) + rng.normal(0, 0.03, 2)
             rows.append([*to_row(walk, Stated(), portrait), *looks])
             heights.append(height)

@@ -14,3 +14,8 @@ def test_the_ends_count_as_inside_for_any_number_of_outputs():
 def test_malformed_intervals_are_refused(intervals):
     with pytest.raises(ValueError, match="intervals"):
         interval_coverage([1], intervals)
+
+
+def test_a_refusal_is_a_miss_and_has_no_width():
+    intervals = [[0, 2], [np.nan, np.nan]]
+    assert (interval_coverage([1, 1], intervals), interval_width(intervals)) == (0.5, 2)

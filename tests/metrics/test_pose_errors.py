@@ -53,3 +53,11 @@ def test_bad_pairs_are_refused(metric):
 def test_positions_come_in_threes():
     with pytest.raises(ValueError, match="x, y and z"):
         joint_position_error(np.zeros((3, 4)), np.zeros((3, 4)))
+
+
+def test_a_refused_frame_costs_more_than_the_mean_pose():
+    true = np.array([[0.0, 0, 0], [3, 4, 0]])
+    predicted = np.array([[np.nan] * 3, true[1]])
+    assert angular_error(true, predicted) == 45
+    assert joint_position_error(true, predicted) == 2.5
+    assert np.isnan(predicted[0]).all()

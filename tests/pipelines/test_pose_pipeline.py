@@ -8,6 +8,7 @@ from sk_egoheight import (
     PersonCropper,
     Video,
     angular_error,
+    angular_error_scorer,
     load_model,
     make_pose_pipeline,
     make_poses,
@@ -38,12 +39,15 @@ def test():
 
 
 @both_methods
-def test_an_empty_frame_is_never_a_confident_pose(method, train, test, tmp_path):
+def test_an_empty_frame_gets_no_pose(method, train, test, tmp_path):
     model = make_pose_pipeline(method, random_state=0).fit(*train)
     mean, std = model.predict(test[0], return_std=True)
-    assert std[0, 0] == pytest.approx(train[1][1:, 0].std(), rel=0.05)
-    assert std[0, 0] > std[1:, 0].mean()
-    np.testing.assert_allclose(mean[:, 1], 7)
+    assert np.isnan([mean[0], std[0]]).all()
+    assert np.isfinite([mean[1:], std[1:]]).all()
+    assert angular_error_scorer(model, *test) < angular_error_scorer(
+        model, test[0][1:], test[1][1:]
+    )
+    np.testing.assert_allclose(mean[1:, 1], 7)
     save_model(model, tmp_path / "model")
     np.testing.assert_allclose(load_model(tmp_path / "model").predict(test[0]), mean)
 
