@@ -33,8 +33,9 @@ sphinx_gallery_conf = {
 }
 
 SUBPACKAGES = [
-    *["pipelines", "datasets", "evaluation", "geometry", "nn", "gaussian_process", "aggregation"],
-    *["features", "preprocessing", "metrics", "plotting", "persistence", "io", "pose"],
+    *["pipelines", "datasets", "inference", "evaluation", "geometry", "nn", "gaussian_process"],
+    *["aggregation", "features", "preprocessing", "metrics", "plotting", "persistence"],
+    *["io", "pose"],
 ]
 
 

@@ -23,6 +23,7 @@ from sk_egoheight import (
     HeightErrorDisplay,
     HOGTransformer,
     VideoRegressor,
+    height_error_scorer,
     make_egoheights,
 )
 
@@ -30,12 +31,13 @@ data = make_egoheights(n_people=5, backgrounds=["static"], duration=6, size=(240
 pipeline = make_pipeline(FrameSampler(step=10, size=64), HOGTransformer(), VideoRegressor(Ridge()))
 
 # %%
-# Leave one person out, beside the trivial baseline.
+# Leave one person out, beside the trivial baseline. The scorer is the negative MAE, in which a
+# refused video costs 50 cm and no answer costs more.
 
 by_person = {"groups": data.groups, "cv": LeaveOneGroupOut()}
 for name, model in {"HOG": pipeline, "mean": DummyRegressor()}.items():
     scores = cross_val_score(
-        model, data.videos, data.heights, scoring="neg_mean_absolute_error", **by_person
+        model, data.videos, data.heights, scoring=height_error_scorer, **by_person
     )
     print(f"{name}: MAE {-scores.mean():.1f} cm")
 
@@ -50,7 +52,7 @@ search = GridSearchCV(
     pipeline,
     {"hogtransformer__orientations": [4, 9], "videoregressor__estimator__alpha": alphas},
     cv=LeaveOneGroupOut(),
-    scoring="neg_mean_absolute_error",
+    scoring=height_error_scorer,
 ).fit(data.videos, data.heights, groups=data.groups)
 
 _, ax = plt.subplots(layout="constrained")
