@@ -45,6 +45,9 @@ def simulated(sets: dict[str, Bunch]) -> Iterator[tuple[Any, ...]]:
         without = np.array([_estimate(video.source)[0] for video in videos])
         unaided = f"{np.nanmean(np.abs(without - truth)):.1f}"
         yield *_score(name, truth, found), unaided, sum(map(_has_cue, videos))
+    bare = [sk.Video(v.source, imu=pd.read_csv(v.imu).filter(regex="time|accel")) for v in videos]
+    found = np.array([_estimate(video) for video in bare])
+    yield *_score("all, with no gyroscope", truth, found), unaided, sum(map(_has_cue, bare))
 
 
 def false_matches(sets: dict[str, Bunch]) -> Iterator[tuple[Any, ...]]:

@@ -128,7 +128,7 @@ def _imu_paths(table: Table, faults: list[Exception]) -> np.ndarray:
     paths = ragged(table.paths("imu"))
     paths[table.cells["imu"] == ""] = None
     faults += [
-        table.fault(row, f"{path}: no such file")
+        FileNotFoundError(str(table.fault(row, f"{path}: no such file")))
         for row, path in zip(table.cells.index, paths, strict=True)
         if path and not os.path.isfile(path)
     ]

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.constants import g
+from scipy.ndimage import gaussian_filter1d
 from scipy.signal import correlate, find_peaks
+from scipy.spatial.transform import Rotation
 
 from sk_egoheight.geometry._camera import Floats
 from sk_egoheight.geometry._measurement import Measure, WalkMeasurement
@@ -32,7 +34,13 @@ _MIN_IRREGULAR_COHERENCE = 0.4
 # Both were fitted to simulated walks with the tables of others.
 _SECONDS_PER_TRIAL, _FREEDOM_PER_FRAME = 40.0, 0.045
 _STEADY_SECONDS = 2.0  # deviation of the window within which the regular steps are one sine
+# The picture gives rotation far more exactly than rise. Unless it was stabilised, a gyroscope that
+# moved with it is this coherent, and that of another walk is not.
+_MIN_TURN_COHERENCE = 0.98
 _BLOCK_FRAMES = 10  # Residuals are taken to be independent from one such block to the next.
+_SENSOR_NOISE_SHARE = 0.25  # of the incoherence, that may be the sensor's doing
+_NOISE_FRAMES = 8  # deviation of the window within which the noise is taken to be even
+_NOISE_FLOOR = 0.3  # of the usual variance, added so that a lucky stretch cannot take all weight
 _GAIN_ERROR = 0.01  # of a consumer accelerometer
 
 
@@ -53,7 +61,8 @@ class _Piece(NamedTuple):
 
 
 class _Match(NamedTuple):
-    times: Floats
+    piece: _Piece
+    offset: float  # seconds from the frames' clock to the sensor's
     seen: Floats  # the rise in camera heights
     felt: Floats  # and in metres
     agreement: float  # correlation, over all the axes that were compared
@@ -76,17 +85,16 @@ def height_from_rise(
     )
     matches = max(candidates, key=lambda ms: sum(_support(m) for m in ms), default=[])
     matches = [m for m in matches if _correlation(m.seen, m.felt) > math.sqrt(_MIN_COHERENCE)]
-    covered = sum(len(match.times) for match in matches)
-    if covered < _MIN_COVERAGE * sum(len(piece.times) for piece in pieces):
+    if sum(len(match.seen) for match in matches) < _MIN_COVERAGE * sum(
+        len(p.times) for p in pieces
+    ):
         return None
-    irregular = np.concatenate([_irregular(match) for match in matches])
-    coherence = min(max(_correlation(*irregular.T), 0) ** 2, 1)
     searched = min(2 * max_offset, len(sensor.metres) / RATE + np.ptp(times))
-    chance = searched / _SECONDS_PER_TRIAL * (1 - coherence) ** (_FREEDOM_PER_FRAME * covered)
-    if coherence < _MIN_IRREGULAR_COHERENCE or chance > FALSE_MATCH:
+    if not (_turns_agree(matches, sensor) or _irregularities_agree(matches, searched)):
         return None
     seen, felt = np.concatenate([(match.seen, match.felt) for match in matches], axis=1)
-    height, error = _ratio(seen, felt)
+    weights = _weights(felt - _ratio(seen, felt).value / 100 * seen)
+    height, error = _ratio(weights * seen, weights * felt)
     # Without gravity nothing in a table tells g from m/s^2, but only one gives a carried camera.
     is_in_g = sensor.metres.shape[1] == 3 and height * g < HEIGHTS[1]
     return Measure(height * g if is_in_g else height, error)
@@ -130,11 +138,11 @@ def _likely_offsets(pieces: list[_Piece], sensor: Displacement, max_offset: floa
 
 def _match(piece: _Piece, sensor: Displacement, offset: float, lags: Floats) -> _Match | None:
     """Return the two rises at the lag that fits best, where the sensor covers the piece."""
-    covered = sensor.at(piece.times + offset)[1]
+    covered = sensor.covers(piece.times + offset)
     if covered.sum() < _MIN_FRAMES:
         return None
     piece, channels = piece.take(covered), sensor.metres.shape[1]
-    felt = sensor.at(piece.times[:, None] + offset + lags)[0]
+    felt = sensor.at(sensor.metres, piece.times[:, None] + offset + lags)
     felt = _detrend(felt.reshape(len(felt), -1), piece.times).reshape(felt.shape)
     seen = piece.motion(channels)
     products = np.einsum("nli,nj->lij", felt, seen)
@@ -147,35 +155,64 @@ def _match(piece: _Piece, sensor: Displacement, offset: float, lags: Floats) -> 
     best = agreements.argmax()
     up = np.ones((1, 1)) if channels == 1 else -piece.rotations[:, 1]
     rises = ((motion * up).sum(1) for motion in (seen, felt[:, best] @ axes[best]))
-    return _Match(piece.times, next(rises), next(rises), agreements[best])
+    return _Match(piece, offset + lags[best], next(rises), next(rises), agreements[best])
 
 
 def _support(match: _Match) -> float:
     """Return the log likelihood of a match against none, with the residual's size unknown."""
-    return -len(match.times) * math.log1p(-min(max(match.agreement, 0) ** 2, 1 - 1e-9))
+    return -len(match.seen) * math.log1p(-min(max(match.agreement, 0) ** 2, 1 - 1e-9))
+
+
+def _turns_agree(matches: list[_Match], sensor: Displacement) -> bool:
+    if sensor.radians is None:
+        return False
+    turns = []
+    for piece, offset, *_ in matches:
+        attitudes = Rotation.from_matrix(piece.rotations)
+        steps = (attitudes[:-1].inv() * attitudes[1:]).as_rotvec()
+        seen = np.vstack([np.zeros(3), steps.cumsum(0)])
+        felt = sensor.at(sensor.radians, piece.times + offset)
+        turns.append(_detrend(np.hstack([seen, felt]), piece.times))
+    seen, felt = np.hsplit(np.vstack(turns), 2)
+    fit = np.linalg.norm(seen.T @ felt, "nuc")  # after the rotation that best aligns their axes
+    return bool(fit**2 > _MIN_TURN_COHERENCE * (seen**2).sum() * (felt**2).sum())
+
+
+def _irregularities_agree(matches: list[_Match], seconds_searched: float) -> bool:
+    seen, felt = np.concatenate([_irregular(match) for match in matches]).T
+    coherence = np.clip(_correlation(seen, felt), 0, 1) ** 2
+    trials = seconds_searched / _SECONDS_PER_TRIAL
+    chance = trials * (1 - coherence) ** (_FREEDOM_PER_FRAME * len(seen))
+    return bool(coherence > _MIN_IRREGULAR_COHERENCE and chance < FALSE_MATCH)
 
 
 def _irregular(match: _Match) -> Floats:
     """Return both rises, as columns, without the sine that the steps around each moment make."""
-    rises = np.column_stack([match.seen, match.felt])
-    rates = np.arange(0.5, 0.5 / np.median(np.diff(match.times)), 0.01)
-    waves = np.exp(2j * np.pi * np.outer(rates, match.times))
+    times, rises = match.piece.times, np.column_stack([match.seen, match.felt])
+    rates = np.arange(0.5, 0.5 / np.median(np.diff(times)), 0.01)
+    waves = np.exp(2j * np.pi * np.outer(rates, times))
     wave = waves[np.abs(waves @ match.felt).argmax()]
-    windows = gaussian(match.times - match.times[:, None], _STEADY_SECONDS)
+    windows = gaussian(times - times[:, None], _STEADY_SECONDS)
     envelope = windows @ (rises * wave.conj()[:, None]) / windows.sum(1, keepdims=True)
     return rises - 2 * (envelope * wave[:, None]).real
+
+
+def _weights(residuals: Floats) -> Floats:
+    """Return one over the local deviation: the path is noisier in stops, turns and blur."""
+    variances = gaussian_filter1d(residuals**2, _NOISE_FRAMES)
+    return (variances + _NOISE_FLOOR * np.median(variances) + 1e-18) ** -0.5
 
 
 def _ratio(seen: Floats, felt: Floats) -> Measure:
     """Return the cm in a camera height, and its error from the residuals.
 
-    Noise in the picture would lower one regression's slope, and noise in the sensor would raise the
-    other's. The truth lies between the two, which are a factor of the coherence apart.
+    The picture is much the noisier, so it is regressed on the sensor. What noise the sensor does
+    have attenuates the slope, at most by the coherence.
     """
-    metres = math.sqrt((felt @ felt) / (seen @ seen))
+    metres = float(felt @ felt / (seen @ felt))
     scores = felt * (metres * seen - felt) / (felt @ felt)
     blocks = np.add.reduceat(scores - scores.mean(), np.arange(0, len(scores), _BLOCK_FRAMES))
-    attenuation = -math.log(_correlation(seen, felt))
+    attenuation = -_SENSOR_NOISE_SHARE * math.log(_correlation(seen, felt) ** 2)
     return Measure(100 * metres, math.hypot(np.linalg.norm(blocks), attenuation, _GAIN_ERROR))
 
 

@@ -14,6 +14,7 @@ _DRIFT = 0.7  # seconds: the Gaussian that is taken off after each integration. 
 _MAX_GAP = 0.15  # seconds without a sample, across which a step cannot be followed
 _SETTLING = 1.0  # seconds on each side of a gap
 _BURST = 0.25  # of the usual interval. A spline through samples that are closer overshoots.
+_MIN_GYRO_SHARE = 0.5  # of the samples, that must have a rate of rotation for it to be used
 _MAX_TILT = 0.5  # radians RMS. Nobody rocks more, so the gyroscope is not in rad/s.
 
 
@@ -24,14 +25,18 @@ class Displacement:
     start: float  # seconds, on the sensor's clock
     metres: Floats  # (n, 1), upwards; or (n, 3), in the sensor's axes, if it leaves gravity out
     valid: Mask
+    radians: Floats | None = None  # (n, 3), about the sensor's axes, if there is a gyroscope
 
-    def at(self, times: Floats) -> tuple[Floats, Mask]:
-        """Return the displacement at times of any shape, and whether the sensor covers each."""
+    def covers(self, times: Floats) -> Mask:
+        places = np.round((times - self.start) * RATE).astype(int)
+        return self.valid.take(places, mode="clip") & (places >= 0) & (places < len(self.valid))
+
+    def at(self, signal: Floats, times: Floats) -> Floats:
+        """Interpolate `metres` or `radians` at times of any shape."""
         places = (times - self.start) * RATE
-        before = np.clip(places, 0, len(self.metres) - 2).astype(int)
+        before = np.clip(places, 0, len(signal) - 2).astype(int)
         share = np.clip(places - before, 0, 1)[..., None]
-        metres = (1 - share) * self.metres[before] + share * self.metres[before + 1]
-        return metres, self.valid[before] & (places >= 0) & (places < len(self.metres))
+        return (1 - share) * signal[before] + share * signal[before + 1]
 
 
 def integrate(samples: Floats) -> Displacement:
@@ -42,24 +47,25 @@ def integrate(samples: Floats) -> Displacement:
     edges = np.arange(times[0], times[-1], 1 / RATE)
     in_gap = np.diff(times)[np.searchsorted(times, edges[:-1], "right") - 1] > _MAX_GAP
     force = _resample(times, samples[:, 1:4], edges, in_gap)
-    steady = _smooth(force, _DRIFT)
+    steady, radians = _smooth(force, _DRIFT), None
+    if samples.shape[1] > 4 and np.isfinite(samples[:, 4:]).all(1).mean() > _MIN_GYRO_SHARE:
+        radians = _integral(_resample(times, samples[:, 4:], edges, in_gap))
     if np.median(np.linalg.norm(steady, axis=1)) > g / 2:
-        rates = _resample(times, samples[:, 4:], edges, in_gap) if samples.shape[1] > 4 else None
-        force = _vertical(force, unit(steady), rates)[:, None]
+        force = _vertical(force, unit(steady), radians)[:, None]
     valid = ~binary_dilation(in_gap, iterations=round(_SETTLING * RATE))
-    return Displacement(times[0] + 0.5 / RATE, _integral(_integral(force)), valid)
+    return Displacement(times[0] + 0.5 / RATE, _integral(_integral(force)), valid, radians)
 
 
 def high_pass(values: Floats, seconds: float) -> Floats:
     return values - _smooth(values, seconds)
 
 
-def _vertical(force: Floats, up: Floats, rates: Floats | None) -> Floats:
+def _vertical(force: Floats, up: Floats, radians: Floats | None) -> Floats:
     """Return the force along gravity, which rocks in the sensor's axes with every step.
 
-    A complementary filter takes gravity's slow part from the force, and the rest from the rates.
+    A complementary filter takes gravity's slow part from the force, and the rest from the turns.
     """
-    if rates is not None and (tilt := np.cross(up, _integral(rates))).std() < _MAX_TILT:
+    if radians is not None and (tilt := np.cross(up, radians)).std() < _MAX_TILT:
         return (force * unit(up + tilt)).sum(1)
     along = (force * up).sum(1)
     # With no gyroscope, the force across `up` is mostly gravity that has rocked out of it.
@@ -71,8 +77,7 @@ def _resample(times: Floats, values: Floats, edges: Floats, in_gap: Mask) -> Flo
     """Return the mean between each two edges, so that vibration is not aliased."""
     columns = []
     for column in values.T:
-        if (known := np.isfinite(column)).sum() < 2:
-            return np.zeros((len(in_gap), values.shape[1]))
+        known = np.isfinite(column)
         means = np.diff(CubicSpline(times[known], column[known]).antiderivative()(edges)) * RATE
         columns.append(np.where(in_gap, np.interp(edges[1:], times[known], column[known]), means))
     return np.column_stack(columns)

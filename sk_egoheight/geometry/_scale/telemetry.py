@@ -79,7 +79,7 @@ def _imu_key(imu: str | Floats) -> Any:
     return file_signature(str(imu)) if is_file else fingerprint(imu)
 
 
-@cached(LRUCache(_CACHE_BYTES, lambda found: found.metres.nbytes), key=_imu_key, lock=Lock())
+@cached(LRUCache(_CACHE_BYTES, lambda found: 4 * found.metres.nbytes), key=_imu_key, lock=Lock())
 def _displacement(imu: str | Floats) -> "Displacement":
     from sk_egoheight.geometry._scale.inertial import integrate
 

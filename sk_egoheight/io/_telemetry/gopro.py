@@ -17,13 +17,13 @@ from sk_egoheight.io._probe import file_signature, locate
 from sk_egoheight.io._telemetry.gpmf import MAX_PAYLOAD_BYTES, Record, read_settings, streams
 from sk_egoheight.io._video import Video
 
-_CACHE_BYTES = 2**29
+_CACHE_BYTES = 2**28
 _SENSORS = {b"ACCL": "accel", b"GYRO": "gyro", b"GRAV": "gravity", b"GPS5": "gps", b"GPS9": "gps"}
 _GROUND_SPEED, _DILUTION, _FIX = 3, 7, 8  # fields of a GPS sample; GPS5 lacks the last two
 _3D_FIX, _MAX_DILUTION = 3, 5.0  # GoPro calls a dilution of precision under 5 good.
 _MAX_ACCEL_RATE = 300.0  # Hz. It is 200, so more means that the video plays faster than life.
 _MAX_GYRO_RATE = 400.0  # Hz; some models record eight times this
-_MAX_SAMPLES = 2 * MAX_HOURS * 3600 * 200  # of all sensors together
+_MAX_SAMPLES = 8_000_000  # of all sensors together: five hours, which fit in the cache
 _UPRIGHT = math.cos(math.radians(30))  # Beyond this roll, horizon lock may have turned the picture.
 _MIN_GRAVITY = 0.25  # of a unit vector, within the picture's plane. The HERO8 writes zeros.
 # The side at which the stored picture's bottom shows, after each quarter turn, as (right, down).

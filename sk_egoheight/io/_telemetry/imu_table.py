@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.constants import g
 
 from sk_egoheight._utils.faults import raise_together
+from sk_egoheight.io._limits import MAX_HOURS
 from sk_egoheight.io._table import Table, column_key, read_table
 
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
@@ -101,6 +102,8 @@ def _time_factor(table: Table, column: str, times: np.ndarray) -> float:
     if np.isnan(factor):
         factor = min(1000.0 ** -np.ceil(np.log10(interval * _SLOWEST_LOGGER) / 3), 1.0)
     rate, seconds = 1 / (interval * factor), times[-1] * factor
+    if seconds > MAX_HOURS * 3600:
+        raise ValueError(f"{table.path}: {column} spans over {MAX_HOURS} hours. Does it jump?")
     if round(rate) < _MIN_RATE or seconds < _MIN_SECONDS:
         raise ValueError(
             f"{table.path}: {column} gives {rate:.3g} samples a second for {seconds:.3g} s, and "
