@@ -19,6 +19,7 @@ from sk_egoheight.io._probe import check_video, probe_video
 from sk_egoheight.io._video import Video
 
 _EXCERPT_SIDE = 640  # pixels; no method of ours looks at more, and an excerpt is held in memory
+_SCANNING_SIDESTEP = 45.0  # degrees from sight to travel; with no steps, more is a hand that scans
 
 
 def answer_from_geometry(
@@ -73,7 +74,7 @@ def excerpt(request: Request) -> Video:
 
 
 def _somebody_walks(request: Request, walk: WalkMeasurement, memory: Any) -> bool:
-    """Where geometry lost its way, ask dense flow, which needs neither corners nor a floor."""
+    """Where geometry timed no steps, ask dense flow, which needs neither corners nor a floor."""
     from sk_egoheight.preprocessing._stacker import OpticalFlowStacker
     from sk_egoheight.preprocessing._steps import shows_nodding
 
@@ -81,8 +82,8 @@ def _somebody_walks(request: Request, walk: WalkMeasurement, memory: Any) -> boo
         return True
     if not has_clock(request.video):
         return walk.refusal is None  # With no clock, travel over a floor is all that can show.
-    if walk.refusal is None:
-        return False  # The whole path was followed and timed, and it has no steps.
+    if walk.sidestep_deg > _SCANNING_SIDESTEP:
+        return False
     video, stacker = excerpt(request), OpticalFlowStacker(memory=memory)
     try:
         check_video(video, stacker.clip_seconds)
