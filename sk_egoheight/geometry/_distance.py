@@ -13,6 +13,8 @@ from sk_egoheight.geometry._signals import gaussian, weighted_median
 
 _STANDING = (0.15, 0.35)  # of the usual speed, between which standing turns into walking
 _PERSISTENCE = 1.5  # seconds for which a walker keeps the pace
+_WALKING_CHANCE = 0.5
+_PARALLAX_SLACK = 2.0  # A scene that is further off gives less parallax at the same speed.
 _MAX_SPAN = 0.35  # seconds between frames, past which their parallax says nothing of the travel
 _NEAR_ERROR, _UNSEEN_ERROR = 0.15, 0.4  # of the pace beside a segment, and in missing frames
 _MAX_ERROR = 0.1  # With more, too much of the way is guessed to call it measured.
@@ -88,8 +90,9 @@ def _bridge(speeds: Floats, usual: float, parallax: Floats, times: Floats) -> tu
     is_missing = np.diff(times) > _MAX_SPAN
     usual_parallax = weighted_median(parallax[known], speeds[known]) + 1e-9
     shown = np.where(is_missing | np.isnan(parallax), np.inf, usual * parallax / usual_parallax)
-    far = np.where(is_missing, usual, np.minimum(usual, shown) / 2)
-    beside, far_error = np.minimum(beside, 2 * shown), np.where(is_missing, _UNSEEN_ERROR, 1)
+    far = np.where(is_missing, usual, _WALKING_CHANCE * np.minimum(usual, shown))
+    beside = np.minimum(beside, _PARALLAX_SLACK * shown)
+    far_error = np.where(is_missing, _UNSEEN_ERROR, 1)
     return near * beside + (1 - near) * far, near * beside * _NEAR_ERROR + (
         1 - near
     ) * far * far_error

@@ -19,6 +19,7 @@ def join_segments(segments: list[Segment], times: Floats) -> dict[str, Any]:
     for number, segment in enumerate(segments):
         path = segment.trajectory
         turn = Rotation.from_rotvec((heading - _headings(path)[0]) * DOWN).as_matrix()
+        # A segment has its floor at y = 1, and a walk at y = 0.
         shift = (place - turn @ path.centres[0]) * (1 - DOWN) - DOWN
         path = Trajectory(turn @ path.rotations, path.centres @ turn.T + shift, path.camera)
         place, heading = path.centres[-1], _headings(path)[-1]

@@ -34,6 +34,8 @@ _FLOOR_POINTS = 5  # for each frame, that are kept to be drawn
 # The surface's own error is too hopeful, since it takes every pose as exact.
 _SURFACE_OVERCONFIDENCE = 3.0
 _DRIFT_LEFT = 0.1  # share of a drift of scale that stays after the ground has corrected it
+_CADENCE_WANDER, _CADENCE_GAIN = 0.003, 0.15  # relative: in any walk, and in a second of noise
+_SPEED_GAIN = 0.05  # relative error of the speed of one second
 _GAIT_ERRORS = {"bob": 0.1, "sway": 0.15, "nod_deg": 0.2, "swing_deg": 0.2, "rock_deg": 0.2}
 
 
@@ -141,7 +143,8 @@ def _halves(search: GroundSearch, count: int) -> list[slice]:
 
 def _cadence_error(gait: Gait) -> float:
     """A sine's frequency is known better with the length to the power 3/2 (Cramer-Rao)."""
-    return math.hypot(0.003, 0.15 * (1.05 - gait.rhythm) / gait.rhythm / gait.seconds**1.5)
+    noise_over_signal = 1 / gait.rhythm - 1
+    return math.hypot(_CADENCE_WANDER, _CADENCE_GAIN * noise_over_signal / gait.seconds**1.5)
 
 
 def rhythm_measures(gait: Gait) -> dict[str, Measure]:
@@ -155,7 +158,7 @@ def rhythm_measures(gait: Gait) -> dict[str, Measure]:
 
 def _gait_lengths(gait: Gait, timed: bool) -> dict[str, Measure]:
     # What a user calls the steady speed is as uncertain as the speed is uneven.
-    speed = Measure(gait.speed, math.hypot(gait.unevenness / 2, 0.05 / gait.seconds))
+    speed = Measure(gait.speed, math.hypot(gait.unevenness / 2, _SPEED_GAIN / gait.seconds))
     measures = {"speed_over_height": speed} if timed else {}
     if not math.isnan(gait.cadence):
         step_error = math.hypot(speed.error, _cadence_error(gait))

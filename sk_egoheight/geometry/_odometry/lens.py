@@ -10,6 +10,7 @@ from sk_egoheight.geometry._camera import Camera, Floats
 
 _PHONE_FOV = 68.0  # degrees; the main camera of a phone, which corrects its own distortion
 _FISHEYE_FOV, _FISHEYE_K1 = 118.0, 0.3  # an action camera
+_NARROWEST_START = 58.0  # degrees
 _BARREL_K1 = 0.15  # the most that a cheap lens of ordinary width distorts
 _WIDE_FOV = 100.0  # degrees from which a stated lens is more often a fisheye than not
 _FOCAL_DEVIATION = 0.2  # of the logarithm, at a given k1
@@ -45,6 +46,11 @@ class LensPrior:
     def camera(self) -> Camera:
         """The most probable lens."""
         return self._camera(self.k1)
+
+    @property
+    def start(self) -> Camera:
+        """The lens from which to search: from too long a one, the fit does not find its way."""
+        return Camera.from_fov(self.shape, max(self.camera.fov, _NARROWEST_START), self.k1)
 
     def _camera(self, k1: float) -> Camera:
         usual = np.interp(k1, (_BARREL_K1, _FISHEYE_K1), (_PHONE_FOV, _FISHEYE_FOV))

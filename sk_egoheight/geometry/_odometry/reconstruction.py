@@ -54,10 +54,10 @@ def reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> li
         return []
     prior = LensPrior.around(shape, fov)
     observations = Observations.of_keyframes(tracks, prior.camera)
-    maps, lenses = _map(observations, prior, prior.camera)
+    maps, lenses = _map(observations, prior, prior.start)
     if len(maps) > 1:
         camera = surest(lenses).camera
-        change = math.log(camera.focal / prior.camera.focal), camera.k1 - prior.k1
+        change = math.log(camera.focal / prior.start.focal), camera.k1 - prior.k1
         if np.abs(change).max() > _POOR_GUESS:  # The wrong lens may be what broke the map.
             maps, lenses = _map(observations, prior, camera)
     reconstructions = []

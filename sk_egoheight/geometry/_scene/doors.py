@@ -24,6 +24,7 @@ _CLUTTER = 0.15  # edges above a lintel, against its own, that halve a door's cl
 _TOP_LENGTH = 0.4  # share of a wall along which its top must show
 _LOWEST_WALL_TOP = 1.35  # camera heights; a lower edge is a rail
 _OVERLAP = 8  # texels by which two distinct doors may overlap
+_EDGE_ERROR, _MAX_EDGE_ERROR = 0.02, 0.1  # relative: of one clear door, and of a faint one
 _SAME_HEIGHT = 0.025  # relative spread of the doors of one building, as measured
 
 
@@ -125,6 +126,6 @@ def pool_doors(tops: Floats, clarities: Floats, errors: Floats) -> tuple[float, 
     agreeing = clarities * gaussian(logs - mode, 1.6 * _SAME_HEIGHT) + 1e-9
     clarity = float(agreeing.sum())
     # With few and faint doors, or doors at other heights, the edge may not be the top.
-    wrong_edge = min(0.02 * (2 - clarity / (clarities.sum() + 1e-6)) / clarity, 0.1)
+    wrong_edge = min(_EDGE_ERROR * (2 - clarity / (clarities.sum() + 1e-6)) / clarity, _MAX_EDGE_ERROR)
     error = math.hypot((agreeing @ errors**-2) ** -0.5, TEXEL / 4, wrong_edge)
     return math.exp(mode), error, clarity, agreeing > agreeing.max() / 4

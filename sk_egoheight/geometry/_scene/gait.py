@@ -12,6 +12,7 @@ _CADENCES = (0.7, 3.2)  # Hz, from a shuffle to a sprint
 _RUNNING_CADENCE = 2.35
 _RATES = np.arange(0.35, 4.7, 0.01)  # Hz; wider than any gait, to notice a wrong clock
 _HIGHEST_RATE = 0.47  # of the frame rate: just under Nyquist's limit
+_MIN_FRAME_RATE = 4.8  # Hz; with fewer frames, a walk would alias to a slower one
 _COURSE = 0.4  # seconds of smoothing, which takes out the steps and leaves the turns
 _WINDOW = 1.2  # seconds, the deviation of the window within which steps keep time
 _STEADY_SPEEDS = (0.7, 0.85, 1.45, 1.55)  # against the usual one: where steadiness rises and falls
@@ -99,7 +100,7 @@ def measure_gait(trajectory: Trajectory, times: Floats, timed: bool) -> Gait:
         sidestep=math.degrees(np.average(off_axis, weights=speeds + 1e-12)),
     )
     rates = _RATES[_HIGHEST_RATE / np.median(spans) > _RATES]
-    if not timed or gait.seconds < _MIN_SECONDS or not len(rates):
+    if not timed or gait.seconds < _MIN_SECONDS or np.median(spans) > 1 / _MIN_FRAME_RATE:
         return gait
     middles = np.arange(times[0], times[-1], _WINDOW / 1.5)
     windows = gaussian(times - middles[:, None], _WINDOW) * steady

@@ -55,8 +55,8 @@ def find_image_down(
     if axis is DOWN and odds > _AS_PLAYED:
         return axis
     # A camera aimed at the ceiling sees a plane too, so gravity's own signs must not disagree.
-    sign = math.copysign(1, odds)
-    return sign * axis if -sign * odds < _TURNED and sign * gravity > 0 else None
+    is_clear = abs(odds) > abs(_TURNED) and odds * gravity > 0
+    return math.copysign(1, odds) * axis if is_clear else None
 
 
 def _ground_evidence(images: Images, found: Reconstruction, image_down: Floats) -> float:
