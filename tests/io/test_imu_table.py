@@ -43,6 +43,13 @@ def test_exports_give_seconds_and_si_units_from_a_file_and_from_memory(name, tmp
         np.testing.assert_allclose(samples, np.column_stack([T, FORCE]), atol=1e-5)
 
 
+@pytest.mark.parametrize("separator", ",;")
+def test_a_large_table_reads_as_a_small_one_does(separator, tmp_path, monkeypatch):
+    monkeypatch.setattr("sk_egoheight.io._telemetry.imu_table._LARGE_BYTES", 0)
+    table().to_csv(tmp_path / "imu.csv", index=False, sep=separator)
+    np.testing.assert_allclose(read_imu_table(tmp_path / "imu.csv"), table())
+
+
 def test_semicolons_decimal_commas_and_rows_of_other_sensors(tmp_path):
     frame = table().assign(gyro_x=0.1, gyro_y=0.2, gyro_z=0.3)
     frame.loc[5, "accel_x"] = np.nan

@@ -38,7 +38,7 @@ _STEADY_SECONDS = 2.0  # deviation of the window within which the regular steps 
 # moved with it is this coherent, and that of another walk is not.
 _MIN_TURN_COHERENCE = 0.98
 _BLOCK_FRAMES = 10  # Residuals are taken to be independent from one such block to the next.
-_SENSOR_NOISE_SHARE = 0.25  # of the incoherence, that may be the sensor's doing
+_SENSOR_NOISE_SHARE = 0.5  # of the incoherence, that may be the sensor's doing
 _NOISE_FRAMES = 8  # deviation of the window within which the noise is taken to be even
 _NOISE_FLOOR = 0.3  # of the usual variance, added so that a lucky stretch cannot take all weight
 _GAIN_ERROR = 0.01  # of a consumer accelerometer

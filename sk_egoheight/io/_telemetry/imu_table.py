@@ -1,6 +1,8 @@
 """Tables of acceleration, as phone loggers and research glasses export them."""
 
+import os
 import re
+from contextlib import suppress
 from itertools import product
 
 import numpy as np
@@ -8,7 +10,7 @@ import pandas as pd
 from scipy.constants import g
 
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._limits import MAX_HOURS
+from sk_egoheight.io._limits import MAX_HOURS, MAX_TABLE_BYTES
 from sk_egoheight.io._table import Table, column_key, read_table
 
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
@@ -28,6 +30,7 @@ _ACCELERATION_UNITS = {"": np.nan, "m_s_2": 1.0, "m_s2": 1.0, "msec2": 1.0, "g":
 _GYROSCOPES = ("gyro", "gyr", "gyroscope", "angular_velocity", "w_rs_s", "w")
 _ROTATION_UNITS = {"": 1.0, "rad_s": 1.0, "rad_s_1": 1.0, "radsec": 1.0, "deg_s": np.pi / 180}
 _TIME_OF_DAY = re.compile(r"(\d+):(\d\d):(\d\d)[:.,](\d+)")  # Physics Toolbox writes 14:03:59:127.
+_LARGE_BYTES = 2**22  # Read as text, a table takes 25 times its size in memory.
 _MIN_RATE = 10.0  # Hz: over three samples to a running step
 # Hz. Units of time are 1000 apart, so just one puts the rate between this and 1000 times this.
 _SLOWEST_LOGGER = 4.0
@@ -49,6 +52,9 @@ _ROTATION_RATES = _axis_columns(_GYROSCOPES, _ROTATION_UNITS)
 
 def read_imu_table(path: str) -> np.ndarray:
     """Return rows of seconds, acceleration in m/s^2 and, if the table has it, rotation in rad/s."""
+    if os.path.isfile(path) and _LARGE_BYTES < os.path.getsize(path) <= MAX_TABLE_BYTES:
+        with suppress(ValueError):  # Unless it is all plain numbers, the careful reader takes over.
+            return imu_from_frame(pd.read_csv(path, dtype=float, index_col=False), path)
     table = read_table(path, required=[list(_TIMES), *zip(*_ACCELERATIONS, strict=True)])
     return _samples(table)
 
@@ -57,7 +63,14 @@ def imu_from_frame(frame: pd.DataFrame, name: str) -> np.ndarray:
     """Return what `read_imu_table` does, for a table in memory. Its index may be the time."""
     frame = frame.reset_index(drop=frame.index.name is None or frame.index.name in frame)
     cells = frame.rename(columns=lambda header: column_key(str(header)))
-    cells = cells.loc[:, ~cells.columns.duplicated()].astype(str).fillna("").astype(object)
+    cells = cells.loc[:, ~cells.columns.duplicated()].replace([np.inf, -np.inf], np.nan)
+    for column, kind in cells.dtypes.items():
+        if kind.kind == "m":
+            cells[column] = cells[column].dt.total_seconds()
+        elif kind.kind in "iuf":
+            cells[column] = cells[column].astype(float)
+        else:
+            cells[column] = cells[column].astype(str).fillna("").astype(object)
     return _samples(Table(name, cells, {key: key for key in cells}))  # type: ignore[arg-type]
 
 
@@ -87,7 +100,7 @@ def _samples(table: Table) -> np.ndarray:
 
 def _times(table: Table, column: str, faults: list[Exception]) -> np.ndarray:
     cells = table.cells[column]
-    if not cells.head().str.contains(":").any():
+    if not cells.head().astype(str).str.contains(":").any():
         return table.numbers(column, faults=faults)
     cells = cells.str.replace(_TIME_OF_DAY, r"\1:\2:\3.\4", regex=True)
     dated = cells.where(~cells.str.match(r"\d+:"), "2000-01-01 " + cells)

@@ -1,7 +1,9 @@
 import math
+import struct
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,11 @@ from scipy.constants import g
 from scipy.interpolate import CubicSpline
 
 import sk_egoheight as sk
+from sk_egoheight.geometry._camera import Camera
+from sk_egoheight.geometry._odometry.lens import LensEstimate
 from sk_egoheight.geometry._scale.gps import height_from_speed
 from sk_egoheight.geometry._scale.telemetry import add_sensors
+from sk_egoheight.geometry._survey import _improves_on
 from tests.datasets.walks import one
 
 FRAMES = np.zeros((2, 4, 4), np.uint8)
@@ -154,3 +159,20 @@ def test_sensors_load_no_table_library():
         "from sk_egoheight import estimate_height; import sys; assert 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("fov", "error", "used"), [(115, 0.1, True), (115, 0.02, False), (70, 0.1, False)]
+)
+def test_a_files_lens_serves_where_the_footage_is_unsure_and_agrees(fov, error, used):
+    lens = LensEstimate(Camera.from_fov((270, 480), fov), error)
+    assert _improves_on(120, [SimpleNamespace(lens=lens)]) is used
+
+
+def test_gravity_follows_a_rotation_tag(real_data, tmp_path, monkeypatch):
+    data = bytearray((real_data / "walks" / "max-heromode.mp4").read_bytes())
+    matrix = data.find(b"tkhd", data.rfind(b"moov")) + 44
+    struct.pack_into(">5i", data, matrix, 0, 2**16, 0, -(2**16), 0)
+    (tmp_path / "sideways.mp4").write_bytes(data)
+    monkeypatch.delattr("sk_egoheight.geometry._survey.find_image_down")
+    assert sk.estimate_height(tmp_path / "sideways.mp4").height_cm == pytest.approx(172, abs=5)
