@@ -148,7 +148,7 @@ def test_a_real_pavement_walk(real_data):
     result = estimate_height(real_data / "walks" / "max-heromode.mp4")
     assert result.walk.cadence_hz == pytest.approx(1.66, rel=0.03)
     assert result.speed_low < 1.23 < result.speed_high
-    assert [cue.name for cue in result.cues] == ["gait"]
+    assert [cue.name for cue in result.cues] == ["accelerometer", "GPS", "gait"]
 
 
 def test_a_real_drone_is_refused(real_data):
@@ -187,5 +187,5 @@ def test_real_walks_with_nothing_known(real_data, clip):
 
 
 def test_real_stairs_are_refused(real_data):
-    with pytest.raises(UnsupportedFootageError, match=r"no (floor|scale)"):
+    with pytest.raises(UnsupportedFootageError, match="on stairs"):
         estimate_height(real_data / "handheld" / "no-truth" / "stairs.mov")
