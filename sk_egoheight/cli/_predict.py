@@ -1,7 +1,7 @@
 """The command that gives heights for videos."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,6 +11,11 @@ from sk_egoheight.cli._common import device_option, report_option, work_command
 from sk_egoheight.cli._known import known_options
 from sk_egoheight.cli._outputs import TABLE_FILE, VIDEO_FILE, check_outputs, check_video_output
 from sk_egoheight.cli._printing import print_json
+
+if TYPE_CHECKING:
+    from sk_egoheight.geometry import HeightEstimate
+
+_IMU_DROPPED = "the IMU table does not match the picture, so it was not used"
 
 
 @work_command
@@ -75,6 +80,8 @@ def predict(
                 click.echo(printable(_reason(records[-1])), err=True)
             elif not as_json:
                 click.echo(printable(_sentence(records[-1])))
+            if request.video.imu is not None and _lacks_accelerometer(answer.estimate):
+                click.echo(printable(f"Note: {request.name}: {_IMU_DROPPED}"), err=True)
     if as_json:
         print_json(records)
     if output:
@@ -99,6 +106,10 @@ def _check_model_options(known: dict[str, Any]) -> None:
     for option in click.get_current_context().command.params:
         if option.name in (*GEOMETRY_ONLY, "priors") and known[option.name] is not None:
             raise click.UsageError(f"{option.opts[0]} works only without --model")
+
+
+def _lacks_accelerometer(estimate: "HeightEstimate | None") -> bool:
+    return estimate is not None and "accelerometer_cm" not in estimate.walk.errors
 
 
 def _reason(record: dict[str, Any]) -> str:

@@ -8,14 +8,13 @@ import numpy as np
 
 from sk_egoheight.geometry._camera import Floats
 from sk_egoheight.geometry._distance import Timeline, whole_distance
-from sk_egoheight.geometry._footage import (
-    SIDE,
-    frame_times,
-)
+from sk_egoheight.geometry._footage import MIN_SIDE, RATE, SIDE, frame_times, working_size
 from sk_egoheight.geometry._measurement import (
     MIXED_SHOTS,
     NO_TRAVEL,
     STAIRS,
+    TOO_SHORT,
+    TOO_SMALL,
     ZOOM,
     Measure,
     WalkMeasurement,
@@ -24,7 +23,7 @@ from sk_egoheight.geometry._odometry.lens import surest
 from sk_egoheight.geometry._pooling import one_walk, pool, weights_of
 from sk_egoheight.geometry._route import join_segments
 from sk_egoheight.geometry._scene.gait import name_activity
-from sk_egoheight.geometry._segment import Segment
+from sk_egoheight.geometry._segment import MIN_FRAMES, Segment
 from sk_egoheight.geometry._signals import trend
 from sk_egoheight.geometry._survey import Findings
 from sk_egoheight.io._probe import probe_video
@@ -41,16 +40,24 @@ _COARSENESS_ERROR = 0.15
 
 def conclude(windows: list[Findings], video: Video, span: tuple[int, int]) -> WalkMeasurement:
     """Combine the windows that cover the video from one frame to another."""
+    if min(working_size(video)[0]) < MIN_SIDE:
+        return WalkMeasurement(refusal=TOO_SMALL)
     if not windows:
         return WalkMeasurement(refusal=NO_TRAVEL)
     timeline = Timeline.join([window.timeline for window in windows]).between(*span)
     found = [s for window in windows for s in window.segments if span[0] <= s.indices[0] < span[1]]
     if not found:
         furthest = max(windows, key=lambda window: window.refusal != NO_TRAVEL)
+        if np.ptp(frame_times(video)[list(span)]) < (MIN_FRAMES - 1) / RATE:
+            return WalkMeasurement(refusal=TOO_SHORT)
         still = not len(timeline.parallax) or (timeline.parallax < STILL_PARALLAX).mean() > 0.5
         if still and furthest.refusal == NO_TRAVEL:
             return WalkMeasurement("standing", NO_TRAVEL)
-        return _with_measures(WalkMeasurement(refusal=furthest.refusal), furthest.rhythm)
+        measures = dict(furthest.rhythm)
+        if lens := furthest.lens:
+            measures["measured_fov"] = Measure(lens.camera.fov, lens.focal_error)
+        walk = WalkMeasurement(refusal=furthest.refusal, fov=video.fov or math.nan)
+        return _with_measures(walk, measures)
     lens = surest(segment.lens for segment in found)
     zoomed = [segment for segment in found if segment.zooms or segment.lens.differs_from(lens)]
     if weights_of(zoomed).sum() > _NEGLIGIBLE * weights_of(found).sum():

@@ -16,7 +16,7 @@ from sk_egoheight.geometry._scale.cues import (
     sensor_cues,
     stated_cues,
 )
-from sk_egoheight.geometry._scale.fusion import footage_error, fuse, travel_error
+from sk_egoheight.geometry._scale.fusion import footage_error, fuse, is_filmed, travel_error
 from sk_egoheight.geometry._scale.mixture import HEIGHT, STATURE, TRAVEL, Evidence, GaussianMixture
 from sk_egoheight.geometry._scale.priors import (
     FILMING,
@@ -24,7 +24,6 @@ from sk_egoheight.geometry._scale.priors import (
     WEARING,
     Priors,
     check_priors,
-    filming_probability,
 )
 from sk_egoheight.geometry._scale.refusals import find_refusal
 from sk_egoheight.geometry._walk import measure_walk
@@ -223,14 +222,14 @@ def _credit(
     on_a_person: bool,
 ) -> tuple[Cue, ...]:
     """Share the estimate out by each cue's precision and by the chance that it is sound."""
-    is_filmed = mount == "hand" or filming_probability(walk) > 0.5
-    cues = cues + gait_cues(walk, FILMING if is_filmed else WEARING, priors)
+    filmed = is_filmed(posterior)
+    cues = cues + gait_cues(walk, FILMING if filmed else WEARING, priors)
     before = np.diag([0, travel_error(walk), priors.stature_spread]) ** 2
     parts = [
         (cue.name, math.exp(cue.value), cue.deviation**2 + cue.row @ before @ cue.row, sound)
         for cue, sound in zip(cues, posterior.inlier_probabilities, strict=True)
     ]
-    if mount or (is_filmed and on_a_person):
+    if mount or (filmed and on_a_person):
         ratio, name = MOUNTS[mount or "hand"], "stature" if mount else "usual hand"
         variance = ratio.deviation**2 + priors.stature_spread**2
         parts.append((name, ratio.median * priors.stature_cm, variance, 1.0))

@@ -14,8 +14,10 @@ MIXED_SHOTS = "no scale: the video cuts between walks that do not agree, so trim
 NO_VERTICAL = "no floor: the footage does not show which way is up, and may not play upright"
 STAIRS = "no floor: the walk is on stairs, so trim it to a level part"
 ZOOM = "no scale: the lens zooms or changes, so trim the video to a part with one field of view"
+TOO_SHORT = "no travel: the video is too short to show any"
+TOO_SMALL = "no travel: the frames are too small or too narrow to be followed"
 # Tables hold a refusal's place here, so new ones go at the end.
-REFUSALS = (None, NO_TRAVEL, NO_FLOOR, MIXED_SHOTS, NO_VERTICAL, STAIRS, ZOOM)
+REFUSALS = (None, NO_TRAVEL, NO_FLOOR, MIXED_SHOTS, NO_VERTICAL, STAIRS, ZOOM, TOO_SHORT, TOO_SMALL)
 
 
 _NEAR_FLOOR = 5.0  # camera heights, within which the path has not drifted against its floor

@@ -14,7 +14,7 @@ from sk_egoheight._core.rows import is_table
 from sk_egoheight.geometry._camera import Floats, Integers
 from sk_egoheight.geometry._scale.appearance_model import apply_appearance, fit_appearance
 from sk_egoheight.geometry._scale.empirical_bayes import apply_learned, learn_priors
-from sk_egoheight.geometry._scale.fusion import REAL_FOOTAGE_ERROR
+from sk_egoheight.geometry._scale.fusion import footage_error
 from sk_egoheight.geometry._scale.mixture import HEIGHT
 from sk_egoheight.geometry._scale.priors import HEIGHTS, Priors, check_priors
 from sk_egoheight.geometry._scale.refusals import find_refusal
@@ -203,7 +203,7 @@ class GeometricHeightRegressor(RegressorMixin, BaseEstimator):
                     model["geometry"], walk, stated, familiarity[i], priors
                 )
                 # Where training applies, the labels have shown the error of real footage.
-                logs[i] = posterior.summary(HEIGHT, (1 - learned[i]) * REAL_FOOTAGE_ERROR)
+                logs[i] = posterior.summary(HEIGHT, (1 - learned[i]) * footage_error(walk))
         by_appearance = reasons.astype(bool) & is_one_walk & (familiarity > 0.5) & is_useful
         reach = ndtri((1 + _COVERAGE) / 2) * error
         logs[by_appearance] = guesses[by_appearance, None] + [0, -reach, reach]

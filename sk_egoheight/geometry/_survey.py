@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from sk_egoheight._utils.blas import serial_numpy_blas
 from sk_egoheight.geometry._appearance import MeanAppearance
-from sk_egoheight.geometry._camera import Floats, Integers, Trajectory
+from sk_egoheight.geometry._camera import Integers
 from sk_egoheight.geometry._distance import Timeline
 from sk_egoheight.geometry._footage import has_clock, read_window
 from sk_egoheight.geometry._measurement import (
@@ -15,12 +13,12 @@ from sk_egoheight.geometry._measurement import (
     NO_VERTICAL,
     Measure,
 )
-from sk_egoheight.geometry._odometry.lens import fovs_differ, surest
+from sk_egoheight.geometry._odometry.lens import LensEstimate, fovs_differ, surest
 from sk_egoheight.geometry._odometry.reconstruction import Reconstruction, reconstruct
 from sk_egoheight.geometry._odometry.tracking import Tracks, track_corners
 from sk_egoheight.geometry._scale.telemetry import file_times
 from sk_egoheight.geometry._scene.gait import measure_gait
-from sk_egoheight.geometry._scene.ground import axes_about
+from sk_egoheight.geometry._scene.ground import level_roughly
 from sk_egoheight.geometry._scene.vertical import find_image_down, fit_down
 from sk_egoheight.geometry._segment import MIN_FRAMES, Segment, measure_segments, rhythm_measures
 from sk_egoheight.io._telemetry.gopro import read_gopro
@@ -39,6 +37,7 @@ class Findings:
     segments: list[Segment] = field(default_factory=list)
     refusal: str = NO_TRAVEL  # if there is no segment
     rhythm: dict[str, Measure] = field(default_factory=dict)  # of a walk with no floor
+    lens: LensEstimate | None = None
 
 
 def survey_window(video: Video, indices: Integers) -> Findings | None:
@@ -54,6 +53,7 @@ def survey_window(video: Video, indices: Integers) -> Findings | None:
             reconstructions = _reconstruct(tracks, shape, own.fov)
         if not reconstructions:
             return findings
+        findings.lens = surest(found.lens for found in reconstructions)
         image_down = own.image_down(*file_times(video)[window.indices[[0, -1]]])
         if image_down is None:
             image_down = find_image_down(window.images, window.times, reconstructions)
@@ -64,7 +64,9 @@ def survey_window(video: Video, indices: Integers) -> Findings | None:
             findings.segments += measure_segments(window, reconstruction, image_down, timed)
         if timed and not findings.segments:
             longest = max(reconstructions, key=lambda found: len(found.frames))
-            findings.rhythm = _rhythm_alone(longest, window.times[longest.frames], image_down)
+            levelled = level_roughly(longest, fit_down(longest.trajectory, image_down))
+            gait = measure_gait(levelled, window.times[longest.frames], timed)
+            findings.rhythm = rhythm_measures(gait)
         return findings
 
 
@@ -79,12 +81,3 @@ def _improves_on(fov: float, reconstructions: list[Reconstruction]) -> bool:
     lens = surest(found.lens for found in reconstructions)
     differs = fovs_differ(fov, lens.camera.fov, lens.focal_error, _FILE_LENS_ERROR)
     return lens.focal_error > _FILE_LENS_ERROR and not differs
-
-
-def _rhythm_alone(found: Reconstruction, times: Floats, image_down: Floats) -> dict[str, Measure]:
-    """Time the steps with no floor, taking the scene's depth for the unit of length."""
-    path = found.trajectory
-    axes = axes_about(fit_down(path, image_down))
-    depth = np.median(np.linalg.norm(found.points - path.centres[found.point_frames], axis=1))
-    levelled = Trajectory(axes @ path.rotations, path.centres @ axes.T / depth, path.camera)
-    return rhythm_measures(measure_gait(levelled, times, timed=True))

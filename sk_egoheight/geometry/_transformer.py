@@ -16,10 +16,10 @@ class WalkGeometryTransformer(VideoTransformer):
 
     What a video does not show is NaN, so one hard video never stops a batch. After the measures
     come their relative errors, codes for the activity (unknown, standing, walking, running) and
-    the refusal (none, no travel, no floor, mixed shots, no vertical, stairs, zoom), whether the
-    video is portrait, the speed and distance that its `Video` carries, the measured field of view,
-    the sidestep and the lift, and last the height in cm from an accelerometer and from GPS, each
-    with its error.
+    the refusal (none, no travel, no floor, mixed shots, no vertical, stairs, zoom, too short, too
+    small), whether the video is portrait, the speed and distance that its `Video` carries, the
+    measured field of view, the sidestep and the lift, and last the height in cm from an
+    accelerometer and from GPS, each with its error.
 
     Parameters
     ----------

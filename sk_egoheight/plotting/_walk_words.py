@@ -24,8 +24,10 @@ _ADVICE = {
     "could not be followed": "Trim the video to a part in which the floor stays in view, and "
     "give the speed or distance of that part.",
     "nobody carries": "Check the units: m/s for --speed, metres for --distance, cm for --ceiling.",
+    "too short": "Film at least five seconds of walking.",
+    "too small": "Use the whole picture, at least 200 pixels across.",
     "no travel": "Film at least five seconds of walking, in good light, with things in view that "
-    "stand still, in frames at least 200 pixels across.",
+    "stand still.",
     "no floor": "Tilt the camera down until the floor a few steps ahead is in view, and walk on "
     "level ground.",
     "no scale": "Give one thing that you know: --distance, --speed, --step-length, --ceiling or "

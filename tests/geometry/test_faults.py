@@ -117,3 +117,18 @@ def test_a_desk_with_no_floor_in_view_is_refused():
     walk = scan(duration=10, fps=RATE)
     with pytest.raises(UnsupportedFootageError, match="no floor"):
         height(grey(walk), walk.truth())
+
+
+@pytest.mark.parametrize("fov", [36, 39, 110])
+def test_a_wrong_fov_is_named_even_where_it_hides_the_floor(fov):
+    frames, _ = simulated(mount="waist", size=(480, 270))
+    with pytest.raises(UnsupportedFootageError, match=f"fov is given as {fov} degrees"):
+        estimate_height(Video(frames, fps=RATE), fov)
+
+
+@pytest.mark.parametrize(
+    ("part", "cause"), [(np.s_[:9], "too short"), (np.s_[:, :40], "too small")]
+)
+def test_too_little_footage_is_named(part, cause):
+    with pytest.raises(UnsupportedFootageError, match=cause):
+        estimate_height(Video(film()[part], fps=RATE))

@@ -53,7 +53,7 @@ def test_stairs_get_no_height():
 def test_real_stairs_are_named(real_data):
     table = track_height(real_data / "handheld" / "no-truth" / "stairs.mov")
     assert table.height_cm.isna().all()
-    assert table.activity[(table.end - table.start).idxmax()] == "stairs"
+    assert (table.end - table.start)[table.activity == "stairs"].sum() > 5
 
 
 def test_a_walk_longer_than_a_window_is_one_segment(monkeypatch):

@@ -25,7 +25,7 @@ from sk_egoheight.geometry._recording.shots import MIN_SECONDS, Shot, find_shots
 from sk_egoheight.geometry._scale.cues import Stated
 from sk_egoheight.geometry._scale.priors import Priors, check_priors
 from sk_egoheight.geometry._scale.refusals import find_refusal
-from sk_egoheight.geometry._scale.telemetry import add_sensors
+from sk_egoheight.geometry._scale.telemetry import add_sensors, check_imu
 from sk_egoheight.geometry._survey import Findings, survey_window
 from sk_egoheight.geometry._walk import as_measured
 from sk_egoheight.io._probe import check_clock, check_video, probe_video
@@ -111,6 +111,7 @@ def track_height(
     speed = video.speed if speed is None else speed
     stated = Stated(speed, None, step_length, ceiling, path_width, mount, insist)
     stated.check(video.name)
+    check_imu(video)
     footage, work = as_measured(video, fov), {"n_jobs": n_jobs, "memory": memory}
     shots = find_shots(footage, sample(footage, start, end), info.times, **work)
     pieces = [split_evenly(shot.indices) * (shot.kind == "changing") for shot in shots]
@@ -159,7 +160,9 @@ def _rows_of(
     groups = split_by_height([segment for window in windows for segment in window.segments])
     if not groups:
         walk = conclude(windows, footage, (first, last))
-        return _unmapped(timeline, clock, walk.activity, walk.refusal or NO_FLOOR)
+        return _unmapped(
+            timeline, clock, walk.activity, find_refusal(walk, stated, priors) or NO_FLOOR
+        )
     rows, reached = [], first
     bounds = [first, *(group[0].indices[0] for group in groups[1:]), last]
     for group, span in zip(groups, itertools.pairwise(bounds), strict=True):

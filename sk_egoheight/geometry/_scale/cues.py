@@ -35,7 +35,7 @@ class _Reference(NamedTuple):
 
 _REFERENCES = {
     "speed": _Reference("speed_over_height", "m/s", (0.1, 12), 0.01, TRAVEL, needs_clock=True),
-    "distance": _Reference("distance_over_height", "m", (0.5, 1e5), 0.015, TRAVEL),
+    "distance": _Reference("distance_over_height", "m", (0.5, 1e5), 0.02, TRAVEL),
     "step_length": _Reference("step_over_height", "m", (0.15, 2.5), 0.01, TRAVEL, needs_clock=True),
     "ceiling": _Reference("ceiling_over_height", "cm", (100, 2000), 0.005, HEIGHT),
     "path_width": _Reference("width_over_height", "m", (0.4, 20), 0.005, HEIGHT),

@@ -6,14 +6,18 @@ and steps, so the cues are applied to each, and the two are mixed by how likely 
 
 import math
 
+import numpy as np
+
 from sk_egoheight.geometry._measurement import WalkMeasurement
 from sk_egoheight.geometry._scale.cues import gait_cues
 from sk_egoheight.geometry._scale.mixture import Evidence, GaussianMixture
 from sk_egoheight.geometry._scale.priors import (
     FILMING,
     MOUNTS,
+    USUAL_FILMING,
     WEARING,
     Priors,
+    Style,
     anywhere,
     carried,
     filming_probability,
@@ -25,7 +29,7 @@ REAL_FOOTAGE_ERROR = 0.03
 # The part of it that an accelerometer shares, as it measures against the same floor. The rest
 # stretches the travel, and not the rise. docs/sensors.md has the evidence.
 _VERTICAL_ERROR = 0.02
-_UNLISTED_MOUNT = 0.03  # the probability of a mount that is not usual for a style
+_UNLISTED_MOUNT = 0.003  # the probability of a mount that is not usual for a style
 
 
 def footage_error(walk: WalkMeasurement) -> float:
@@ -51,10 +55,21 @@ def fuse(
     for style, share in ((WEARING, 1 - filming), (FILMING, filming)):
         if mount:
             start = carried({MOUNTS[mount]: 1.0}, priors, error)
-            # A hand makes filming likelier, and a strap less likely.
-            share *= style.mounts.get(MOUNTS[mount], _UNLISTED_MOUNT)
+            share *= _mount_ratio(mount, style)
         else:
             start = carried(style.mounts, priors, error) if on_a_person else anywhere(priors, error)
         models.append((start.given(*cues, *gait_cues(walk, style, priors)), share))
-    total = sum(share for _, share in models)
-    return GaussianMixture.blend([(model, share / total) for model, share in models])
+    return GaussianMixture.blend(models)
+
+
+def is_filmed(posterior: GaussianMixture) -> bool:
+    """Tell whether a posterior from `fuse` favours filming, whose components are the last half."""
+    return bool(np.array_split(posterior.probabilities, 2)[1].sum() > 0.5)
+
+
+def _mount_ratio(mount: str, style: Style) -> float:
+    """Return how much likelier a mount is in one style than in footage at large."""
+    own, worn, filmed = (
+        each.mounts.get(MOUNTS[mount], _UNLISTED_MOUNT) for each in (style, WEARING, FILMING)
+    )
+    return own / (USUAL_FILMING * filmed + (1 - USUAL_FILMING) * worn)

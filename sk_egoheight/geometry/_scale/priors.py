@@ -6,7 +6,7 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from sk_egoheight.geometry._measurement import WalkMeasurement
 from sk_egoheight.geometry._scale.mixture import HEIGHT, STATURE, GaussianMixture
@@ -103,8 +103,8 @@ FILMING = Style(
 )
 USUAL_CADENCE, USUAL_BOUNCE = 1.75, 0.03  # Hz, and bob over step
 BOUNCE_EXPONENT = 0.18  # At one cadence, a step that bounces more is longer.
-# The log odds of filming, and what each sign of it adds between two values.
-_FILMING_ODDS = -1.7
+USUAL_FILMING = 0.15  # its probability with no sign of it
+# What each sign adds to the log odds of filming, between two values.
 _FILMING_SIGNS = {
     "sidestep_deg": ((12.0, 40.0), (0, 4)),
     "lift": ((0.015, 0.05), (0, 2.5)),
@@ -115,7 +115,7 @@ _FILMING_SIGNS = {
 def filming_probability(walk: WalkMeasurement) -> float:
     """Judge the style by slow steps, a rising hand, and travel off the line of sight."""
     signs = [np.interp(getattr(walk, name), *ramp) for name, ramp in _FILMING_SIGNS.items()]
-    return float(expit(_FILMING_ODDS + np.nansum(signs)))
+    return float(expit(logit(USUAL_FILMING) + np.nansum(signs)))
 
 
 def carried(

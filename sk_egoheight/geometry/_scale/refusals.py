@@ -49,6 +49,13 @@ _CONTRADICTED, _FLAT_RATIO = 0.75, 1.25
 
 def find_refusal(walk: WalkMeasurement, stated: Stated, priors: Priors) -> str | None:
     """Return why no height can be given, or None."""
+    # A wrong lens can be why no floor was found, so it is named first.
+    fov_error = walk.errors.get("measured_fov", math.inf)
+    if not stated.insist and fovs_differ(walk.fov, walk.measured_fov, fov_error, _FOV_TOLERANCE):
+        return (
+            f"no scale: the fov is given as {walk.fov:g} degrees, but the footage shows about "
+            f"{walk.measured_fov:.0f} across the picture's longer side. {_HOW_TO_INSIST}"
+        )
     if walk.refusal:
         return walk.refusal
     references, building = stated_cues(walk, stated), building_cues(walk, stated, priors)
@@ -65,12 +72,8 @@ def find_refusal(walk: WalkMeasurement, stated: Stated, priors: Priors) -> str |
     lowest = _LOWEST_WITHOUT_STEPS if is_timed else HEIGHTS[0]
     if not any(lowest < height < HEIGHTS[1] for height in heights):
         return _IMPLAUSIBLE
-    is_scan = walk.sidestep_deg > _FURNITURE_SIDESTEP
-    return (
-        _FURNITURE
-        if is_scan and sizes and heights[0] < _FURNITURE_HEIGHT and not stated.insist
-        else None
-    )
+    may_be_furniture = walk.sidestep_deg > _FURNITURE_SIDESTEP and heights[0] < _FURNITURE_HEIGHT
+    return _FURNITURE if may_be_furniture and sizes and not stated.insist else None
 
 
 def _is_indoors(walk: WalkMeasurement) -> bool:
@@ -96,12 +99,6 @@ def _contradiction(
     priors: Priors,
 ) -> str | None:
     """Weigh each stated value's being right against its being wrong, given all the rest."""
-    fov_error = walk.errors.get("measured_fov", math.inf)
-    if fovs_differ(walk.fov, walk.measured_fov, fov_error, _FOV_TOLERANCE):
-        return (
-            f"the fov is given as {walk.fov:g} degrees, but the footage shows about "
-            f"{walk.measured_fov:.0f} across the picture's longer side"
-        )
     seen = ["gait"] * is_stepping(walk) + [cue.name for cue in unstated]
     on_a_person = is_stepping(walk)
     for cue in references:

@@ -126,6 +126,8 @@ def pool_doors(tops: Floats, clarities: Floats, errors: Floats) -> tuple[float, 
     agreeing = clarities * gaussian(logs - mode, 1.6 * _SAME_HEIGHT) + 1e-9
     clarity = float(agreeing.sum())
     # With few and faint doors, or doors at other heights, the edge may not be the top.
-    wrong_edge = min(_EDGE_ERROR * (2 - clarity / (clarities.sum() + 1e-6)) / clarity, _MAX_EDGE_ERROR)
+    wrong_edge = min(
+        _EDGE_ERROR * (2 - clarity / (clarities.sum() + 1e-6)) / clarity, _MAX_EDGE_ERROR
+    )
     error = math.hypot((agreeing @ errors**-2) ** -0.5, TEXEL / 4, wrong_edge)
     return math.exp(mode), error, clarity, agreeing > agreeing.max() / 4

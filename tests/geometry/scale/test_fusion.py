@@ -83,3 +83,11 @@ def test_a_low_surface_that_is_not_walked_over_may_be_furniture():
     )
     assert find_refusal(WalkMeasurement(**scan, sidestep_deg=85), Stated(None, 5.6), ADULTS) is None
     assert find_refusal(WalkMeasurement(**scan, sidestep_deg=5), Stated(None, 2.6), ADULTS) is None
+
+
+def test_the_short_steps_of_filming_do_not_excuse_a_wrong_mount():
+    filmed = walk(153, 55, 1.4, sizes=(), sidestep_deg=88, lift=0.055)
+    assert 'the mount "waist"' in find_refusal(filmed, Stated(mount="waist"), ADULTS)
+    for mount in ("hand", "head"):
+        assert find_refusal(filmed, Stated(mount=mount), ADULTS) is None
+    assert find_refusal(walk(145), Stated(mount="hand"), ADULTS) is None
