@@ -11,7 +11,7 @@ import numpy as np
 
 from sk_egoheight.geometry._camera import Camera, Floats, Images, Integers
 from sk_egoheight.io._frames import frames_at_rate, stream_frames
-from sk_egoheight.io._probe import probe_video
+from sk_egoheight.io._probe import check_clock, probe_video
 from sk_egoheight.io._video import Video
 
 RATE = 10.0  # frames a second: three to a running step
@@ -51,17 +51,23 @@ def sample(video: Video, start: float | None = None, end: float | None = None) -
     info = probe_video(video)
     if not has_clock(video) and start is None and end is None:
         return np.arange(info.n_frames)
-    indices = frames_at_rate(video, info, RATE)
-    indices = indices[np.unique(info.times[indices], return_index=True)[1]]
+    check_clock(video, info)
     first, last = 0 if start is None else start, math.inf if end is None else end
     if not (isinstance(first, Real) and isinstance(last, Real) and 0 <= first < last):
         raise ValueError(f"{video.name}: start and end are seconds from 0, in that order")
-    indices = indices[(first <= info.times[indices]) & (info.times[indices] < last)]
-    if not len(indices):
+    bounds = np.searchsorted(info.times, [first, last])
+    if bounds[0] == bounds[1]:
         raise ValueError(
             f"{video.name}: it lasts {info.duration:.1f} s, with no frame in that span"
         )
-    return indices
+    return sample_between(video, *bounds)
+
+
+def sample_between(video: Video, first: int, stop: int) -> Integers:
+    """Sample from one frame up to another, just as a copy trimmed to them would be."""
+    info = probe_video(video)
+    indices = frames_at_rate(video, info, RATE, first, stop)
+    return indices[np.unique(info.times[indices], return_index=True)[1]]
 
 
 def working_size(video: Video) -> tuple[tuple[int, int], float]:

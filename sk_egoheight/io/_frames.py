@@ -120,16 +120,20 @@ def fitted_size(height: int, width: int, max_side: int | None) -> tuple[int, int
     return max(1, round(height * scale)), max(1, round(width * scale))
 
 
-def frames_at_rate(video: Video, info: VideoInfo, fps: float) -> np.ndarray:
-    """The number of the frame nearest to each tick."""
+def frames_at_rate(
+    video: Video, info: VideoInfo, fps: float, first: int = 0, stop: int | None = None
+) -> np.ndarray:
+    """The number of the frame nearest to each tick, as if the video were trimmed to these."""
     if not 0 < fps < np.inf:
         raise ValueError(f"fps must be a positive number, not {fps!r}")
     check_clock(video, info)
-    times = info.times
-    count = int((times[-1] + info.duration) / 2 * fps - 1e-6) + 1
+    times = info.times[first:stop] - info.times[first]
+    after = first + len(times)
+    end = (info.times[after] if after < info.n_frames else info.duration) - info.times[first]
+    count = int((times[-1] + end) / 2 * fps - 1e-6) + 1
     check_length(video.name, count)
     # The nudge sends ties to the earlier frame, whatever the rounding.
-    return np.searchsorted((times[:-1] + times[1:]) / 2, np.arange(count) / fps - 1e-9)
+    return first + np.searchsorted((times[:-1] + times[1:]) / 2, np.arange(count) / fps - 1e-9)
 
 
 def _plan(

@@ -90,3 +90,14 @@ def test_it_needs_a_clock():
 def test_a_lasting_change_is_a_change_point_and_a_brief_one_is_not():
     assert _change_points(np.repeat([0, 1.5], [70, 50])[:, None]) == [70]
     assert _change_points(np.repeat([0, 3, 0], [60, 8, 60])[:, None]) == []
+
+
+def test_a_cut_between_two_samples_is_placed_on_its_frame():
+    first, second = (np.repeat(walk, 3, axis=0) for walk in (film(), film(height=0.9)[:, :, ::-1]))
+    video = Video(np.concatenate([first[:-2], second]), fps=3 * truth.RATE)
+    table = track_height(video, truth.FOV)
+    assert table.start.tolist() == pytest.approx([0, (len(first) - 2) / 30])
+    trimmed = estimate_height(Video(second, fps=3 * truth.RATE), truth.FOV)
+    spanned = estimate_height(video, truth.FOV, start=table.start[1])
+    assert spanned.height_cm == pytest.approx(trimmed.height_cm, rel=1e-4)
+    assert table.height_cm[1] == pytest.approx(trimmed.height_cm, rel=0.005)

@@ -1,5 +1,6 @@
 """Dividing a recording at its cuts, and around the spans in which it shows nothing new."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import cv2
@@ -7,14 +8,22 @@ import numpy as np
 
 from sk_egoheight._core.cache import map_cached
 from sk_egoheight.geometry._camera import Floats, Images, Integers
-from sk_egoheight.geometry._footage import MIN_SIDE, classify, split_evenly, thumbnail
+from sk_egoheight.geometry._footage import (
+    MIN_SIDE,
+    classify,
+    sample_between,
+    split_evenly,
+    thumbnail,
+)
 from sk_egoheight.geometry._odometry.tracking import track_corners
+from sk_egoheight.io._frames import read_frames
 from sk_egoheight.io._video import Video
 
 MIN_SECONDS = 2.0  # Anything briefer is part of what lies around it.
 _KINDS = ("changing", "frozen", "blank")
 _CHANGE_SPIKE = 1.4  # times the change in the frames before; less is no sign of a cut
 _RECENT = 4  # frames
+_COMPARED_SIDE = 64  # pixels, at which a cut changes far more than any motion
 
 
 class Shot(NamedTuple):
@@ -33,8 +42,23 @@ def find_shots(video: Video, indices: Integers, times: Floats, **work: Any) -> l
         is_brief = times[run[-1]] - times[run[0]] < MIN_SECONDS and len(run) < len(kinds)
         kinds[run] = 0 if is_brief else np.bincount(kinds[run]).argmax()
     starts = (np.diff(kinds) != 0) | (np.diff(times) > MIN_SECONDS) | (cuts[1:] > 0)
-    runs = np.split(np.arange(len(kinds)), np.flatnonzero(starts) + 1)
-    return [Shot(indices[run], _KINDS[kinds[run[0]]]) for run in runs]
+    places = np.flatnonzero(starts) + 1
+    brackets = [(video, np.arange(indices[i - 1], indices[i] + 1)) for i in places]
+    firsts = map_cached(_first_after_cut, brackets, label="Placing cuts", **work)
+    spans = itertools.pairwise([indices[0], *firsts, indices[-1] + 1])
+    return [
+        Shot(sample_between(video, *span), _KINDS[kind])
+        for span, kind in zip(spans, kinds[[0, *places]], strict=True)
+    ]
+
+
+def _first_after_cut(bracket: tuple[Video, Integers]) -> int:
+    """Return which of these consecutive frames differs most from the one before it."""
+    video, indices = bracket
+    if len(indices) == 2:
+        return int(indices[1])
+    frames = read_frames(video, indices=indices, max_side=_COMPARED_SIDE)[0]
+    return int(indices[1 + np.abs(np.diff(frames.astype(np.int16), axis=0)).sum((1, 2)).argmax()])
 
 
 def _scan(piece: tuple[Video, Integers]) -> Integers:
