@@ -111,7 +111,7 @@ def accuracy(hallway: Bunch, varied: Bunch) -> Iterator[tuple[Any, ...]]:
 
 
 def conditions() -> Iterator[tuple[Any, ...]]:
-    for seed, (name, options) in enumerate(CONDITIONS.items(), start=60):
+    for seed, (name, options) in enumerate(CONDITIONS.items(), start=70):
         options = {"n_people": 2, "place": "varied", "random_state": seed, **options}
         data = sk.make_egoheights(**options)
         yield _score(name, data.heights, _untrained(data, "fov"))

@@ -197,6 +197,14 @@ def test_a_folder_gives_a_table_in_which_names_stay_text(small_walks, tmp_path, 
     assert table.error.notna().tolist() == [False, True]
 
 
+def test_an_imu_table_that_was_not_used_is_named(walk, tmp_path):
+    still = pd.DataFrame({"time": [i / 100 for i in range(800)], "ax": 0.0, "ay": 0.0, "az": 9.81})
+    still.to_csv(tmp_path / "imu.csv", index=False)
+    result = run("predict", walk.video, "--imu", tmp_path / "imu.csv")
+    assert result.exit_code == 0
+    assert "the IMU table does not match the picture" in result.stderr
+
+
 def test_an_output_replaces_no_file_of_another_kind(model, small_walks, tmp_path, decoded):
     source = load_egoheights(small_walks).frame.video[0]
     first, second = (shutil.copy(source, tmp_path / f"walk{n}.mp4") for n in (1, 2))

@@ -1,5 +1,6 @@
 """From tracks to reconstructions: a pose for every frame, the landmarks, and the lens."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 
@@ -18,7 +19,8 @@ _ITERATIONS = 12
 # others follow the compression and not the texture.
 _NOISE_QUANTILE = 0.2
 _POOR_GUESS = 0.1  # in the log focal length or in k1
-_END_SHARE, _MIN_END_KEYFRAMES, _END_ITERATIONS = 0.35, 6, 4
+_STRETCHES, _STRETCH_SHARE = 4, 0.35  # They overlap, so that one lies on each side of a zoom.
+_MIN_STRETCH_KEYFRAMES, _STRETCH_ITERATIONS = 6, 4
 _SHARED_DEPTH_ERROR = 0.007  # relative; what no number of views averages out of a landmark
 
 
@@ -33,7 +35,7 @@ class Reconstruction:
     point_errors: Floats  # (m,), the relative deviation of each one's distance
     support: Floats  # (n,), the precision with which tracks carry the log scale through a frame
     lens: LensEstimate  # from the footage alone, even where the field of view was stated
-    zooms: bool  # Its start and its end were not filmed through one lens.
+    zooms: bool  # It was not all filmed through one lens.
 
     def __getitem__(self, part: slice) -> "Reconstruction":
         kept = (part.start <= self.point_frames) & (self.point_frames < part.stop)
@@ -88,17 +90,17 @@ def _map(
 
 
 def _zooms(map_: Map, prior: LensPrior) -> bool:
-    """Find the lens of each end by itself, which exposes a zoom too slow to end the map."""
-    length, lenses = round(_END_SHARE * len(map_)), []
-    if length < _MIN_END_KEYFRAMES:
+    """Find the lens of each stretch by itself, which exposes a zoom too slow to end the map."""
+    length, lenses = round(_STRETCH_SHARE * len(map_)), []
+    if length < _MIN_STRETCH_KEYFRAMES:
         return False
-    for first in (map_.first, map_.last - length):
-        end = map_.copy()
-        end.first, end.last = first, first + length
-        end.anchor_at_templates()
-        error = adjust(end, prior, _END_ITERATIONS).focal_error
-        lenses.append(LensEstimate(end.camera, error))
-    return lenses[0].differs_from(lenses[1])
+    for first in np.linspace(map_.first, map_.last - length, _STRETCHES).astype(int).tolist():
+        stretch = map_.copy()
+        stretch.first, stretch.last = first, first + length
+        stretch.anchor_at_templates()
+        error = adjust(stretch, prior, _STRETCH_ITERATIONS).focal_error
+        lenses.append(LensEstimate(stretch.camera, error))
+    return any(one.differs_from(other) for one, other in itertools.combinations(lenses, 2))
 
 
 def _locate_frames(map_: Map, tracks: Tracks) -> tuple[Integers, Trajectory]:

@@ -60,6 +60,14 @@ class Ground:
         return self.support > needed
 
     @property
+    def stands_on_another(self) -> bool:
+        """Whether much shows beneath the surface, or more of the path does than on it."""
+        if self.beneath.votes.sum() > _MIN_LOWER_SHARE * max(self.support, _MIN_SUPPORT):
+            return True
+        on, under = (self.nearness(points).sum() for points in (self.inliers, self.beneath))
+        return bool(under > max(on, _MIN_SUPPORT))
+
+    @property
     def mirroring(self) -> SurfacePoints:
         """The points at the depth of a glossy floor, if this surface is the ceiling in it."""
         return self.points[(_REFLECTION[0] < 1 + self.depths) & (_REFLECTION[1] > 1 + self.depths)]
@@ -100,11 +108,11 @@ class GroundSearch:
         """Return the surface that is walked on, or None if none is clear."""
         if (wide := self.strongest) is None:
             return None
-        ground, beneath = self._refine(wide), wide.beneath
+        ground = self._refine(wide)
         if ground.walked_share < _FURNITURE_SHARE:
-            if beneath.votes.sum() > _MIN_LOWER_SHARE * max(wide.support, _MIN_SUPPORT):
+            if wide.stands_on_another:
                 drop = 1 + np.median(wide.depths[wide.depths > _OFF_SURFACE])
-                lower = self._vote(beneath, drop * wide.surface.heights)
+                lower = self._vote(wide.beneath, drop * wide.surface.heights)
                 ground = self._refine(lower) if lower.is_clear else lower
         elif wide.nearness(wide.mirroring).sum() > _MIN_SUPPORT:
             above = self.floor_above(wide)

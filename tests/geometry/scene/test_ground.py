@@ -78,3 +78,9 @@ def test_mirrored_lamps_are_not_the_floor():
 
 def test_scattered_points_are_no_floor():
     assert find(WALK, points_on(WALK, lambda z: np.exp(997 * z % 1.5 - 1), per_frame=8)) is None
+
+
+def test_a_glimpse_of_the_path_beneath_outweighs_any_amount_of_table():
+    tables = points_on(WALK, flat(0.45), (0.6, 1.2), 40)
+    ground = find(WALK, tables + points_on(WALK, flat(1), (-0.1, 0.1), 1))
+    assert ground is None or np.median(ground.surface.heights) == pytest.approx(1, abs=0.02)
