@@ -35,7 +35,7 @@ class _Reference(NamedTuple):
 
 _REFERENCES = {
     "speed": _Reference("speed_over_height", "m/s", (0.1, 12), 0.01, TRAVEL, needs_clock=True),
-    "distance": _Reference("distance_over_height", "m", (0.5, 1e5), 0.02, TRAVEL),
+    "distance": _Reference("distance_over_height", "m", (0.5, 1e5), 0.015, TRAVEL),
     "step_length": _Reference("step_over_height", "m", (0.15, 2.5), 0.01, TRAVEL, needs_clock=True),
     "ceiling": _Reference("ceiling_over_height", "cm", (100, 2000), 0.005, HEIGHT),
     "path_width": _Reference("width_over_height", "m", (0.4, 20), 0.005, HEIGHT),
@@ -46,6 +46,7 @@ _SENSOR_CUES = {
     "accelerometer": ("accelerometer_cm", HEIGHT, FALSE_MATCH),
     "GPS": ("gps_cm", TRAVEL, 0.05),
 }
+_PATH_END_ERROR = 0.15  # metres. Where a walk starts and stops is that vague, however short it is.
 MISSTATED = 0.05  # the chance that a stated value is wrong, or is not what the video shows
 _SOUND_ERROR = 0.02  # What is measured less well is also more often the wrong thing altogether.
 _MAX_OUTLIER_PROBABILITY = 0.5
@@ -104,6 +105,8 @@ def stated_cues(walk: WalkMeasurement, stated: Stated) -> list[Evidence]:
             # Outdoors, the edges that were found may not be those that the user means.
             is_vague = name == "path_width" and "ceiling_over_height" not in walk.errors
             chance = MISSTATED if cues or (is_vague and is_stepping(walk)) else 0.0
+            if name == "distance":
+                deviation = math.hypot(deviation, _PATH_END_ERROR / size)
             prior = LogNormalPrior(size if unit == "cm" else 100 * size, deviation, chance)
             cues.append(size_cue(name.replace("_", " "), walk, measure, prior, row))
     return cues

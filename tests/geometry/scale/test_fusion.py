@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sk_egoheight import Priors, WalkMeasurement
-from sk_egoheight.geometry._scale.cues import Stated, building_cues
+from sk_egoheight.geometry._scale.cues import Stated, building_cues, stated_cues
 from sk_egoheight.geometry._scale.fusion import fuse
 from sk_egoheight.geometry._scale.mixture import HEIGHT
 from sk_egoheight.geometry._scale.refusals import find_refusal
@@ -91,3 +91,13 @@ def test_the_short_steps_of_filming_do_not_excuse_a_wrong_mount():
     for mount in ("hand", "head"):
         assert find_refusal(filmed, Stated(mount=mount), ADULTS) is None
     assert find_refusal(walk(145), Stated(mount="hand"), ADULTS) is None
+
+
+def test_a_short_distance_says_less_than_a_long_one():
+    def deviation(metres):
+        measured = WalkMeasurement(
+            distance_over_height=metres / 1.5, errors={"distance_over_height": 0.01}
+        )
+        return stated_cues(measured, Stated(distance=metres))[0].deviation
+
+    assert deviation(2) > 3 * deviation(20)
