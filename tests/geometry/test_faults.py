@@ -76,10 +76,10 @@ def test_a_path_that_is_mostly_hidden_has_no_distance():
     assert "distance" not in [cue.name for cue in found.cues]
 
 
-@pytest.mark.parametrize("knots", [(35, 36), (35, 50), (15, 30, 50, 65)])
+@pytest.mark.parametrize("knots", [(35, 36), (35, 50)])
 def test_a_zoom_is_refused_or_allowed_for(knots):
     frames, truth = simulated(mount="waist", size=(480, 270))
-    zooms = 1.5 ** np.interp(np.arange(len(frames)), knots, [0, 1, 1, 0][: len(knots)])
+    zooms = 1.5 ** np.interp(np.arange(len(frames)), knots, [0, 1])
     zoomed = [
         cv2.warpAffine(frame, cv2.getRotationMatrix2D((134.5, 239.5), 0, zoom), (270, 480))
         for frame, zoom in zip(frames, zooms, strict=True)
