@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from sk_egoheight.geometry._measurement import (
     ZOOM,
     Measure,
     WalkMeasurement,
+    with_measures,
 )
 from sk_egoheight.geometry._odometry.lens import surest
 from sk_egoheight.geometry._pooling import one_walk, pool, weights_of
@@ -57,7 +57,7 @@ def conclude(windows: list[Findings], video: Video, span: tuple[int, int]) -> Wa
         if lens := furthest.lens:
             measures["measured_fov"] = Measure(lens.camera.fov, lens.focal_error)
         walk = WalkMeasurement(refusal=furthest.refusal, fov=video.fov or math.nan)
-        return _with_measures(walk, measures)
+        return _with_activity(with_measures(walk, measures))
     lens = surest(segment.lens for segment in found)
     zoomed = [segment for segment in found if segment.zooms or segment.lens.differs_from(lens)]
     if weights_of(zoomed).sum() > _NEGLIGIBLE * weights_of(found).sum():
@@ -74,13 +74,10 @@ def conclude(windows: list[Findings], video: Video, span: tuple[int, int]) -> Wa
         measures["distance_over_height"] = distance
     else:  # A stated speed may be that of the other parts.
         measures.pop("speed_over_height", None)
-    return _with_measures(_describe(segments, video), measures)
+    return _with_activity(with_measures(_describe(segments, video), measures))
 
 
-def _with_measures(walk: WalkMeasurement, measures: dict[str, Measure]) -> WalkMeasurement:
-    values: dict[str, Any] = {name: measure.value for name, measure in measures.items()}
-    errors = walk.errors | {name: measure.error for name, measure in measures.items()}
-    walk = replace(walk, errors=errors, **values)
+def _with_activity(walk: WalkMeasurement) -> WalkMeasurement:
     activity = name_activity(walk.cadence_hz, walk.step_over_height, walk.bob, walk.sway)
     return replace(walk, activity=activity)
 

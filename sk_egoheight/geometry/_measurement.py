@@ -1,7 +1,7 @@
 """What a video of a walk shows by itself, before anything gives it a scale."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -176,3 +176,10 @@ MEASURES = (
     "swing_deg",
     "rock_deg",
 )
+
+
+def with_measures(walk: WalkMeasurement, measures: dict[str, Measure]) -> WalkMeasurement:
+    """Return the walk with each measure's value in its field, and its error in `errors`."""
+    values: dict[str, Any] = {name: measure.value for name, measure in measures.items()}
+    errors = {name: measure.error for name, measure in measures.items()}
+    return replace(walk, errors=walk.errors | errors, **values)

@@ -2,7 +2,6 @@
 
 import math
 import os
-from dataclasses import replace
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ from cachetools import LRUCache, cached
 
 from sk_egoheight._core.fingerprint import fingerprint
 from sk_egoheight.geometry._camera import Floats
-from sk_egoheight.geometry._measurement import Measure, WalkMeasurement
+from sk_egoheight.geometry._measurement import Measure, WalkMeasurement, with_measures
 from sk_egoheight.geometry._scale.gps import height_from_speed
 from sk_egoheight.geometry._scale.priors import HEIGHTS
 from sk_egoheight.io._probe import file_signature, probe_video
@@ -33,18 +32,15 @@ def add_sensors(walk: WalkMeasurement, video: Video) -> WalkMeasurement:
 
     The walk may cover any part of the video. Sensors are read once, and then kept in memory.
     """
-    check_imu(video)
     if walk.refusal or not len(walk.times) or math.isnan(walk.times[0]):
         return walk
     floor = min((walk.errors[n] for n in _LENGTHS if n in walk.errors), default=_USUAL_FLOOR_ERROR)
     found = {
-        name: measure
+        name: Measure(measure.value, math.hypot(measure.error, floor))
         for name, measure in _sensor_heights(walk, video).items()
         if measure and HEIGHTS[0] < measure.value < HEIGHTS[1]
     }
-    heights: dict[str, Any] = {name: measure.value for name, measure in found.items()}
-    errors = {name: math.hypot(measure.error, floor) for name, measure in found.items()}
-    return replace(walk, errors=walk.errors | errors, **heights)
+    return with_measures(walk, found)
 
 
 def check_imu(video: Video) -> None:
