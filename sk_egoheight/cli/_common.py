@@ -29,6 +29,13 @@ _WORK_OPTIONS = [
 ]
 
 
+def add_options(options: list[Any], function: Callable[..., None]) -> Callable[..., None]:
+    """Decorate a function with these options, which its help then lists in this order."""
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
 def work_command(function: Callable[..., None]) -> click.Command:
     """Make a command that gets `as_json`, `n_jobs` and `memory`.
 

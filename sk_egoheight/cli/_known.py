@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import sk_egoheight as sk
+from sk_egoheight.cli._common import add_options
 
 
 def _priors(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> Any:
@@ -55,6 +56,4 @@ _OPTIONS = [
 
 
 def known_options(function: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
+    return add_options(_OPTIONS, function)

@@ -10,6 +10,7 @@ import click
 import sk_egoheight as sk
 from sk_egoheight._utils.text import printable
 from sk_egoheight.cli._common import (
+    add_options,
     report_option,
     seed_option,
     work_command,
@@ -47,9 +48,7 @@ _DATA_OPTIONS = [
 
 
 def _data_options(function: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_DATA_OPTIONS):
-        function = option(function)
-    return function
+    return add_options(_DATA_OPTIONS, function)
 
 
 @work_command
