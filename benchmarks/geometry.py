@@ -12,7 +12,7 @@ from sklearn.utils import Bunch
 
 import sk_egoheight as sk
 from benchmarks._data import REAL_DATA, REAL_WALK
-from sk_egoheight.io._writer import write_video
+from sk_egoheight.io._video.writer import write_video
 
 PARTS = ("accuracy", "conditions", "invariance", "real")
 HEADER = ("Setting", "Walks", "Refused", "MAE, cm", "Coverage", "Width, cm", "MAE of the mean")

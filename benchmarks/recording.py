@@ -16,7 +16,7 @@ import pandas as pd
 
 import sk_egoheight as sk
 from benchmarks._data import OUTPUT, REAL_DATA, REAL_WALK
-from sk_egoheight.io._writer import write_video
+from sk_egoheight.io._video.writer import write_video
 
 SIZE, FPS = (360, 640), 30
 PAUSE_S = 8

@@ -20,7 +20,7 @@ import numpy as np
 
 import sk_egoheight as sk
 from benchmarks._data import OUTPUT
-from sk_egoheight.io._writer import write_video
+from sk_egoheight.io._video.writer import write_video
 
 LONG_VIDEO_STEPS = {
     "FrameSampler": {},

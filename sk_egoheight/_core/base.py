@@ -20,11 +20,11 @@ from sk_egoheight._core.rows import (
     ragged,
 )
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._errors import UnsupportedFootageError
-from sk_egoheight.io._frames import check_size, stream_frames
-from sk_egoheight.io._images import resize, to_uint8, white_level
-from sk_egoheight.io._probe import probe_video
-from sk_egoheight.io._video import Frame, Video
+from sk_egoheight.io._video.errors import UnsupportedFootageError
+from sk_egoheight.io._video.frames import check_size, stream_frames
+from sk_egoheight.io._video.images import resize, to_uint8, white_level
+from sk_egoheight.io._video.probe import probe_video
+from sk_egoheight.io._video.source import Frame, Video
 
 _PIXELS_PER_BATCH = 2**22
 _MOST_IMAGES_PER_BATCH = 256

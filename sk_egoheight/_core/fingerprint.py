@@ -14,9 +14,9 @@ import joblib
 import numpy as np
 import xxhash
 
-from sk_egoheight.io._images import list_images
-from sk_egoheight.io._probe import file_signature
-from sk_egoheight.io._video import Frame, Video
+from sk_egoheight.io._video.images import list_images
+from sk_egoheight.io._video.probe import file_signature
+from sk_egoheight.io._video.source import Frame, Video
 
 _PLAIN = (str, bytes, int, float, np.generic, type(None))
 _LIBRARIES = ("sk_egoheight.", "sklearn.", "torch.", "torchvision.", "transformers.")

@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._errors import VideoError
-from sk_egoheight.io._frames import stream_frames
-from sk_egoheight.io._images import is_image_path, read_image
-from sk_egoheight.io._probe import check_video, probe_video
-from sk_egoheight.io._video import Frame, Video
+from sk_egoheight.io._video.errors import VideoError
+from sk_egoheight.io._video.frames import stream_frames
+from sk_egoheight.io._video.images import is_image_path, read_image
+from sk_egoheight.io._video.probe import check_video, probe_video
+from sk_egoheight.io._video.source import Frame, Video
 
 ImageRow = np.ndarray | Frame | Video
 _ROW_TYPES = (str, os.PathLike, Frame)

@@ -115,7 +115,7 @@ def _evaluate(
     as_json: bool,
     **options: Any,
 ) -> None:
-    from sk_egoheight.io._table import write_table
+    from sk_egoheight.io._tables.table import write_table
 
     evaluation = sk.evaluate_heights(data, random_state=seed, **options)
     summary = evaluation.summary()

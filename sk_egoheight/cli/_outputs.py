@@ -63,6 +63,6 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Any]) -> None:
 
 
 def _is_frame(path: str) -> bool:
-    from sk_egoheight.io._images import is_image_path
+    from sk_egoheight.io._video.images import is_image_path
 
     return is_image_path(path)

@@ -109,7 +109,7 @@ def fit(output: str, method: str, as_json: bool, **options: Any) -> None:
     SOURCE and MOTION are as for evaluate.
     """
     from sk_egoheight.evaluation._pose import fit_poses
-    from sk_egoheight.plotting._pose_overlay import usual_azimuth
+    from sk_egoheight.plotting._poses.overlay import usual_azimuth
 
     data = _load(options, [output])
     model = fit_poses(_pipeline(method, data, **options), data, for_strangers=True)
@@ -147,8 +147,8 @@ def predict(
     gets a reason; the others are still answered, and the exit status is 1.
     """
     from sk_egoheight.inference._model_files import open_model
-    from sk_egoheight.inference._pose_videos import predict_videos, videos_table
-    from sk_egoheight.io._table import write_table
+    from sk_egoheight.inference._poses.videos import predict_videos, videos_table
+    from sk_egoheight.io._tables.table import write_table
 
     if video:
         check_video_output(video, len(paths))
@@ -172,7 +172,7 @@ def predict(
     if not all(result.answered for result in results):
         click.get_current_context().exit(1)
     if video:
-        from sk_egoheight.plotting._pose_overlay import write_overlay
+        from sk_egoheight.plotting._poses.overlay import write_overlay
 
         write_overlay(video, results[0], float(notes.get("azimuth", 0)))
 
@@ -236,7 +236,7 @@ def _evaluate(
     smooth: bool = True,
     **options: Any,
 ) -> None:
-    from sk_egoheight.io._table import write_table
+    from sk_egoheight.io._tables.table import write_table
 
     models = {method: _pipeline(method, data, **options) for method in methods}
     evaluation = sk.evaluate_poses(data, models, split=split, smooth=smooth)

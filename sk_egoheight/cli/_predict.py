@@ -85,15 +85,15 @@ def predict(
     if as_json:
         print_json(records)
     if output:
-        from sk_egoheight.io._table import write_table
+        from sk_egoheight.io._tables.table import write_table
 
         write_table(heights_table(records).round(2), output)
     if report:
-        from sk_egoheight.plotting._walks import write_walk_report
+        from sk_egoheight.plotting._walks.report import write_walk_report
 
         write_walk_report([request.video for request in requests], answers, report, **work)
     if video and answers[0].estimate:
-        from sk_egoheight.plotting._walk_overlay import write_walk_video
+        from sk_egoheight.plotting._walks.overlay import write_walk_video
 
         write_walk_video(requests[0].video, answers[0].estimate, video)
     if not all(answer.answered for answer in answers):

@@ -24,7 +24,7 @@ def track(
 
     Each segment gets an activity, and a height or the reason why it has none.
     """
-    from sk_egoheight.io._table import write_table
+    from sk_egoheight.io._tables.table import write_table
 
     check_outputs([output], [path, imu])
     segments = sk.track_height(sk.Video(path, fps=fps, imu=imu), **options)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sk_egoheight.io._motion import Motion
-from sk_egoheight.io._probe import VideoInfo, locate
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._motion.record import Motion
+from sk_egoheight.io._video.probe import VideoInfo, locate
+from sk_egoheight.io._video.source import Video
 from sk_egoheight.pose._rotations import wrap_degrees
 
 # Limbs move too far in a longer time for a straight line between samples to be the truth.

@@ -9,9 +9,9 @@ from sklearn.utils import Bunch
 
 from sk_egoheight._core.rows import ragged
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._probe import check_video
-from sk_egoheight.io._table import Table, name_key, read_table
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._tables.table import Table, name_key, read_table
+from sk_egoheight.io._video.probe import check_video
+from sk_egoheight.io._video.source import Video
 
 _CM_PER_UNIT = {"cm": 1.0, "m": 100.0, "mm": 0.1, "in": 2.54, "inches": 2.54, "ft": 30.48}
 _HEIGHT_COLUMNS = {f"height_{unit}": factor for unit, factor in _CM_PER_UNIT.items()}

@@ -14,12 +14,12 @@ from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.datasets._align import pair_frames
 from sk_egoheight.datasets._pose_bunch import Recording, gather
 from sk_egoheight.datasets._pose_listing import Entry, read_listing
-from sk_egoheight.io._motion import FilePath, Motion, MotionError
-from sk_egoheight.io._pose_table import point_names
-from sk_egoheight.io._probe import VideoInfo, check_video, probe_video
-from sk_egoheight.io._read_motion import read_motion
-from sk_egoheight.io._table import column_key
-from sk_egoheight.io._video import Frame, Video, as_video
+from sk_egoheight.io._motion.read import read_motion
+from sk_egoheight.io._motion.record import FilePath, Motion, MotionError
+from sk_egoheight.io._tables.poses import point_names
+from sk_egoheight.io._tables.table import column_key
+from sk_egoheight.io._video.probe import VideoInfo, check_video, probe_video
+from sk_egoheight.io._video.source import Frame, Video, as_video
 from sk_egoheight.pose._joint_names import recognise_joints
 
 

@@ -23,9 +23,9 @@ from sk_egoheight.datasets._simulation import (
     check_seed,
     claim_folder,
 )
-from sk_egoheight.io._motion import FilePath
-from sk_egoheight.io._table import write_table
-from sk_egoheight.io._writer import write_video
+from sk_egoheight.io._motion.record import FilePath
+from sk_egoheight.io._tables.table import write_table
+from sk_egoheight.io._video.writer import write_video
 from sk_egoheight.pose._camera import CameraCalibration
 from sk_egoheight.pose._skeleton import ANGLE_NAMES
 

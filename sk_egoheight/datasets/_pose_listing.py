@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._motion import FilePath
-from sk_egoheight.io._table import Table, read_table
+from sk_egoheight.io._motion.record import FilePath
+from sk_egoheight.io._tables.table import Table, read_table
 
 _VIDEO = ("video", "frames", "path", "file")
 _MOTION = ("motion", "poses", "mocap")

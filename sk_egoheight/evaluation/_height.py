@@ -21,8 +21,8 @@ from sk_egoheight.inference import _footage
 from sk_egoheight.inference._answer import Answer
 from sk_egoheight.inference._height_models import answer_with_model
 from sk_egoheight.inference._request import Request
-from sk_egoheight.io._errors import VideoError
-from sk_egoheight.io._video import as_video
+from sk_egoheight.io._video.errors import VideoError
+from sk_egoheight.io._video.source import as_video
 from sk_egoheight.pipelines._height import make_height_pipeline
 
 BASELINES = ("mean", "mean of the mount")

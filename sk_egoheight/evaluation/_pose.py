@@ -15,9 +15,9 @@ from sk_egoheight._core.parallel import on_cluster, parallel_map
 from sk_egoheight.evaluation._pose_scores import mean_pose, score_poses, varying_targets
 from sk_egoheight.evaluation._pose_splits import join_sets, pose_folds, take_rows
 from sk_egoheight.evaluation._splits import Fold
-from sk_egoheight.inference._pose_estimates import PoseEstimates, cropper_of, estimate_poses
-from sk_egoheight.inference._pose_videos import pose_table
-from sk_egoheight.io._errors import UnsupportedFootageError
+from sk_egoheight.inference._poses.estimates import PoseEstimates, cropper_of, estimate_poses
+from sk_egoheight.inference._poses.videos import pose_table
+from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.pipelines._pose import make_pose_pipeline
 
 BASELINE = "mean pose"

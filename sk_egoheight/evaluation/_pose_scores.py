@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from sk_egoheight.io._pose_table import point_names
+from sk_egoheight.io._tables.poses import point_names
 from sk_egoheight.metrics._pose import angular_error, joint_position_error
 from sk_egoheight.pose._rotations import wrap_degrees
 from sk_egoheight.pose._skeleton import ANGLE_NAMES

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sk_egoheight.io._images import to_uint8, white_level
+from sk_egoheight.io._video.images import to_uint8, white_level
 
 # Beyond this, squared gradients overflow single precision.
 _LARGEST_VALUE = 1e15

@@ -10,8 +10,8 @@ from sk_egoheight._core.base import VideoTransformer
 from sk_egoheight._utils.jit import kernel
 from sk_egoheight.features._angles import F, cast_vote, polar
 from sk_egoheight.features._checks import check_count, check_finite, check_pair
-from sk_egoheight.io._probe import probe_video
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.probe import probe_video
+from sk_egoheight.io._video.source import Video
 from sk_egoheight.preprocessing._flow import stream_flow
 
 _LEAST_GRID = 32

@@ -26,8 +26,8 @@ from sk_egoheight.geometry._scene.gait import name_activity
 from sk_egoheight.geometry._segment import MIN_FRAMES, Segment
 from sk_egoheight.geometry._signals import trend
 from sk_egoheight.geometry._survey import Findings
-from sk_egoheight.io._probe import probe_video
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.probe import probe_video
+from sk_egoheight.io._video.source import Video
 
 _VIEW_CANDIDATES = 12  # frames, of which the one that shows the most floor is drawn
 _MAJORITY = 0.7  # of the steady travel, that must be one walk and off the stairs

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from sk_egoheight.geometry._camera import Camera, Floats, Images, Integers
-from sk_egoheight.io._frames import frames_at_rate, stream_frames
-from sk_egoheight.io._probe import check_clock, probe_video
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.frames import frames_at_rate, stream_frames
+from sk_egoheight.io._video.probe import check_clock, probe_video
+from sk_egoheight.io._video.source import Video
 
 RATE = 10.0  # frames a second: three to a running step
 SIDE = 480  # pixels along the longer side; more gained nothing on real clips

@@ -27,8 +27,8 @@ from sk_egoheight.geometry._scale.priors import (
 )
 from sk_egoheight.geometry._scale.refusals import find_refusal
 from sk_egoheight.geometry._walk import measure_walk
-from sk_egoheight.io._errors import UnsupportedFootageError
-from sk_egoheight.io._probe import check_video
+from sk_egoheight.io._video.errors import UnsupportedFootageError
+from sk_egoheight.io._video.probe import check_video
 
 # Of the stature's spread. A mount that says less than this leaves the population's own stature.
 _MEASURED_STATURE = 0.9
@@ -178,7 +178,7 @@ def estimate_height(
     >>> from sk_egoheight import Video, estimate_height
     >>> estimate_height(Video(np.zeros((5, 90, 160), np.uint8), fps=10), fov=64)
     Traceback (most recent call last):
-    sk_egoheight.io._errors.UnsupportedFootageError: frames in memory: no travel: ...
+    sk_egoheight.io._video.errors.UnsupportedFootageError: frames in memory: no travel: ...
     """
     video, priors = check_video(video), check_priors(priors)
     speed = video.speed if speed is None else speed

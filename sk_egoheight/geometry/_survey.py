@@ -22,7 +22,7 @@ from sk_egoheight.geometry._scene.ground import level_roughly
 from sk_egoheight.geometry._scene.vertical import find_image_down, fit_down
 from sk_egoheight.geometry._segment import MIN_FRAMES, Segment, measure_segments, rhythm_measures
 from sk_egoheight.io._telemetry.gopro import read_gopro
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.source import Video
 
 # In log focal length, of the lens that a file states: it gives the diagonal, but no distortion.
 _FILE_LENS_ERROR = 0.05

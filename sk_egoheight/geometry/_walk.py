@@ -12,8 +12,8 @@ from sk_egoheight.geometry._measurement import (
 )
 from sk_egoheight.geometry._scale.telemetry import add_sensors, check_imu
 from sk_egoheight.geometry._survey import survey_window
-from sk_egoheight.io._probe import check_video
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.probe import check_video
+from sk_egoheight.io._video.source import Video
 
 _FOVS = (15.0, 175.0)  # degrees
 

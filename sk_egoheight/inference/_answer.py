@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from sk_egoheight.io._errors import UnsupportedFootageError
+from sk_egoheight.io._video.errors import UnsupportedFootageError
 
 if TYPE_CHECKING:
     from sk_egoheight.geometry import HeightEstimate, WalkMeasurement

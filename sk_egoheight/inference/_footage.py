@@ -13,10 +13,10 @@ from sk_egoheight.geometry._single_walk import refusal_is_final, shows_steps
 from sk_egoheight.geometry._walk import measure_walk
 from sk_egoheight.inference._answer import Answer
 from sk_egoheight.inference._request import GEOMETRY_ONLY, Request
-from sk_egoheight.io._errors import UnsupportedFootageError, VideoError
-from sk_egoheight.io._frames import frames_at_rate, read_frames
-from sk_egoheight.io._probe import check_video, probe_video
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.errors import UnsupportedFootageError, VideoError
+from sk_egoheight.io._video.frames import frames_at_rate, read_frames
+from sk_egoheight.io._video.probe import check_video, probe_video
+from sk_egoheight.io._video.source import Video
 
 _EXCERPT_SIDE = 640  # pixels; no method of ours looks at more, and an excerpt is held in memory
 _SCANNING_SIDESTEP = 45.0  # degrees from sight to travel; with no steps, more is a hand that scans

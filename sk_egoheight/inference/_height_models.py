@@ -9,7 +9,7 @@ from sk_egoheight._core.base import VideoTransformer
 from sk_egoheight._core.models import steps_of
 from sk_egoheight._core.rows import list_rows
 from sk_egoheight.inference._answer import INPUT_FAULTS, Answer
-from sk_egoheight.io._probe import check_video
+from sk_egoheight.io._video.probe import check_video
 
 
 def answer_with_model(model: Any, videos: Sequence[Any]) -> list[Answer]:

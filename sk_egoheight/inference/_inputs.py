@@ -9,8 +9,8 @@ from natsort import natsorted, ns
 
 from sk_egoheight.inference._answer import INPUT_FAULTS
 from sk_egoheight.inference._request import Request
-from sk_egoheight.io._images import is_image_path
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.images import is_image_path
+from sk_egoheight.io._video.source import Video
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 # Not .lrv, which is a GoPro's small copy of the video beside it.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from sk_egoheight.inference._answer import INPUT_FAULTS
-from sk_egoheight.io._video import Video, as_video
+from sk_egoheight.io._video.source import Video, as_video
 
 VIDEO_FACTS = ("fps", "fov", "speed", "distance", "imu")
 # A fitted model takes a `Video`, which has no place for these.

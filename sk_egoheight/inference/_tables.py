@@ -7,7 +7,14 @@ from typing import Any
 import pandas as pd
 
 from sk_egoheight.inference._request import Request
-from sk_egoheight.io._table import RowError, Table, column_key, has_value, name_key, read_table
+from sk_egoheight.io._tables.table import (
+    RowError,
+    Table,
+    column_key,
+    has_value,
+    name_key,
+    read_table,
+)
 
 _METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0}
 _METRES |= {"ft": 0.3048, "feet": 0.3048, "in": 0.0254, "inches": 0.0254}

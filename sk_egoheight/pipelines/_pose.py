@@ -9,7 +9,7 @@ from sk_egoheight.features._edge_maps import EdgeMapTransformer
 from sk_egoheight.features._harris_sift import HarrisSIFTTransformer
 from sk_egoheight.gaussian_process._regressor import GaussianProcessPoseRegressor
 from sk_egoheight.pipelines._methods import POSE_METHODS
-from sk_egoheight.preprocessing._crop import WINDOW, PersonCropper
+from sk_egoheight.preprocessing._person.cropper import WINDOW, PersonCropper
 
 
 def make_pose_pipeline(

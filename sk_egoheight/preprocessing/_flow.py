@@ -6,9 +6,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sk_egoheight.io._frames import check_size, stream_frames
-from sk_egoheight.io._probe import probe_video
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.frames import check_size, stream_frames
+from sk_egoheight.io._video.probe import probe_video
+from sk_egoheight.io._video.source import Video
 
 _WORKING_SIDE = 96
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from sk_egoheight._core.base import VideoTransformer
-from sk_egoheight.io._frames import Size, read_frames
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.frames import Size, read_frames
+from sk_egoheight.io._video.source import Video
 from sk_egoheight.preprocessing._blank import ALL_BLACK, is_black, without_black_ends
 
 

@@ -9,10 +9,10 @@ from sklearn.utils import check_scalar
 
 from sk_egoheight._core.base import VideoTransformer
 from sk_egoheight._core.rows import ragged
-from sk_egoheight.io._errors import UnsupportedFootageError
-from sk_egoheight.io._frames import frames_at_rate
-from sk_egoheight.io._probe import probe_video
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.errors import UnsupportedFootageError
+from sk_egoheight.io._video.frames import frames_at_rate
+from sk_egoheight.io._video.probe import probe_video
+from sk_egoheight.io._video.source import Video
 from sk_egoheight.preprocessing._blank import ALL_BLACK, is_black, without_black_ends
 from sk_egoheight.preprocessing._flow import stream_flow
 from sk_egoheight.preprocessing._steps import NO_STEPS, lacks_steps

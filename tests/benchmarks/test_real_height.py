@@ -11,7 +11,7 @@ from benchmarks.real_height._scores import Outcome, constant_guess, move, score
 from benchmarks.real_height._script import height_above_plane
 from benchmarks.real_height._variants import FAULTS, HARMLESS, OUTAGE_S, variant
 from sk_egoheight import probe_video, read_frames
-from sk_egoheight.io._writer import write_video
+from sk_egoheight.io._video.writer import write_video
 
 FPS = 8
 

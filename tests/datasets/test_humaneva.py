@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sk_egoheight.datasets import load_humaneva
-from sk_egoheight.datasets._humaneva_files import read_clock
+from sk_egoheight.datasets._humaneva.files import read_clock
 from sk_egoheight.pose import angles_to_rotations, forward_kinematics
 from tests import humaneva_tree as tree
 

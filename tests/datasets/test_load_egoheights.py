@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sk_egoheight import load_egoheights
-from sk_egoheight.io import _table
+from sk_egoheight.io._tables import table as _table
 from tests.footage import encode, numbered
 
 ROWS = [

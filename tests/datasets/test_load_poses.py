@@ -8,7 +8,7 @@ from PIL import Image
 
 from sk_egoheight.datasets import load_poses
 from sk_egoheight.datasets._align import pair_by_time
-from sk_egoheight.io._writer import write_video
+from sk_egoheight.io._video.writer import write_video
 from tests.motion_files import hinged_angles, write_amc, write_bvh, write_trc
 
 CLIP = np.zeros((6, 16, 16), np.uint8)

@@ -7,7 +7,7 @@ import pytest
 
 from sk_egoheight import UnsupportedFootageError, Video, estimate_height
 from sk_egoheight._core.cache import clear_memory_cache
-from sk_egoheight.io._writer import write_video
+from sk_egoheight.io._video.writer import write_video
 from tests.geometry import corridor as truth
 from tests.geometry.corridor import film
 

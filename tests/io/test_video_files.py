@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from sk_egoheight import Video, VideoError, probe_video, read_frames
-from sk_egoheight.io import _frames, _limits
-from sk_egoheight.io._probe import check_video
+from sk_egoheight.io._video import frames as _frames
+from sk_egoheight.io._video import limits as _limits
+from sk_egoheight.io._video.probe import check_video
 from tests.footage import encode, numbered, numbers_of, panning, texture
 
 FINE = {"crf": "8"}

@@ -13,7 +13,7 @@ from sk_egoheight import (
     Video,
 )
 from sk_egoheight._core.rows import ragged
-from sk_egoheight.plotting._pose_overlay import find_azimuth
+from sk_egoheight.plotting._poses.overlay import find_azimuth
 from tests.motion_files import hinged_angles
 
 BLACK = np.zeros((200, 300), np.uint8)

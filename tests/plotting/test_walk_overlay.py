@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from sk_egoheight import HeightEstimate, Video, probe_video, read_frames
-from sk_egoheight.io._writer import write_video
-from sk_egoheight.plotting._walk_marks import COLOURS
-from sk_egoheight.plotting._walk_overlay import walk_at, write_walk_video
+from sk_egoheight.io._video.writer import write_video
+from sk_egoheight.plotting._walks.marks import COLOURS
+from sk_egoheight.plotting._walks.overlay import walk_at, write_walk_video
 from tests.plotting.walks import FOCAL, FPS, coloured, estimate_of, grey_frames, straight_walk
 
 

@@ -12,10 +12,10 @@ from sk_egoheight import HeightEstimate, Video, WalkDisplay
 from sk_egoheight._core.cache import clear_memory_cache
 from sk_egoheight.geometry._measurement import NO_TRAVEL, REFUSALS
 from sk_egoheight.inference._answer import Answer
-from sk_egoheight.io._writer import write_video
-from sk_egoheight.plotting._walk_marks import COLOURS
-from sk_egoheight.plotting._walk_words import advice_for
-from sk_egoheight.plotting._walks import write_walk_report
+from sk_egoheight.io._video.writer import write_video
+from sk_egoheight.plotting._walks.marks import COLOURS
+from sk_egoheight.plotting._walks.report import write_walk_report
+from sk_egoheight.plotting._walks.words import advice_for
 from tests.plotting.walks import FPS, coloured, estimate_of, grey_frames, straight_walk
 
 ANSWER = Answer(150, 141, 160, estimate=estimate_of(straight_walk()))

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.pose2sim import overlaps, true_boxes
 from sk_egoheight import Frame, PersonCropper, UnsupportedFootageError, Video, read_frames
 from sk_egoheight._core.cache import clear_memory_cache
-from sk_egoheight.io._writer import write_video
+from sk_egoheight.io._video.writer import write_video
 from tests.stage import backdrop, draw_figure, film
 
 WALK = np.linspace(20, 120, 16)

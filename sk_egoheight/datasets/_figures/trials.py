@@ -13,8 +13,8 @@ from sk_egoheight.datasets._align import pair_by_time
 from sk_egoheight.datasets._figures.figure import ANKLE_HEIGHT, Figure, make_outfit
 from sk_egoheight.datasets._figures.motions import ANKLES, make_style, perform
 from sk_egoheight.datasets._figures.room import Room
-from sk_egoheight.io._motion import FilePath, MotionError
-from sk_egoheight.io._read_motion import read_motion
+from sk_egoheight.io._motion.read import read_motion
+from sk_egoheight.io._motion.record import FilePath, MotionError
 from sk_egoheight.pose._kinematics import angles_to_rotations, forward_kinematics
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, Skeleton
 

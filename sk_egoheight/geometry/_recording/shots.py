@@ -16,8 +16,8 @@ from sk_egoheight.geometry._footage import (
     thumbnail,
 )
 from sk_egoheight.geometry._odometry.tracking import track_corners
-from sk_egoheight.io._frames import read_frames
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.frames import read_frames
+from sk_egoheight.io._video.source import Video
 
 MIN_SECONDS = 2.0  # Anything briefer is part of what lies around it.
 _KINDS = ("changing", "frozen", "blank")

@@ -28,8 +28,8 @@ from sk_egoheight.geometry._scale.refusals import find_refusal
 from sk_egoheight.geometry._scale.telemetry import add_sensors, check_imu
 from sk_egoheight.geometry._survey import Findings, survey_window
 from sk_egoheight.geometry._walk import as_measured
-from sk_egoheight.io._probe import check_clock, check_video, probe_video
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.probe import check_clock, check_video, probe_video
+from sk_egoheight.io._video.source import Video
 
 if TYPE_CHECKING:
     import pandas as pd

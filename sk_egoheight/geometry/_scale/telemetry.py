@@ -12,9 +12,9 @@ from sk_egoheight.geometry._camera import Floats
 from sk_egoheight.geometry._measurement import Measure, WalkMeasurement, with_measures
 from sk_egoheight.geometry._scale.gps import height_from_speed
 from sk_egoheight.geometry._scale.priors import HEIGHTS
-from sk_egoheight.io._probe import file_signature, probe_video
 from sk_egoheight.io._telemetry.gopro import read_gopro
-from sk_egoheight.io._video import Video
+from sk_egoheight.io._video.probe import file_signature, probe_video
+from sk_egoheight.io._video.source import Video
 
 if TYPE_CHECKING:
     from sk_egoheight.geometry._scale.inertial import Displacement

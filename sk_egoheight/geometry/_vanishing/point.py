@@ -8,8 +8,8 @@ import numpy as np
 from sk_egoheight.geometry._vanishing.axes import AHEAD, DOWN, RIGHT, Axes, fit_axes
 from sk_egoheight.geometry._vanishing.corridor import corner_angles
 from sk_egoheight.geometry._vanishing.segments import find_segments
-from sk_egoheight.io._frames import fitted_size
-from sk_egoheight.io._images import resize, to_uint8, white_level
+from sk_egoheight.io._video.frames import fitted_size
+from sk_egoheight.io._video.images import resize, to_uint8, white_level
 
 LONGEST_SIDE = 640  # Larger images are shrunk: their lines are no truer.
 _SHORTEST_SIDE = 16

@@ -12,7 +12,7 @@ from sk_egoheight.geometry._vanishing.point import (
     check_fov,
     find_vanishing_point,
 )
-from sk_egoheight.io._video import Frame
+from sk_egoheight.io._video.source import Frame
 
 
 class VanishingPointTransformer(ImageTransformer):

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.constants import g
 
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._limits import MAX_HOURS, MAX_TABLE_BYTES
-from sk_egoheight.io._table import Table, column_key, read_table
+from sk_egoheight.io._tables.table import Table, column_key, read_table
+from sk_egoheight.io._video.limits import MAX_HOURS, MAX_TABLE_BYTES
 
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
 _CLOCKS = ("canonical_timestamp", "capture_timestamp", "tracking_timestamp", "timestamp", "time")

@@ -1,0 +1,1 @@
+"""The HumanEva data set."""

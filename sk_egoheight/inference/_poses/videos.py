@@ -1,0 +1,114 @@
+"""The poses in new videos, where one bad file costs only its own rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sk_egoheight._core.parallel import parallel_map
+from sk_egoheight._core.rows import ragged
+from sk_egoheight.inference._answer import INPUT_FAULTS, Outcome
+from sk_egoheight.inference._poses.estimates import PoseEstimates, estimate_poses
+from sk_egoheight.io._video.probe import check_video, probe_video
+from sk_egoheight.io._video.source import Frame, Video
+from sk_egoheight.pose._skeleton import ANGLE_NAMES
+
+
+@dataclass
+class Targets:
+    """What a model's outputs are."""
+
+    names: list[str]
+    unit: str
+
+    @classmethod
+    def of(cls, model: Any, notes: dict[str, Any], count: int) -> "Targets":
+        """Take them from the notes of a model file, or for one saved in Python from the model."""
+        if len(notes.get("target_names", ())) == count:
+            return cls(list(map(str, notes["target_names"])), str(notes.get("unit", "")))
+        angular = any(v for k, v in model.get_params().items() if k.split("__")[-1] == "angular")
+        body = angular and count == len(ANGLE_NAMES)
+        names = list(ANGLE_NAMES) if body else [f"target_{number}" for number in range(count)]
+        return cls(names, "deg" if angular else "")
+
+    @property
+    def headers(self) -> list[str]:
+        """Names with their unit, where `read_pose_table` would need it to read them back."""
+        bare = not self.unit or tuple(self.names) == ANGLE_NAMES
+        return self.names if bare else [f"{name}_{self.unit}" for name in self.names]
+
+
+@dataclass(frozen=True)
+class VideoPoses(Outcome):
+    """Every frame's pose, or the reason why the video has none."""
+
+    video: Video
+    times: np.ndarray = field(default_factory=lambda: np.empty(0))
+    estimates: PoseEstimates = field(default_factory=lambda: PoseEstimates.empty(0, 0))
+    targets: Targets = field(default_factory=lambda: Targets([], ""))
+    smoothed: bool = False
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "video": self.video.name,
+            "frames": len(self.times),
+            "frames_with_a_person": int(self.estimates.answered.sum()),
+            "unit": self.targets.unit,
+            "smoothed": self.smoothed,
+            "refused": self.refused,
+            "error": self.error,
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row a frame, or a single row that says what went wrong."""
+        if not len(self.times):
+            return pd.DataFrame({"video": [self.video.name], "status": self.error or self.refused})
+        found = self.estimates
+        labels = {
+            "video": self.video.name,
+            "status": np.where(found.answered, "ok", "no person"),
+            "frame": pd.array(range(len(self.times)), "Int64"),
+            "time": self.times,
+            **dict(zip(("left", "top", "right", "bottom"), found.boxes.round(1).T, strict=True)),
+        }
+        return pose_table(labels, self.targets.headers, found.mean, found.std).round(5)
+
+
+def pose_table(
+    labels: Mapping[str, Any], names: Sequence[str], poses: np.ndarray, std: np.ndarray | None
+) -> pd.DataFrame:
+    """Lay out `labels`, then the targets, then their deviations as ``<target>_std``."""
+    columns = dict(zip(names, poses.T, strict=True))
+    if std is not None and not np.isnan(std).all():
+        columns |= {f"{name}_std": values for name, values in zip(names, std.T, strict=True)}
+    return pd.DataFrame({**labels, **columns})
+
+
+def predict_videos(
+    videos: list[Video], model: Any, notes: dict[str, Any], smooth: bool, n_jobs: int | None
+) -> list[VideoPoses]:
+    """Estimate the pose in each frame. A fault of a file is recorded, not raised."""
+    predict = partial(_predict_video, model=model, notes=notes, smooth=smooth)
+    return parallel_map(predict, videos, n_jobs=n_jobs, label="Estimating poses")
+
+
+def videos_table(results: list[VideoPoses]) -> pd.DataFrame:
+    return pd.concat([result.to_frame() for result in results], ignore_index=True)
+
+
+def _predict_video(video: Video, model: Any, notes: dict[str, Any], smooth: bool) -> VideoPoses:
+    try:
+        video = check_video(video)
+        times = probe_video(video).times
+        found = estimate_poses(model, ragged(Frame(video, index) for index in range(len(times))))
+    except INPUT_FAULTS as fault:
+        return VideoPoses.failed(fault, video=video)
+    result = VideoPoses(video, times, found, Targets.of(model, notes, found.mean.shape[1]))
+    if not found.answered.any():
+        return replace(result, refused=f"{video.name}: no person was found in any frame")
+    if smooth and (mean := found.smoothed(times, None, result.targets.unit == "deg")) is not None:
+        return replace(result, estimates=replace(found, mean=mean), smoothed=True)
+    return result

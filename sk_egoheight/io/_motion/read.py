@@ -1,0 +1,63 @@
+"""Choosing a motion capture reader by the file's suffix."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sk_egoheight.io._motion.acclaim import read_amc
+from sk_egoheight.io._motion.bvh import read_bvh
+from sk_egoheight.io._motion.c3d import read_c3d
+from sk_egoheight.io._motion.record import FilePath, Motion, MotionError
+from sk_egoheight.io._motion.trc import read_trc
+from sk_egoheight.io._tables.poses import read_pose_table
+
+
+def read_motion(
+    path: FilePath,
+    *,
+    rate: float | None = None,
+    joints: Mapping[str, str] | None = None,
+    angular: bool | None = None,
+) -> Motion:
+    """Read BVH, AMC, C3D, TRC or a table, by the file's suffix.
+
+    Parameters
+    ----------
+    path : path-like
+        The file. An AMC file needs its ASF skeleton in the same folder.
+    rate : float, optional
+        Frames per second of an AMC file (120 by default). The other formats record their own.
+    joints : dict, optional
+        For BVH and AMC, as in :func:`read_bvh`.
+    angular : bool, optional
+        For a table, as in :func:`read_pose_table`.
+
+    Returns
+    -------
+    Motion
+        Angles from BVH and AMC, and positions from C3D and TRC.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "poses.csv")
+    ...     _ = path.write_text("time,knee_flexion\\n0,12\\n")
+    ...     read_motion(path).angular
+    True
+    """
+    match Path(path).suffix.lower():
+        case ".bvh":
+            motion = read_bvh(path, joints=joints)
+        case ".amc":
+            motion = read_amc(path, rate=120.0 if rate is None else rate, joints=joints)
+        case ".c3d":
+            motion = read_c3d(path)
+        case ".trc":
+            motion = read_trc(path)
+        case ".csv" | ".tsv" | ".txt" | ".xlsx":
+            motion = read_pose_table(path, angular=angular)
+        case _:
+            raise MotionError(f"{path}: motion must be .bvh, .amc, .c3d, .trc, .csv, .tsv or .xlsx")
+    if angular not in (None, motion.angular):
+        raise MotionError(f"{path}: it holds {'angles' if motion.angular else 'positions'} only")
+    return motion

@@ -1,0 +1,126 @@
+"""What every motion capture reader returns, and the steps that they share."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sk_egoheight.pose._kinematics import rotations_to_angles
+from sk_egoheight.pose._rig import Rig, reduce_rig
+from sk_egoheight.pose._skeleton import ANGLE_NAMES, Skeleton
+
+FilePath = str | os.PathLike[str]
+MAX_FILE_BYTES = 2**30
+METRES_PER_UNIT = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+
+
+class MotionError(ValueError):
+    """A motion capture file cannot be used. The message names the file and the cause.
+
+    Examples
+    --------
+    >>> from sk_egoheight import read_motion
+    >>> read_motion("walk.fbx")
+    Traceback (most recent call last):
+    sk_egoheight.io._motion.record.MotionError: walk.fbx: motion must be .bvh, .amc, .c3d, ...
+    """
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """One recording of motion capture.
+
+    Attributes
+    ----------
+    times : ndarray of shape (n_samples,) or None
+        Seconds, increasing. None for a table whose rows belong to video frames.
+    poses : ndarray of shape (n_samples, n_targets)
+        In `unit`. NaN marks a gap in the capture.
+    target_names : tuple of str
+        One name per column of `poses`.
+    unit : {"deg", "m", ""}
+        Degrees, metres, or positions from a table that names no unit.
+    skeleton : Skeleton or None
+        The person's sizes, where the file has them.
+    root : ndarray of shape (n_samples, 3) or None
+        The position of the pelvis in metres, y up, where the file has a skeleton.
+    frames : ndarray of shape (n_samples,) or None
+        The frame number or image name of each row, where a table gives it.
+    boxes : ndarray of shape (n_samples, 4) or None
+        The person's window in pixels, where a table gives it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> Motion(np.arange(3) / 60, np.zeros((3, 1)), ("knee",), "deg").angular
+    True
+    """
+
+    times: np.ndarray | None
+    poses: np.ndarray
+    target_names: tuple[str, ...]
+    unit: str
+    skeleton: Skeleton | None = None
+    root: np.ndarray | None = None
+    frames: np.ndarray | None = None
+    boxes: np.ndarray | None = None
+
+    @property
+    def angular(self) -> bool:
+        """Whether `poses` holds angles rather than positions."""
+        return self.unit == "deg"
+
+
+@contextmanager
+def reading(path: FilePath, kind: str) -> Iterator[Path]:
+    """Yield `path`, and turn a parser's complaints into errors that name it."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise FileNotFoundError(f"{path}: no such file")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise MotionError(f"{path}: larger than the limit of 1 GiB for a motion file; split it")
+    try:
+        yield path
+    except MotionError:
+        raise
+    except UnicodeDecodeError as error:
+        raise MotionError(f"{path}: not UTF-8 text; save the {kind} file as UTF-8") from error
+    except ValueError as error:
+        raise MotionError(f"{path}: {error}") from error
+    except (LookupError, StopIteration) as error:
+        raise MotionError(f"{path}: damaged, cut short or not in {kind} format") from error
+
+
+def check_positive(value: float, name: str) -> float:
+    """Return `value` if it is a usable rate or scale."""
+    if not 0 < value < np.inf:
+        raise ValueError(f"{name} must be a positive number, not {value}")
+    return value
+
+
+def rig_motion(
+    rig: Rig, times: np.ndarray, scale: float | None, joints: Mapping[str, str] | None
+) -> Motion:
+    """Reduce `rig` to the ten parts. With no `scale`, its legs get an average adult's length."""
+    rotations, positions = reduce_rig(rig, joints)
+    skeleton = Skeleton.from_joints(positions, rotations[:, 0])
+    if scale is None:
+        scale = Skeleton().leg_length / skeleton.leg_length
+    skeleton = skeleton.scaled(check_positive(scale, "scale"))
+    angles = rotations_to_angles(rotations)
+    # A hinge's other two angles are zero, and a model should not be asked to learn their rounding.
+    angles[:, ~(np.abs(angles) > 0.01).any(axis=0)] *= 0
+    return Motion(times, angles + 0.0, ANGLE_NAMES, "deg", skeleton, positions[:, 0] * scale)
+
+
+def point_motion(times: np.ndarray, points: np.ndarray, names: Sequence[str], unit: str) -> Motion:
+    """Wrap `points` (n, n_points, 3) as positions. Capture systems write a lost point as zeros."""
+    if unit.lower() not in METRES_PER_UNIT:
+        raise ValueError(f"unknown unit {unit!r}; expected one of {', '.join(METRES_PER_UNIT)}")
+    metres = points * METRES_PER_UNIT[unit.lower()]
+    metres[(points[..., 0] == 0) & (points[..., 1] == 0) & (points[..., 2] == 0)] = np.nan
+    target_names = tuple(f"{name}_{axis}" for name in names for axis in "xyz")
+    return Motion(times, metres.reshape(len(times), -1), target_names, "m")

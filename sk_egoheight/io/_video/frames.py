@@ -1,0 +1,186 @@
+"""Reading frames from a file, a folder or an array."""
+
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from sk_egoheight.io._video.container import FileIndex
+from sk_egoheight.io._video.decoding import decode_frames
+from sk_egoheight.io._video.errors import VideoError
+from sk_egoheight.io._video.images import read_image, resize, set_channels, to_uint8, white_level
+from sk_egoheight.io._video.limits import MAX_BYTES_HELD, check_length
+from sk_egoheight.io._video.probe import VideoInfo, check_clock, describe, locate
+from sk_egoheight.io._video.source import Video, as_video
+
+Size = int | tuple[int, int] | None
+
+
+def read_frames(
+    source: Any,
+    *,
+    fps: float | None = None,
+    color: bool = False,
+    step: int = 1,
+    size: Size = None,
+    max_side: int | None = None,
+    indices: Sequence[int] | np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Read a video's frames as a player shows them.
+
+    Parameters
+    ----------
+    source : path, array or Video
+        A video file, a folder of images (in natural order), or frames in memory.
+    fps : float, optional
+        Take the frame nearest to each tick of this rate. A slower video repeats frames.
+    color : bool, default=False
+        Give RGB rather than grey.
+    step : int, default=1
+        Keep every `step`-th of the frames.
+    size : int or (height, width), optional
+        Resize each frame as it is decoded.
+    max_side : int, optional
+        Shrink each frame, keeping its shape, until its longer side is at most this.
+    indices : sequence of int, optional
+        Take these frames, in ascending order, rather than sampling by `fps`.
+
+    Returns
+    -------
+    frames : ndarray of shape (n, height, width) or (n, height, width, 3), uint8
+        The frames.
+    times : ndarray of shape (n,)
+        Each frame's own time in seconds. NaN for a folder or an array with no rate.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk_egoheight import Video, read_frames
+    >>> video = Video(np.zeros((30, 48, 64), np.uint8), fps=30)
+    >>> frames, times = read_frames(video, fps=5, max_side=32)
+    >>> frames.shape, times
+    ((5, 24, 32), array([0. , 0.2, 0.4, 0.6, 0.8]))
+    """
+    video = as_video(source)
+    images, times, shape = _plan(video, fps, color, step, size, max_side, indices)
+    needed = len(times) * int(np.prod(shape))
+    if needed > MAX_BYTES_HELD:
+        raise VideoError(
+            f"{video.name}: these frames would take {needed / 2**30:.0f} GiB, over the limit of "
+            f"{MAX_BYTES_HELD // 2**30}. Take fewer or smaller ones, or use stream_frames"
+        )
+    frames = np.empty((len(times), *shape), np.uint8)
+    for number, image in enumerate(images):
+        frames[number] = image
+    return frames, times
+
+
+def stream_frames(
+    source: Any,
+    *,
+    fps: float | None = None,
+    color: bool = False,
+    step: int = 1,
+    size: Size = None,
+    max_side: int | None = None,
+    indices: Sequence[int] | np.ndarray | None = None,
+) -> Iterator[tuple[np.ndarray, float]]:
+    """Yield `(frame, time)` pairs, holding one frame at a time.
+
+    The parameters, the frames and the times are those of :func:`read_frames`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk_egoheight import Video, stream_frames
+    >>> video = Video(np.zeros((4, 48, 64), np.uint8), fps=2)
+    >>> [(frame.shape, time) for frame, time in stream_frames(video, step=2)]
+    [((48, 64), 0.0), ((48, 64), 1.0)]
+    """
+    images, times, _ = _plan(as_video(source), fps, color, step, size, max_side, indices)
+    return zip(images, times.tolist(), strict=True)
+
+
+def check_size(size: Any) -> tuple[int, int]:
+    """Turn a `size` parameter into (height, width)."""
+    sides = tuple(size) if isinstance(size, tuple | list) else (size, size)
+    if len(sides) != 2 or not all(isinstance(side, Integral) and int(side) > 0 for side in sides):
+        raise ValueError(f"size must be a positive whole number or (height, width), not {size!r}")
+    return int(sides[0]), int(sides[1])
+
+
+def fitted_size(height: int, width: int, max_side: int | None) -> tuple[int, int]:
+    """The size, in the same shape, whose longer side is at most `max_side`."""
+    if max_side is None:
+        return height, width
+    if max_side < 1:
+        raise ValueError(f"max_side must be positive, not {max_side!r}")
+    scale = min(1.0, max_side / max(height, width))
+    return max(1, round(height * scale)), max(1, round(width * scale))
+
+
+def frames_at_rate(
+    video: Video, info: VideoInfo, fps: float, first: int = 0, stop: int | None = None
+) -> np.ndarray:
+    """The number of the frame nearest to each tick, as if the video were trimmed to these."""
+    if not 0 < fps < np.inf:
+        raise ValueError(f"fps must be a positive number, not {fps!r}")
+    check_clock(video, info)
+    times = info.times[first:stop] - info.times[first]
+    after = first + len(times)
+    end = (info.times[after] if after < info.n_frames else info.duration) - info.times[first]
+    count = int((times[-1] + end) / 2 * fps - 1e-6) + 1
+    check_length(video.name, count)
+    # The nudge sends ties to the earlier frame, whatever the rounding.
+    return first + np.searchsorted((times[:-1] + times[1:]) / 2, np.arange(count) / fps - 1e-9)
+
+
+def _plan(
+    video: Video,
+    fps: float | None,
+    color: bool,
+    step: int,
+    size: Size,
+    max_side: int | None,
+    indices: Sequence[int] | np.ndarray | None,
+) -> tuple[Iterator[np.ndarray], np.ndarray, tuple[int, ...]]:
+    """Check the request at once, and return lazy images with their times and shape."""
+    content = locate(video)
+    info = describe(video, content)
+    if not isinstance(step, Integral) or step < 1:
+        raise ValueError(f"step must be a positive whole number, not {step!r}")
+    if indices is not None:
+        wanted = np.asarray(indices, np.intp)
+        if fps is not None or (np.diff(wanted, prepend=0) < 0).any():
+            raise ValueError("indices must ascend from 0 or more, and cannot go with fps")
+        if len(wanted) and wanted[-1] >= info.n_frames:
+            raise VideoError(f"{video.name}: no frame {wanted[-1]} among its {info.n_frames}")
+    else:
+        wanted = np.arange(info.n_frames) if fps is None else frames_at_rate(video, info, fps)
+    wanted = wanted[::step]
+    shown = (info.height, info.width)
+    target = fitted_size(*(shown if size is None else check_size(size)), max_side)
+
+    if isinstance(content, FileIndex) and len(wanted):
+        images = decode_frames(video.name, content, wanted, target, color)
+    elif isinstance(content, np.ndarray):
+        white = white_level(content)
+        images = (
+            resize(np.ascontiguousarray(set_channels(to_uint8(content[i], white), color)), target)
+            for i in wanted
+        )
+    else:
+        paths = [content[i] for i in wanted] if isinstance(content, list) else []
+        images = (resize(_read_like_first(path, shown, color), target) for path in paths)
+    return images, info.times[wanted], (*target, 3) if color else target
+
+
+def _read_like_first(path: str, size: tuple[int, int], color: bool) -> np.ndarray:
+    image = read_image(path, color=color)
+    if image.shape[:2] != size:
+        raise VideoError(
+            f"{path}: this frame is {image.shape[1]} x {image.shape[0]}, "
+            f"but the folder's first is {size[1]} x {size[0]}"
+        )
+    return np.ascontiguousarray(image)

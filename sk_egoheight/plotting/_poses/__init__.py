@@ -1,0 +1,1 @@
+"""Drawings of poses, and their reports."""

@@ -1,0 +1,1 @@
+"""Drawings of a measured walk, and its report."""

@@ -1,0 +1,180 @@
+"""The person's window, as a step of a pipeline."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_non_negative, validate_data
+
+from sk_egoheight._core.base import RowTransformer
+from sk_egoheight._core.cache import map_cached
+from sk_egoheight._core.rows import batch_key, check_images, is_table, load_images, ragged
+from sk_egoheight.io._video.frames import check_size
+from sk_egoheight.io._video.probe import probe_video
+from sk_egoheight.io._video.source import Frame, Video
+from sk_egoheight.preprocessing._person.background import estimate_background
+from sk_egoheight.preprocessing._person.silhouette import Background
+from sk_egoheight.preprocessing._person.window import (
+    as_rgb,
+    crop_images,
+    crop_video,
+    is_still,
+    shrink_for_search,
+    spread_evenly,
+)
+
+WINDOW = (128, 96)
+
+
+class PersonCropper(RowTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Find the person in each image, and rescale their window without distortion.
+
+    A `Frame` with a box is cut at that box. Otherwise the `detector` finds the person or, with
+    none, the background is subtracted, which needs a fixed camera. A frame's background comes
+    from its own video, and that of single images from the single images given to `fit`.
+    A row's result never depends on the other rows of the batch.
+
+    Where nobody is found the window is black, and :meth:`locate` gives NaN.
+
+    Parameters
+    ----------
+    size : int or (height, width), default=(128, 96)
+        The window's size in pixels.
+    isolate : bool, default=False
+        Blacken all but the person. This needs the background, so it is left undone with a
+        detector, or if a training row has a box.
+    detector : str, optional
+        The name or folder of a ``transformers`` object detector, such as
+        ``"facebook/detr-resnet-50"``. The largest person is taken.
+    n_jobs : int, optional
+        Videos read at once.
+    memory : str or path, optional
+        A folder that keeps the windows between runs.
+
+    Attributes
+    ----------
+    background_ : dict of ndarray, or None
+        The scene behind the single images of `fit`, if they show one.
+    has_boxes_ : bool
+        Whether a training row had a box.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk_egoheight import Frame, PersonCropper
+    >>> video = np.zeros((8, 60, 90), np.uint8)
+    >>> for index in range(7):
+    ...     video[index, 10:50, 10 * index : 10 * index + 12] = 200
+    >>> frames = [Frame(video, 3), Frame(video, 7)]
+    >>> PersonCropper().fit_transform(frames).shape
+    (2, 128, 96)
+    >>> PersonCropper().locate(frames)
+    array([[30., 10., 42., 50.],
+           [nan, nan, nan, nan]])
+    """
+
+    def __init__(
+        self,
+        size: int | tuple[int, int] = WINDOW,
+        *,
+        isolate: bool = False,
+        detector: str | None = None,
+        n_jobs: int | None = None,
+        memory: Any = None,
+    ) -> None:
+        self.size = size
+        self.isolate = isolate
+        self.detector = detector
+        self.n_jobs = n_jobs
+        self.memory = memory
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the rows, and learn the background of those that are single images."""
+        check_size(self.size)
+        rows = self._check(X, reset=True)
+        images = [row for row in rows if not isinstance(row, Video)]
+        self.has_boxes_ = any(getattr(row, "box", None) for row in images)
+        stills = [row for row, still in zip(images, _are_stills(images), strict=True) if still]
+        needs_background = self.detector is None and any(_lacks_box(row) for row in stills)
+        self.background_ = _shared_background(stills) if needs_background else None
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return uint8 windows of shape (n_images, height, width).
+
+        Rows that are whole videos give an object array of (n_frames, height, width).
+        """
+        return self._crop(X, part=0)
+
+    def locate(self, X: Any) -> np.ndarray:
+        """Return the person's (left, top, right, bottom) in pixels, or NaN, as (n_images, 4).
+
+        Rows that are whole videos give an object array of (n_frames, 4).
+        """
+        return self._crop(X, part=1)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the one result of each row, its window."""
+        return np.array(["window"], object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Let a pipeline choose its output. Windows fit in no table, so they stay an array."""
+        return self
+
+    def _check(self, X: Any, reset: bool) -> list[Any]:
+        if is_table(X):
+            X = validate_data(self, X, reset=reset)
+            check_non_negative(X, type(self).__name__)
+        return check_images(X)
+
+    def _crop(self, X: Any, part: int) -> np.ndarray:
+        rows = self._check(X, reset=False)
+        if not isinstance(rows[0], Video):
+            return self._crop_images(rows, part)
+        return ragged(
+            self._crop_images([Frame(row, i) for i in range(probe_video(row).n_frames)], part)
+            for row in rows
+        )
+
+    def _crop_images(self, rows: list[Any], part: int) -> np.ndarray:
+        isolate = self.isolate and not (self.detector or getattr(self, "has_boxes_", False))
+        window = {"size": check_size(self.size), "isolate": isolate}
+        options = {"n_jobs": self.n_jobs, "memory": self.memory, "label": "Finding the person"}
+        is_followed = np.array([self.detector is None and _lacks_box(row) for row in rows])
+        is_followed &= ~_are_stills(rows)
+        followed, alone = (np.flatnonzero(mask).tolist() for mask in (is_followed, ~is_followed))
+
+        videos = {id(rows[i].video): rows[i].video for i in followed}
+        whole = map_cached(crop_video, list(videos.values()), window, **options)
+        by_video = dict(zip(videos, whole, strict=True))
+        results = {i: by_video[id(rows[i].video)][part][rows[i].index] for i in followed}
+
+        finder = {"detector": self.detector, "background": getattr(self, "background_", None)}
+        singles = [rows[i] for i in alone]
+        crops = map_cached(crop_images, singles, window | finder, batch_by=batch_key, **options)
+        results |= {i: crop[part] for i, crop in zip(alone, crops, strict=True)}
+        return np.array([results[i] for i in range(len(rows))])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+
+def _lacks_box(row: Any) -> bool:
+    return getattr(row, "box", None) is None
+
+
+def _are_stills(rows: list[Any]) -> np.ndarray:
+    """Tell the single images from the frames of videos, probing each video once."""
+    keys = [id(getattr(row, "video", None)) for row in rows]
+    answers = {key: is_still(row) for key, row in dict(zip(keys, rows, strict=True)).items()}
+    return np.array([answers[key] for key in keys], bool)
+
+
+def _shared_background(stills: list[Any]) -> Background | None:
+    """Return the scene behind single images, or None if they are not from one fixed camera."""
+    chosen = load_images([stills[i] for i in spread_evenly(len(stills))], color=True)
+    if len({image.shape[:2] for image in chosen}) > 1:
+        return None
+    return estimate_background(np.stack([shrink_for_search(as_rgb(image)) for image in chosen]))

@@ -1,0 +1,194 @@
+"""Cutting the person's window out of frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from sk_egoheight._core.rows import iter_images
+from sk_egoheight.io._video.errors import UnsupportedFootageError
+from sk_egoheight.io._video.frames import fitted_size, stream_frames
+from sk_egoheight.io._video.images import resize, set_channels, to_uint8
+from sk_egoheight.io._video.probe import probe_video
+from sk_egoheight.io._video.source import Frame, Video
+from sk_egoheight.preprocessing._person.background import (
+    N_SAMPLES,
+    are_lit,
+    estimate_background,
+)
+from sk_egoheight.preprocessing._person.detector import detect_subject
+from sk_egoheight.preprocessing._person.silhouette import (
+    LEAST_PIXELS,
+    Background,
+    Box,
+    Silhouette,
+    find_silhouette,
+)
+
+_READ_SIDE = 960
+_SEARCH_SIDE = 320
+_MARGIN = 0.06
+# An isolated person is lifted this far above the black around them, so dark clothes keep an edge.
+_LIFT = 96
+_NOWHERE = (np.nan,) * 4
+
+
+def cut_window(
+    image: np.ndarray,
+    box: Sequence[float],
+    size: tuple[int, int],
+    centre: float | None = None,
+    mask: np.ndarray | None = None,
+) -> np.ndarray:
+    """Scale `box` of an RGB image, by one factor for both sides, to fill a grey window of `size`.
+
+    The window's middle column is `centre`, or the box's. `mask` spans the image at any resolution,
+    and what it leaves out becomes black.
+    """
+    left, top, right, bottom = box
+    middle = np.array([(left + right) / 2 if centre is None else centre, (top + bottom) / 2])
+    step = max((bottom - top) * (1 + 2 * _MARGIN) / size[0], (right - left) / size[1])
+    sides = np.array(size[::-1]) * step
+    corner = middle - sides / 2
+    whole = np.array(image.shape[1::-1])
+    low = np.floor(corner).clip(0, whole - 1).astype(int)
+    high = np.ceil(corner + sides).clip(low + 1, whole).astype(int)
+    grey = cv2.cvtColor(image[low[1] : high[1], low[0] : high[0]], cv2.COLOR_RGB2GRAY)
+    if step > 1.2:
+        grey = cv2.GaussianBlur(grey, (0, 0), 0.4 * np.sqrt(step**2 - 1))
+    window = _sample(grey, corner - low, np.full(2, step), size, cv2.BORDER_REPLICATE)
+    if mask is None:
+        return window
+    shrink = mask.shape[::-1] / whole
+    cover = _sample(mask, corner * shrink, step * shrink, size, cv2.BORDER_CONSTANT)
+    lifted = cv2.convertScaleAbs(window, alpha=1 - _LIFT / 255, beta=_LIFT)
+    return cv2.multiply(lifted, cover, scale=1 / 255)
+
+
+def _sample(
+    image: np.ndarray, corner: np.ndarray, step: np.ndarray, size: tuple[int, int], border: int
+) -> np.ndarray:
+    to_image = np.column_stack([np.diag(step), corner + step / 2 - 0.5])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, to_image, size[::-1], flags=flags, borderMode=border)
+
+
+def spread_evenly(count: int) -> np.ndarray:
+    """Choose which of `count` frames the background is learned from."""
+    return np.linspace(0, count - 1, min(count, N_SAMPLES)).round().astype(int)
+
+
+def shrink_for_search(image: np.ndarray) -> np.ndarray:
+    """Bring an RGB image to the size at which backgrounds are compared."""
+    return resize(image, fitted_size(image.shape[0], image.shape[1], _SEARCH_SIDE))
+
+
+def _read_samples(video: Video, indices: np.ndarray) -> np.ndarray:
+    frames = stream_frames(video, indices=indices, color=True, max_side=_READ_SIDE)
+    return np.stack([shrink_for_search(frame) for frame, _ in frames])
+
+
+def video_background(video: Video) -> Background:
+    """Return the background of a video, which must come from a fixed camera."""
+    indices = spread_evenly(probe_video(video).n_frames)
+    samples = _read_samples(video, indices)
+    first, last = indices[are_lit(samples)][[0, -1]]
+    if last - first < indices[-1]:  # A black lead-in or end has used up some of the samples.
+        samples = _read_samples(video, first + spread_evenly(last - first + 1))
+    background = estimate_background(samples)
+    if background is None:
+        raise UnsupportedFootageError(
+            f"{video.name}: the background does not hold still, so the person cannot be told "
+            "from it. For a moving camera, fit and predict with boxes or with a detector"
+        )
+    return background
+
+
+def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Follow the subject through a video. Return every frame's window and box."""
+    info = probe_video(video)
+    background = video_background(video)
+    windows = np.zeros((info.n_frames, *size), np.uint8)
+    boxes = np.full((info.n_frames, 4), np.nan)
+    last = None
+    for index, (frame, _) in enumerate(stream_frames(video, color=True, max_side=_READ_SIDE)):
+        found = find_silhouette(shrink_for_search(frame), background, last)
+        if found:
+            last = boxes[index] = found.box
+            windows[index] = _cut_silhouette(frame, found, size, isolate)
+    return windows, boxes * _ratios((info.height, info.width), background["edges"].shape)
+
+
+def _ratios(shape: Sequence[int], other: Sequence[int]) -> np.ndarray:
+    """Return what takes a box in an image of the `other` shape to one of `shape`."""
+    return np.array([shape[1] / other[1], shape[0] / other[0]] * 2)
+
+
+def _cut_silhouette(
+    image: np.ndarray, found: Silhouette, size: tuple[int, int], isolate: bool
+) -> np.ndarray:
+    ratios = _ratios(image.shape, found.mask.shape)
+    mask = found.mask if isolate else None
+    return cut_window(image, found.box * ratios, size, found.centre * ratios[0], mask)
+
+
+def is_still(row: Any) -> bool:
+    """Whether an image row has no video around it."""
+    return not isinstance(row, Frame) or probe_video(row.video).n_frames == 1
+
+
+def as_rgb(image: np.ndarray) -> np.ndarray:
+    """Turn a grey or colour image of any type into uint8 RGB."""
+    return set_channels(np.ascontiguousarray(to_uint8(image)), color=True)
+
+
+def crop_images(
+    rows: list[Any],
+    size: tuple[int, int],
+    isolate: bool,
+    detector: str | None,
+    background: Background | None,
+) -> list[tuple[np.ndarray, Box]]:
+    """Return the window and box of each still, or of each frame from one video, on its own."""
+    if isolate and not is_still(rows[0]):
+        background = video_background(rows[0].video)
+    crops = {}
+    for position, pixels in iter_images(rows, color=True):
+        row, image = rows[position], as_rgb(pixels)
+        name = getattr(row, "name", "an image in memory")
+        box = getattr(row, "box", None)
+        if box and (min(box[2:]) <= 0 or box[0] >= image.shape[1] or box[1] >= image.shape[0]):
+            raise ValueError(f"{name}: the box {box} lies outside the image")
+        if detector and not box:
+            box = detect_subject(image, detector)
+        if detector or (box and not isolate):
+            crop = (cut_window(image, box, size), box) if box else None
+        else:
+            crop = _subtract(image, name, background, box, size, isolate)
+        crops[position] = crop or (np.zeros(size, np.uint8), _NOWHERE)
+    return [crops[position] for position in range(len(rows))]
+
+
+def _subtract(
+    image: np.ndarray,
+    name: str,
+    background: Background | None,
+    box: Box | None,
+    size: tuple[int, int],
+    isolate: bool,
+) -> tuple[np.ndarray, Box] | None:
+    if min(image.shape[:2]) < LEAST_PIXELS:
+        return None
+    small = shrink_for_search(image)
+    if background is None or background["edges"].shape != small.shape[:2]:
+        raise UnsupportedFootageError(
+            f"{name}: a single image has no video from which to learn the background. Pass "
+            "Frame(video, index), fit on images from the same fixed camera, or fit with boxes "
+            "or a detector"
+        )
+    ratios = _ratios(image.shape, small.shape)
+    found = find_silhouette(small, background, within=box and tuple(box / ratios))
+    if not found:
+        return None
+    return _cut_silhouette(image, found, size, isolate), tuple(found.box * ratios)
