@@ -87,11 +87,13 @@ from .plotting import WalkDisplay as WalkDisplay
 from .plotting import write_height_report as write_height_report
 from .plotting import write_pose_report as write_pose_report
 from .pose import ANGLE_NAMES as ANGLE_NAMES
+from .pose import CLINICAL_ANGLE_NAMES as CLINICAL_ANGLE_NAMES
 from .pose import JOINT_NAMES as JOINT_NAMES
 from .pose import PART_NAMES as PART_NAMES
 from .pose import CameraCalibration as CameraCalibration
 from .pose import Skeleton as Skeleton
 from .pose import angles_to_rotations as angles_to_rotations
+from .pose import clinical_angles as clinical_angles
 from .pose import euler_to_matrix as euler_to_matrix
 from .pose import forward_kinematics as forward_kinematics
 from .pose import matrix_to_euler as matrix_to_euler

@@ -1,4 +1,6 @@
 from ._camera import CameraCalibration as CameraCalibration
+from ._clinical import CLINICAL_ANGLE_NAMES as CLINICAL_ANGLE_NAMES
+from ._clinical import clinical_angles as clinical_angles
 from ._kinematics import angles_to_rotations as angles_to_rotations
 from ._kinematics import forward_kinematics as forward_kinematics
 from ._kinematics import rotations_to_angles as rotations_to_angles
