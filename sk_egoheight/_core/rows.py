@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ def ragged(rows: Iterable[Any]) -> np.ndarray:
 
 def is_table(X: Any) -> bool:
     """Whether `X` is scikit-learn's ordinary input, rather than rows of paths or arrays."""
+    if _has_fact_columns(X):
+        return False
     if isinstance(X, list | tuple):
         first = X[0] if X else 0
     elif hasattr(X, "__array__"):
@@ -45,7 +48,9 @@ def is_table(X: Any) -> bool:
 
 
 def list_rows(X: Any) -> list[Any]:
-    """The rows of a list, an array, a pandas column or a one-column frame."""
+    """The rows of a list, an array, a pandas column, or a frame of videos and their facts."""
+    if _has_fact_columns(X):
+        return _videos_with_facts(X)
     if isinstance(X, _ROW_TYPES) or not (isinstance(X, Sequence) or hasattr(X, "__array__")):
         raise ValueError(f"X must hold one row per video or image, as in [{X!r}]")
     if not isinstance(X, list | tuple):
@@ -168,6 +173,25 @@ def batch_key(position: int, row: Any) -> Any:
     if isinstance(row, Frame) and not is_image_path(row.video.name):
         return "video", _source_key(row.video)
     return position // 64
+
+
+def _has_fact_columns(X: Any) -> bool:
+    """Whether `X` is a DataFrame with other columns beside one of videos."""
+    if not hasattr(X, "iloc") or X.ndim != 2 or X.shape[1] < 2 or not len(X):
+        return False
+    cells = X.iloc[:1].to_numpy()[0]
+    return cells.dtype == object and any(isinstance(c, _ROW_TYPES) or np.ndim(c) > 2 for c in cells)
+
+
+def _videos_with_facts(X: Any) -> list[Video]:
+    facts = [field.name for field in fields(Video)[1:]]
+    others = [name for name in X.columns if name not in facts]
+    if len(others) != 1 or not X.columns.is_unique:
+        raise ValueError(
+            f"X has the columns {', '.join(map(str, X.columns))}. Beside one column of videos "
+            f"it can have only {', '.join(facts)}, each once"
+        )
+    return [Video(row.pop(others[0]), **row) for row in X.to_dict("records")]
 
 
 def _source_key(video: Video) -> str | int:

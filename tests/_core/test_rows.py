@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 from sk_egoheight import Frame, FrameSampler, ImageTransformer, UnsupportedFootageError, Video
+from sk_egoheight._core.rows import check_videos
 from tests.footage import encode, numbered
 
 
@@ -68,3 +69,22 @@ def test_a_portrait_video_is_refused_by_a_landscape_model(path, tmp_path):
     with pytest.raises(UnsupportedFootageError, match=r"tall\.mp4: the video is portrait"):
         FrameSampler().fit([path]).transform([portrait])
     assert len(FrameSampler().fit([path, portrait]).transform([portrait])) == 1
+
+
+@pytest.mark.parametrize("dtype", [float, "Float64", "Int64", object])
+@pytest.mark.parametrize("columns", [["video", "fps", "fov"], ["fov", "fps", "video"]])
+def test_columns_beside_the_videos_are_their_facts(path, columns, dtype):
+    facts = pd.DataFrame({"fps": [12, None], "fov": [None, 64]}, index=[7, 3], dtype=dtype)
+    X = facts.assign(video=[path, Video(path, speed=1.2)])[columns]
+    assert [video.facts for video in check_videos(X)] == [{"fps": 12}, {"fov": 64, "speed": 1.2}]
+    assert Brightness(1).fit_transform(X)[1].ravel().tolist() == list(range(6))
+
+
+def test_frames_in_memory_take_their_rate_from_a_column():
+    X = pd.DataFrame({"video": [numbered(6), numbered(4)], "fps": [10, 20]})
+    assert [video.fps for video in check_videos(X)] == [10, 20]
+
+
+def test_a_column_that_is_no_fact_is_named(path):
+    with pytest.raises(ValueError, match=r"columns video, height_cm\. .* only fps, fov"):
+        FrameSampler().fit(pd.DataFrame({"video": [path], "height_cm": [150]}))
