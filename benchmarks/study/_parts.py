@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 import sk_egoheight as ego
 from benchmarks.study._svc import FrameKernels, svc_rows
 from benchmarks.study._trials import HEIGHT, Trial, backgrounds_of, class_labels
-from sk_egoheight._core.models import fit_by_group, steps_of
+from sk_egoheight._core.models import fit_by_group, steps_of, transform_through
 from sk_egoheight._core.rows import ragged
 from sk_egoheight.geometry._measurement import MEASURES
 from sk_egoheight.inference._height_models import answer_with_model
@@ -130,9 +130,7 @@ def _descriptor_svcs(name: str, trial: Trial, settings: Settings) -> Rows:
 def _split_last(model: Any, X: Any) -> tuple[Any, Any]:
     """The model's last step, and `X` as it reaches that step."""
     *transformers, last = steps_of(model)
-    for step in transformers:
-        X = step.transform(X)
-    return last, X
+    return last, transform_through(transformers, X)
 
 
 def _fitted(trial: Trial, model: Any, targets: np.ndarray) -> Any:

@@ -1,17 +1,19 @@
 """Calling a pipeline the same way whether or not metadata routing is on."""
 
+from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
-from sk_egoheight._core.groups import group_parameters
+from sk_egoheight._core.metadata import fit_with_metadata
 
 
 def fit_by_group(model: Any, X: Any, y: Any, groups: Any) -> Any:
     """Fit the model, giving `groups` to each step and splitter that takes them."""
     with config_context(enable_metadata_routing=False):
-        return model.fit(X, y, **dict.fromkeys(group_parameters(model), groups))
+        return fit_with_metadata(model, X, y, groups=groups)
 
 
 def steps_of(model: Any) -> list[Any]:
@@ -21,3 +23,19 @@ def steps_of(model: Any) -> list[Any]:
     if isinstance(model, Pipeline):
         return [part for _, step in model.steps if hasattr(step, "fit") for part in steps_of(step)]
     return [model]
+
+
+def transform_through(steps: list[Any], X: Any, watch: Callable[..., Any] | None = None) -> Any:
+    """Pass `X` through fitted transformers, and call `watch` with each one and its output."""
+    for step in steps:
+        X = step.transform(X)
+        if watch:
+            watch(step, X)
+    return X
+
+
+def predict_with(estimator: Any, X: Any, option: str) -> tuple[Any, Any]:
+    """Return predictions and the uncertainty that `option` asks for, or None if none is offered."""
+    if option in signature(estimator.predict).parameters:
+        return estimator.predict(X, **{option: True})
+    return estimator.predict(X), None

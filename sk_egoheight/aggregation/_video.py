@@ -4,10 +4,8 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.utils import Tags, check_random_state, get_tags
-from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
@@ -17,7 +15,8 @@ from sklearn.utils.validation import (
     column_or_1d,
 )
 
-from sk_egoheight._core.groups import group_parameters
+from sk_egoheight._core.metadata import fit_with_metadata, routes_to
+from sk_egoheight._core.models import steps_of
 from sk_egoheight._core.rows import check_sequences
 from sk_egoheight.aggregation._unroll import Unrolled
 
@@ -37,7 +36,7 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
     def _check_target(self, y: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Fit the estimator on frames, each labelled like its video.
 
         Parameters
@@ -49,6 +48,8 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
         groups : array-like of shape (n_videos,), optional
             Passed on, frame by frame, to an estimator that validates by group.
             Without it, each video is a group.
+        sample_weight : array-like of shape (n_videos,), optional
+            Each frame gets the weight of its video.
         """
         rows = check_sequences(X, self, reset=True)
         if y is None:
@@ -56,11 +57,16 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         y = self._check_target(y)
-        check_consistent_length(rows, y, groups)
+        check_consistent_length(rows, y, groups, sample_weight)
         frames = Unrolled(self._training_frames(rows))
-        frame_groups = frames.owners if groups is None else frames.repeat(groups)
-        routed = dict.fromkeys(_group_parameters(self.estimator), frame_groups)
-        self.estimator_ = clone(self.estimator).fit(frames.stack(), frames.repeat(y), **routed)
+        metadata = {"groups": frames.owners if groups is None else frames.repeat(groups)}
+        if sample_weight is not None:
+            if not routes_to(last := steps_of(self.estimator)[-1], "sample_weight"):
+                raise ValueError(f"{type(last).__name__} takes no sample_weight")
+            metadata["sample_weight"] = frames.repeat(sample_weight)
+        self.estimator_ = fit_with_metadata(
+            clone(self.estimator), frames.stack(), frames.repeat(y), **metadata
+        )
         return self
 
     def predict_frames(self, X: Any) -> np.ndarray:
@@ -205,9 +211,3 @@ class VideoClassifier(ClassifierMixin, _VideoEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the mean decision values of each video."""
         return self._pooled("decision_function", X)
-
-
-def _group_parameters(estimator: Any) -> list[str]:
-    if get_config()["enable_metadata_routing"]:
-        return list(get_routing_for_object(estimator).consumes("fit", ["groups"]))
-    return group_parameters(estimator)

@@ -1,12 +1,13 @@
 """Predicting a batch with a fitted model, so that a bad video costs only its own row."""
 
-import inspect
 import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from sk_egoheight._core.base import VideoTransformer
-from sk_egoheight._core.models import steps_of
+from sk_egoheight._core.models import predict_with, steps_of, transform_through
 from sk_egoheight._core.rows import list_rows
 from sk_egoheight.inference._answer import INPUT_FAULTS, Answer
 from sk_egoheight.io._video.probe import check_video
@@ -39,22 +40,18 @@ def _isolating(model: Any, videos: list[Any]) -> list[Answer]:
 
 def _predict(model: Any, videos: list[Any]) -> list[Answer]:
     *transformers, last = steps_of(model)
-    features: Any = videos
     refusals = []
-    for step in transformers:
-        features = step.transform(features)
+
+    def note_refusals(step: Any, output: Any) -> None:
         if isinstance(step, VideoTransformer):
-            refusals.append([step._refusal(row) for row in list_rows(features)])
+            refusals.append([step._refusal(row) for row in list_rows(output)])
+
+    features = transform_through(transformers, videos, note_refusals)
     if hasattr(last, "refusals"):
         refusals.append(last.refusals(features))
-    if "return_interval" in inspect.signature(last.predict).parameters:
-        heights, intervals = last.predict(features, return_interval=True)
-        answers = [
-            Answer(float(height), float(low), float(high))
-            for height, (low, high) in zip(heights, intervals, strict=True)
-        ]
-    else:
-        answers = [Answer(float(height)) for height in last.predict(features)]
+    heights, intervals = predict_with(last, features, "return_interval")
+    rows = np.column_stack([heights] if intervals is None else [heights, intervals])
+    answers = [Answer(*row) for row in rows.astype(float).tolist()]
     missing = [not math.isfinite(answer.height_cm or 0) for answer in answers]
     refusals.append(["the model gives no height" if gap else None for gap in missing])
     return [

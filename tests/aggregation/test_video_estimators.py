@@ -1,21 +1,42 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from sklearn import config_context
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifierCV
-from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_predict
+from sklearn import config_context, get_config
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import RFECV
+from sklearn.linear_model import (
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifierCV,
+    RidgeCV,
+)
+from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, cross_val_predict
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from sk_egoheight import VideoClassifier, VideoRegressor
 
+MAE = "neg_mean_absolute_error"
 LEVELS = np.tile([0, 1, 2], 4)
 PEOPLE = np.repeat(list("abcd"), 3)
 _noise = np.random.default_rng(0)
 VIDEOS = [
     np.eye(3)[level] + _noise.normal(0, 0.1, (3 + number, 3)) for number, level in enumerate(LEVELS)
 ]
+
+
+class Spy(GroupKFold):
+    groups = set()  # noqa: RUF012
+
+    def split(self, X, y=None, groups=None):
+        self.groups.add("".join(sorted(set(groups))))
+        return super().split(X, y, groups)
 
 
 def test_a_videos_estimate_is_the_mean_of_its_frames():
@@ -90,3 +111,50 @@ def test_groups_reach_a_search_inside_a_pipeline(routing):
     with config_context(enable_metadata_routing=routing):
         model = VideoRegressor(make_pipeline(search)).fit(VIDEOS, LEVELS, groups=PEOPLE)
     assert model.estimator_[-1].n_splits_ == 4
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("tuned", [RidgeCV, LassoCV, partial(RFECV, Ridge())])
+def test_groups_reach_an_estimator_that_tunes_itself(tuned, routing):
+    Spy.groups.clear()
+    with config_context(enable_metadata_routing=routing):
+        model = VideoRegressor(tuned(cv=Spy(2))).fit(VIDEOS, LEVELS, groups=PEOPLE)
+    assert Spy.groups == {"abcd"}
+    np.testing.assert_allclose(model.predict(VIDEOS), LEVELS, atol=0.25)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        Ridge(),
+        make_pipeline(StandardScaler(), Ridge()),
+        TransformedTargetRegressor(Ridge()),
+        GridSearchCV(Ridge(), {"alpha": [1]}, cv=LeaveOneGroupOut(), scoring=MAE),
+        GridSearchCV(TransformedTargetRegressor(Ridge()), {}, cv=LeaveOneGroupOut()),
+        RidgeCV([1.0], cv=GroupKFold(2), scoring=MAE),
+    ],
+)
+def test_a_weight_counts_as_repeats_of_the_video(estimator):
+    counts = np.arange(len(VIDEOS)) % 4 + 1
+    rows = np.repeat(np.arange(len(VIDEOS)), counts)
+    repeated = VideoRegressor(estimator).fit([VIDEOS[i] for i in rows], LEVELS[rows], PEOPLE[rows])
+    weighted = VideoRegressor(estimator).fit(VIDEOS, LEVELS, PEOPLE, sample_weight=counts)
+    np.testing.assert_allclose(weighted.predict(VIDEOS), repeated.predict(VIDEOS))
+    assert not get_config()["enable_metadata_routing"]
+
+
+def test_weights_follow_the_users_requests_with_routing_on():
+    weights = (LEVELS != 1) * 1.0
+    with config_context(enable_metadata_routing=True):
+        inner = make_pipeline(LogisticRegression())
+        with pytest.raises(ValueError, match="not explicitly set"):
+            VideoClassifier(inner).fit(VIDEOS, LEVELS, sample_weight=weights)
+        inner[0].set_fit_request(sample_weight=True)
+        pipeline = make_pipeline(VideoClassifier(inner).set_fit_request(sample_weight=True))
+        assert set(pipeline.fit(VIDEOS, LEVELS, sample_weight=weights).predict(VIDEOS)) == {0, 2}
+
+
+def test_weights_that_the_estimator_cannot_take_are_refused():
+    model = VideoRegressor(make_pipeline(StandardScaler(), KNeighborsRegressor()))
+    with pytest.raises(ValueError, match="KNeighborsRegressor takes no sample_weight"):
+        model.fit(VIDEOS, LEVELS, sample_weight=np.ones(len(VIDEOS)))

@@ -1,12 +1,11 @@
 """Asking a fitted model for poses, with no number where nobody is."""
 
-import inspect
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sk_egoheight._core.models import steps_of
+from sk_egoheight._core.models import predict_with, steps_of, transform_through
 from sk_egoheight.pose._smoothing import smooth_poses
 from sk_egoheight.preprocessing._person.cropper import PersonCropper
 
@@ -61,14 +60,7 @@ def estimate_poses(model: Any, frames: np.ndarray) -> PoseEstimates:
 
 
 def _predict(steps: list[Any], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    *transformers, last = steps
-    for step in transformers:
-        rows = step.transform(rows)
-    if "return_std" in inspect.signature(last.predict).parameters:
-        mean, std = last.predict(rows, return_std=True)
-    else:
-        mean, std = last.predict(rows), np.nan
-    mean, std = (
-        each.astype(float).reshape(len(rows), -1) for each in np.broadcast_arrays(mean, std)
-    )
+    mean, std = predict_with(steps[-1], transform_through(steps[:-1], rows), "return_std")
+    pair = np.broadcast_arrays(mean, np.nan if std is None else std)
+    mean, std = (each.astype(float).reshape(len(rows), -1) for each in pair)
     return mean, std
