@@ -1,5 +1,5 @@
 import ast
-import importlib
+import importlib.util
 import re
 import subprocess
 import sys
@@ -15,28 +15,68 @@ TOP_DOWN = [
     *["datasets", "geometry", "nn", "gaussian_process", "aggregation", "features"],
     *["preprocessing", "metrics", "_core", "io", "pose", "_utils"],
 ]
+# Where each name at the top of the package comes from.
+HOMES = {
+    node.names[0].name: node.module
+    for node in ast.parse((PACKAGE / "__init__.pyi").read_text(encoding="utf-8")).body
+    if isinstance(node, ast.ImportFrom)
+}
+
+
+def imports_in(source, package):
+    """The full path of all that a module imports, or reaches through the top of the package."""
+    nodes, tops = list(ast.walk(ast.parse(source))), set()
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                yield alias.name
+                bound = alias.name if alias.asname else alias.name.partition(".")[0]
+                if bound == "sk_egoheight":
+                    tops.add(alias.asname or bound)
+        elif isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in tops:
+            yield f"sk_egoheight.{node.attr}"
 
 
 def imports():
     for path in PACKAGE.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from ((path, alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield from ((path, f"{node.module}.{alias.name}") for alias in node.names)
+        package = ".".join(path.relative_to(PACKAGE.parent).parent.parts)
+        yield from ((path, name) for name in imports_in(path.read_text(encoding="utf-8"), package))
+
+
+def points_up(name, layer):
+    package, _, rest = name.partition(".")
+    target = rest.partition(".")[0]
+    if package != "sk_egoheight" or target in ("", "__version__", "__all__"):
+        return False
+    return TOP_DOWN.index(HOMES.get(target, target)) < TOP_DOWN.index(layer)
 
 
 def test_imports_point_down():
-    def rank(name):
-        return TOP_DOWN.index(name.removesuffix(".py"))
-
-    upward = [
+    assert not [
         (path, name)
         for path, name in imports()
-        if name.startswith("sk_egoheight.")
-        and rank(name.split(".")[1]) < rank(path.relative_to(PACKAGE).parts[0])
+        if points_up(name, path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
     ]
-    assert not upward
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import sk_egoheight as sk; sk.load_model",
+        "import sk_egoheight.io; sk_egoheight.load_model",
+        "from sk_egoheight import load_model",
+        "from sk_egoheight import persistence",
+        "from ..persistence import load_model",
+    ],
+)
+def test_no_way_of_importing_escapes_the_layers(source):
+    names = list(imports_in(source, "sk_egoheight.features"))
+    assert any(points_up(name, "features") for name in names)
+    assert not any(points_up(name, "cli") for name in names)
 
 
 def test_nothing_private_is_taken_from_scikit_learn():

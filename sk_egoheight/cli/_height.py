@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-import sk_egoheight as sk
 from sk_egoheight._utils.text import number, printable, span
 from sk_egoheight.cli._common import (
     device_option,
@@ -40,7 +39,9 @@ _methods_option = partial(
 @seed_option
 def demo(folder: str, people: int, report: str | None, **options: Any) -> None:
     """Simulate a few walks, leave one person out, and write a report."""
-    data = sk.make_egoheights(
+    from sk_egoheight.datasets import make_egoheights
+
+    data = make_egoheights(
         os.path.join(folder, f"walks-{people}-people-seed-{options['seed']}"),
         n_people=people,
         random_state=options["seed"],
@@ -83,13 +84,15 @@ def evaluate(labels: str, **options: Any) -> None:
 def fit(labels: str, output: str, method: str, seed: int, as_json: bool, **options: Any) -> None:
     """Train on every walk in LABELS, and save the model."""
     from sk_egoheight._core.models import fit_by_group
+    from sk_egoheight.persistence import save_model
+    from sk_egoheight.pipelines import make_height_pipeline
 
     data = _load(labels, [method], [output])
-    model = sk.make_height_pipeline(method, random_state=seed, **options)
+    model = make_height_pipeline(method, random_state=seed, **options)
     fit_by_group(model, data.videos, data.heights, data.groups)
     videos, people = len(data.videos), len(set(data.groups))
     notes = {"task": "height", "method": method, "videos": videos, "people": people}
-    sk.save_model(model, output, notes=notes)
+    save_model(model, output, notes=notes)
     if as_json:
         print_json({"model": output, **notes})
     else:
@@ -97,10 +100,11 @@ def fit(labels: str, output: str, method: str, seed: int, as_json: bool, **optio
 
 
 def _load(labels: str, methods: list[str], outputs: list[str | None]) -> Any:
+    from sk_egoheight.datasets import load_egoheights
     from sk_egoheight.pipelines._height import shortest_video
 
     check_outputs(outputs, [labels])
-    data = sk.load_egoheights(labels, min_seconds=max(map(shortest_video, methods)))
+    data = load_egoheights(labels, min_seconds=max(map(shortest_video, methods)))
     check_outputs(outputs, data.videos)
     return data
 
@@ -115,9 +119,10 @@ def _evaluate(
     as_json: bool,
     **options: Any,
 ) -> None:
+    from sk_egoheight.evaluation import evaluate_heights
     from sk_egoheight.io._tables.table import write_table
 
-    evaluation = sk.evaluate_heights(data, random_state=seed, **options)
+    evaluation = evaluate_heights(data, random_state=seed, **options)
     summary = evaluation.summary()
     # Printing comes first, so that a full disk cannot cost the result of a long run.
     if as_json:
@@ -127,7 +132,9 @@ def _evaluate(
     if predictions:
         write_table(evaluation.predictions.round(2), predictions)
     if report:
-        sk.write_height_report(evaluation, report, source=source)
+        from sk_egoheight.plotting import write_height_report
+
+        write_height_report(evaluation, report, source=source)
         if not as_json:
             click.echo(f"\nReport: {printable(report)}")
 

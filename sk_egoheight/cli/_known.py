@@ -5,20 +5,21 @@ from typing import Any
 
 import click
 
-import sk_egoheight as sk
 from sk_egoheight.cli._common import add_options
 
 
 def _priors(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> Any:
     if not pairs:
         return None
-    names, sizes = vars(sk.Priors()), {}
+    from sk_egoheight.geometry import Priors
+
+    names, sizes = vars(Priors()), {}
     try:
         for name, _, value in (pair.partition("=") for pair in pairs):
             if (name := name.replace("-", "_")) not in names or not value:
                 raise ValueError(f"give NAME=VALUE, with one of {', '.join(names)}")
             sizes[name] = float(value)
-        return sk.Priors(**sizes)
+        return Priors(**sizes)
     except ValueError as error:
         raise click.BadParameter(str(error)) from error
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import sk_egoheight as sk
 from sk_egoheight._utils.text import number, printable, span
 from sk_egoheight.cli._common import work_command
 from sk_egoheight.cli._known import known_options
@@ -24,10 +23,12 @@ def track(
 
     Each segment gets an activity, and a height or the reason why it has none.
     """
+    from sk_egoheight.geometry import track_height
+    from sk_egoheight.io import Video
     from sk_egoheight.io._tables.table import write_table
 
     check_outputs([output], [path, imu])
-    segments = sk.track_height(sk.Video(path, fps=fps, imu=imu), **options)
+    segments = track_height(Video(path, fps=fps, imu=imu), **options)
     records = json.loads(segments.to_json(orient="records"))
     if as_json:
         print_json(records)

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline, make_pipeline
 
-import sk_egoheight as sk
+from sk_egoheight import aggregation, features, geometry, nn, preprocessing
 from sk_egoheight.pipelines._methods import HEIGHT_METHODS
 
 
@@ -51,20 +51,20 @@ def make_height_pipeline(
         raise ValueError(f"method must be one of {', '.join(HEIGHT_METHODS)}, not {method!r}")
     work: dict[str, Any] = {"n_jobs": n_jobs, "memory": memory}
     if method in ("auto", "geometry"):
-        geometry = sk.WalkGeometryTransformer(appearance=method == "auto", **work)
-        return Pipeline([("geometry", geometry), ("regressor", sk.GeometricHeightRegressor())])
+        measure = geometry.WalkGeometryTransformer(appearance=method == "auto", **work)
+        return Pipeline([("geometry", measure), ("regressor", geometry.GeometricHeightRegressor())])
     if method == "hog":
         from sklearn.linear_model import Ridge
 
         return make_pipeline(
-            sk.FrameSampler(step=15, size=96, **work),
-            sk.HOGTransformer(pixels_per_cell=(12, 12), cells_per_block=(2, 2), **work),
-            sk.VideoRegressor(Ridge(alpha=0.5)),
+            preprocessing.FrameSampler(step=15, size=96, **work),
+            features.HOGTransformer(pixels_per_cell=(12, 12), cells_per_block=(2, 2), **work),
+            aggregation.VideoRegressor(Ridge(alpha=0.5)),
         )
     streams = "both" if method == "two-stream" else method
     return make_pipeline(
-        sk.OpticalFlowStacker(**work),
-        sk.TwoStreamRegressor(streams=streams, random_state=random_state, device=device),
+        preprocessing.OpticalFlowStacker(**work),
+        nn.TwoStreamRegressor(streams=streams, random_state=random_state, device=device),
     )
 
 
