@@ -12,7 +12,7 @@ from sk_egoheight import evaluate_poses, load_humaneva
 from sk_egoheight._utils.text import number
 from sk_egoheight.cli._common import seed_option, work_command
 from sk_egoheight.cli._printing import print_json, print_table
-from sk_egoheight.evaluation._pose_splits import take_rows
+from sk_egoheight.evaluation._poses.splits import take_rows
 
 PUBLISHED = {"Walking": 6.38, "Jog": 4.21, "Box": 6.15}
 

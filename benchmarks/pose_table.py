@@ -10,7 +10,7 @@ from sklearn.utils import Bunch
 from benchmarks._data import REAL_DATA
 from benchmarks._pose_methods import pose_methods
 from sk_egoheight import evaluate_poses, make_poses
-from sk_egoheight.evaluation._pose_splits import take_rows
+from sk_egoheight.evaluation._poses.splits import take_rows
 
 ACTIONS = ("walk", "jog", "box")
 _MOST_TRAINING_ROWS = 1500

@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.study._trials import HEIGHT
-from sk_egoheight.evaluation._scores import mean_interval, score_method
+from sk_egoheight.evaluation._bootstrap import mean_interval
+from sk_egoheight.evaluation._heights.scores import score_method
 
 CLASS_SPLITS = ("static", "dynamic", "static to dynamic", "static to dynamic, same people")
 CROSSINGS = ("static to dynamic", "dynamic to static")

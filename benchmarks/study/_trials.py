@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import Bunch
 
 from sk_egoheight import bin_heights
-from sk_egoheight.evaluation._splits import height_folds
+from sk_egoheight.evaluation._heights.splits import height_folds
 
 BACKGROUNDS = ("static", "dynamic")
 HEIGHT = 0

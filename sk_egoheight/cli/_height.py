@@ -6,19 +6,21 @@ from typing import Any
 
 import click
 
-from sk_egoheight._utils.text import number, printable, span
+from sk_egoheight._utils.text import printable
 from sk_egoheight.cli._common import (
     device_option,
     report_option,
     seed_option,
     work_command,
 )
-from sk_egoheight.cli._outputs import (
-    MODEL_FILE,
-    TABLE_FILE,
-    check_outputs,
+from sk_egoheight.cli._evaluation import (
+    deliver,
+    predictions_option,
+    print_height_summary,
+    take_outputs,
 )
-from sk_egoheight.cli._printing import print_json, print_table
+from sk_egoheight.cli._outputs import MODEL_FILE, check_outputs
+from sk_egoheight.cli._printing import print_json
 from sk_egoheight.pipelines._methods import HEIGHT_METHODS
 
 _methods_option = partial(
@@ -49,7 +51,7 @@ def demo(folder: str, people: int, report: str | None, **options: Any) -> None:
     )
     report = report or os.path.join(folder, "report.html")
     check_outputs([report], data.videos)
-    _evaluate(data, "Simulated walks", report=report, predictions=None, **options)
+    _evaluate(data, "Simulated walks", report=report, **options)
 
 
 @work_command
@@ -62,7 +64,7 @@ def demo(folder: str, people: int, report: str | None, **options: Any) -> None:
     help="Leave one person out, or also train on one background and test on the other.",
 )
 @click.option("--same-people", is_flag=True, help="Across backgrounds, train on everyone.")
-@click.option("--predictions", type=TABLE_FILE, help="Write the held-out predictions here.")
+@predictions_option
 @report_option
 @seed_option
 @device_option
@@ -109,76 +111,17 @@ def _load(labels: str, methods: list[str], outputs: list[str | None]) -> Any:
     return data
 
 
-def _evaluate(
-    data: Any,
-    source: str,
-    *,
-    report: str | None,
-    predictions: str | None,
-    seed: int,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def _evaluate(data: Any, source: str, *, seed: int, **options: Any) -> None:
+    from sk_egoheight import plotting
     from sk_egoheight.evaluation import evaluate_heights
-    from sk_egoheight.io._tables.table import write_table
 
+    outputs = take_outputs(options)
     evaluation = evaluate_heights(data, random_state=seed, **options)
-    summary = evaluation.summary()
-    # Printing comes first, so that a full disk cannot cost the result of a long run.
-    if as_json:
-        print_json({"data": source, **summary, "report": report, "predictions": predictions})
-    else:
-        _print_summary(source, summary)
-    if predictions:
-        write_table(evaluation.predictions.round(2), predictions)
-    if report:
-        from sk_egoheight.plotting import write_height_report
-
-        write_height_report(evaluation, report, source=source)
-        if not as_json:
-            click.echo(f"\nReport: {printable(report)}")
-
-
-def _print_summary(source: str, summary: dict[str, Any]) -> None:
-    click.echo(
-        f"{printable(source)}: {summary['videos']} videos of {summary['people']} people, "
-        f"{summary['split']}"
+    deliver(
+        source,
+        evaluation.summary(),
+        print_height_summary,
+        lambda: evaluation.predictions.round(2),
+        lambda path: plotting.write_height_report(evaluation, path, source=source),
+        **outputs,
     )
-    scores = summary["methods"] | summary["baselines"]
-    print_table(
-        ["method", "MAE cm", "95 % interval", "MSE", "R2", "refused", "90 % intervals cover"],
-        (
-            [
-                name,
-                number(row["mae_cm"]),
-                span(row["mae_interval_cm"]),
-                number(row["mse_cm2"]),
-                number(row["r2"], 2),
-                row["refused"],
-                f"{100 * row['coverage']:.0f} %" if "coverage" in row else "-",
-            ]
-            for name, row in scores.items()
-        ),
-    )
-    if summary["differences"]:
-        print_table(
-            ["difference in MAE", "cm", "95 % interval"],
-            (
-                [
-                    f"{d['first']} less {d['second']}",
-                    number(d["difference_cm"]),
-                    span(d["interval_cm"]),
-                ]
-                for d in summary["differences"]
-            ),
-        )
-    for column in ("mount", "person"):
-        errors = [row.get(f"mae_cm_per_{column}", {}) for row in scores.values()]
-        if groups := scores["mean"].get(f"mae_cm_per_{column}"):
-            print_table(
-                [f"MAE cm by {column}", *scores],
-                (
-                    [group, *(number(by_group.get(group)) for by_group in errors)]
-                    for group in groups
-                ),
-            )

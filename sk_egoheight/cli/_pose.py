@@ -15,6 +15,12 @@ from sk_egoheight.cli._common import (
     seed_option,
     work_command,
 )
+from sk_egoheight.cli._evaluation import (
+    deliver,
+    predictions_option,
+    print_pose_summary,
+    take_outputs,
+)
 from sk_egoheight.cli._outputs import (
     MODEL_FILE,
     TABLE_FILE,
@@ -22,7 +28,7 @@ from sk_egoheight.cli._outputs import (
     check_outputs,
     check_video_output,
 )
-from sk_egoheight.cli._pose_printing import print_pose_summary, print_poses, print_video_summary
+from sk_egoheight.cli._pose_printing import print_poses, print_video_summary
 from sk_egoheight.cli._printing import print_json
 from sk_egoheight.pipelines._methods import POSE_METHODS
 
@@ -84,7 +90,7 @@ def demo(folder: str, people: int, seconds: float, report: str | None, **options
     help="What is left out; auto takes the first that the data allow.",
 )
 @_smooth_option
-@click.option("--predictions", type=TABLE_FILE, help="Write the held-out predictions here.")
+@predictions_option
 @report_option
 @seed_option
 def evaluate(**options: Any) -> None:
@@ -108,7 +114,7 @@ def fit(output: str, method: str, as_json: bool, **options: Any) -> None:
 
     SOURCE and MOTION are as for evaluate.
     """
-    from sk_egoheight.evaluation._pose import fit_poses
+    from sk_egoheight.evaluation._poses.evaluate import fit_poses
     from sk_egoheight.plotting._poses.overlay import usual_azimuth
 
     data = _load(options, [output])
@@ -225,29 +231,19 @@ def _pipeline(
 
 
 def _evaluate(
-    data: Any,
-    source: str,
-    *,
-    methods: list[str],
-    split: str,
-    report: str | None,
-    as_json: bool,
-    predictions: str | None = None,
-    smooth: bool = True,
-    **options: Any,
+    data: Any, source: str, *, methods: list[str], split: str, smooth: bool = True, **options: Any
 ) -> None:
-    from sk_egoheight.io._tables.table import write_table
+    from sk_egoheight import plotting
+    from sk_egoheight.evaluation import evaluate_poses
 
+    outputs = take_outputs(options)
     models = {method: _pipeline(method, data, **options) for method in methods}
-    evaluation = sk.evaluate_poses(data, models, split=split, smooth=smooth)
-    summary = evaluation.summary() | {"dropped_frames": data.n_dropped}
-    if as_json:
-        print_json({"data": source, **summary, "report": report, "predictions": predictions})
-    else:
-        print_pose_summary(source, summary)
-    if predictions:
-        write_table(evaluation.to_frame().round(5), predictions)
-    if report:
-        sk.write_pose_report(evaluation, report, source=source)
-        if not as_json:
-            click.echo(f"\nReport: {printable(report)}")
+    evaluation = evaluate_poses(data, models, split=split, smooth=smooth)
+    deliver(
+        source,
+        evaluation.summary() | {"dropped_frames": data.n_dropped},
+        print_pose_summary,
+        lambda: evaluation.to_frame().round(5),
+        lambda path: plotting.write_pose_report(evaluation, path, source=source),
+        **outputs,
+    )

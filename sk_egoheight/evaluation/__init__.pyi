@@ -1,4 +1,4 @@
-from ._height import HeightEvaluation as HeightEvaluation
-from ._height import evaluate_heights as evaluate_heights
-from ._pose import PoseEvaluation as PoseEvaluation
-from ._pose import evaluate_poses as evaluate_poses
+from ._heights.evaluate import HeightEvaluation as HeightEvaluation
+from ._heights.evaluate import evaluate_heights as evaluate_heights
+from ._poses.evaluate import PoseEvaluation as PoseEvaluation
+from ._poses.evaluate import evaluate_poses as evaluate_poses

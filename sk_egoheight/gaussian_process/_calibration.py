@@ -8,13 +8,13 @@ tells how unfamiliar a row is and costs one triangular solve for all outputs.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import norm, t
+from scipy.stats import t
 
+from sk_egoheight._utils.quantiles import COVERAGE, Z_90
 from sk_egoheight.gaussian_process._kernel import Hyperparameters
 from sk_egoheight.gaussian_process._posterior import Posterior
 from sk_egoheight.gaussian_process._targets import Encoding
 
-_COVERAGE = 0.9
 _STRETCHES = 3
 
 
@@ -47,12 +47,11 @@ def calibrate(
     groups: np.ndarray,
 ) -> Calibration:
     """Make the 90 % band of each output cover that share of its leave-one-group-out errors."""
-    upper = 0.5 + _COVERAGE / 2
     widening = 1.0
     if len(np.unique(groups)) == 1:
         groups = np.arange(len(X)) * _STRETCHES // len(X)
         # The errors in a stretch move together, so their spread rests on only so many draws.
-        widening = t.ppf(upper, _STRETCHES) / norm.ppf(upper)
+        widening = t.ppf((1 + COVERAGE) / 2, _STRETCHES) / Z_90
     kernels = posterior.state["kernels"]
     guide = _most_typical(kernels)
     rows, mean, guiding = posterior.held_out(X, targets, groups, Hyperparameters(*kernels[guide]))
@@ -66,5 +65,5 @@ def calibrate(
     unscaled = Calibration(guide, floor, gains, np.ones(y.shape[1]))
     predicted, deviations = encoding.decode(mean, unscaled.variance(kernels, guiding))
     ratios = np.abs(encoding.wrap(y[rows] - predicted)) / np.where(deviations > 0, deviations, 1)
-    factors = np.quantile(ratios, _COVERAGE, axis=0, method="higher") / norm.ppf(upper)
+    factors = np.quantile(ratios, COVERAGE, axis=0, method="higher") / Z_90
     return unscaled._replace(factors=widening * factors)

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import circmean
 
+from sk_egoheight._utils.quantiles import Z_90
 from sk_egoheight.pose import wrap_degrees
 
 # A 90 % band of this deviation is the whole circle.
-WIDEST_DEGREES = 180 / 1.645
+WIDEST_DEGREES = 180 / Z_90
 _SMALLEST_GAP = 45.0
 # The locked axes of a hinge, such as a knee, wander this much by rounding in motion capture files.
 _STILL_DEGREES = 0.01
@@ -76,7 +78,7 @@ def _mean_and_spread(y: np.ndarray, angular: bool) -> tuple[np.ndarray, np.ndarr
     offsets = y - y[0]
     if not angular:
         return y[0] + offsets.mean(axis=0), offsets.std(axis=0)
-    mean = np.angle(np.exp(1j * np.radians(offsets)).mean(axis=0), deg=True)
+    mean = circmean(offsets, 180, -180, axis=0)
     return wrap_degrees(y[0] + mean), np.sqrt(np.mean(wrap_degrees(offsets - mean) ** 2, axis=0))
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
+from sk_egoheight._utils.quantiles import Z_90
 from sk_egoheight.geometry._measurement import WalkMeasurement
 from sk_egoheight.geometry._scale.cues import (
     Stated,
@@ -207,7 +207,7 @@ def estimate_from(walk: WalkMeasurement, stated: Stated, priors: Priors) -> Heig
         result = replace(result, speed=speed, speed_low=low, speed_high=high)
     if mount:
         logs = posterior.summary(STATURE)
-        if np.ptp(logs) < _MEASURED_STATURE * 2 * ndtri(0.95) * priors.stature_spread:
+        if np.ptp(logs) < _MEASURED_STATURE * 2 * Z_90 * priors.stature_spread:
             stature, low, high = (np.exp(logs) * priors.stature_cm).tolist()
             result = replace(result, stature_cm=stature, stature_low_cm=low, stature_high_cm=high)
     return result
@@ -236,7 +236,7 @@ def _credit(
     total = sum(sound / variance for *_, variance, sound in parts)
     credited = []
     for name, height, variance, sound in parts:
-        reach = math.exp(ndtri(0.95) * math.sqrt(variance + footage_error(walk) ** 2))
+        reach = math.exp(Z_90 * math.sqrt(variance + footage_error(walk) ** 2))
         share = float(sound / variance / total)
         credited.append(Cue(name, height, share, height / reach, height * reach))
     return tuple(sorted(credited, key=lambda cue: -cue.share))

@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtri
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from sk_egoheight._core.rows import is_table
+from sk_egoheight._utils.quantiles import COVERAGE, Z_90
 from sk_egoheight.geometry._camera import Floats, Integers
 from sk_egoheight.geometry._scale.appearance_model import apply_appearance, fit_appearance
 from sk_egoheight.geometry._scale.empirical_bayes import apply_learned, learn_priors
@@ -23,7 +23,6 @@ from sk_egoheight.geometry._table import COLUMNS, check_columns, from_row, split
 from sk_egoheight.geometry._transformer import WalkGeometryTransformer
 
 _FOLDS = 10
-_COVERAGE = 0.9
 _UNSEEN_PLACE = 0.2  # Without appearance, this share of places that match in size are the same.
 _USEFUL_ERROR = 0.9  # of the labels' deviation; appearance that does no better says nothing
 # Whatever defeated geometry makes a video harder than the usual one, for appearance too.
@@ -205,7 +204,7 @@ class GeometricHeightRegressor(RegressorMixin, BaseEstimator):
                 # Where training applies, the labels have shown the error of real footage.
                 logs[i] = posterior.summary(HEIGHT, (1 - learned[i]) * footage_error(walk))
         by_appearance = reasons.astype(bool) & is_one_walk & (familiarity > 0.5) & is_useful
-        reach = ndtri((1 + _COVERAGE) / 2) * error
+        reach = Z_90 * error
         logs[by_appearance] = guesses[by_appearance, None] + [0, -reach, reach]
         reasons[by_appearance] = None
         return logs, learned, reasons
@@ -222,7 +221,7 @@ class GeometricHeightRegressor(RegressorMixin, BaseEstimator):
             scores.extend((np.abs(residuals) / (reach + 1e-9))[~reasons.astype(bool)])
         if not scores:
             return 1.0
-        quantile = np.quantile(scores, min(_COVERAGE * (1 + 1 / len(scores)), 1))
+        quantile = np.quantile(scores, min(COVERAGE * (1 + 1 / len(scores)), 1))
         n_people = people.max() + 1
         return float(np.clip(quantile, *_SCALES) ** (n_people / (n_people + _PSEUDO_PEOPLE)))
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.utils.validation import check_consistent_length
 
-from sk_egoheight.evaluation._height import HeightEvaluation
+from sk_egoheight.evaluation._heights.evaluate import HeightEvaluation
 from sk_egoheight.plotting._html import write_page
 
 

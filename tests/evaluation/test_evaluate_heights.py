@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
@@ -156,3 +157,22 @@ def test_the_networks_input_is_refused_in_slow_motion_and_time_lapse():
     model = make_pipeline(OpticalFlowStacker(), DummyRegressor())
     refused = evaluate_heights(data, {"net": model}).predictions.refused[:3]
     assert ["slow motion, time-lapse" in reason for reason in refused] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    "options", [{"splt": "static-to-dynamic"}, {"n_jobs": 2}, {"device": "cpu", "check_footage": 1}]
+)
+def test_options_that_would_have_no_effect_are_refused(data, options):
+    with pytest.raises(ValueError, match=f"^{next(iter(options))} cannot be applied"):
+        evaluate_heights(data, {"mine": reader()}, **options)
+
+
+def test_the_check_of_the_footage_takes_its_options_beside_own_estimators(data, tmp_path):
+    data.videos = [Video(np.zeros((50, 40, 60), np.uint8), fps=10)] * len(data.heights)
+    options = {"check_footage": True, "n_jobs": 1, "memory": tmp_path}
+    assert evaluate_heights(data, {"mine": reader()}, **options).summary()["refused"] == 12
+
+
+def test_videos_may_be_a_table_with_their_facts(data):
+    data.videos = pd.DataFrame({"video": data.videos, "fps": 10})
+    assert evaluate_heights(data, {"mine": reader(offset=2)}).summary()["mae_cm"] == 2

@@ -4,10 +4,11 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from sk_egoheight import Frame, PersonCropper, UnsupportedFootageError, Video, evaluate_poses
 from sk_egoheight.datasets._pose_bunch import Recording, gather
-from sk_egoheight.evaluation._pose_splits import pose_folds
+from sk_egoheight.evaluation._poses.splits import pose_folds
 
 N = 40
 
@@ -111,6 +112,10 @@ def test_empty_frames_and_a_moving_camera_are_counted_and_not_scored():
     summary = evaluate_poses(data, methods).summary()
     assert (summary["error"], summary["refused"], len(summary["refusals"])) == (1, N + 2, 1)
     assert summary["methods"]["zero, smoothed"]["refused"] == N + 2
+    for names in (["zero", "uncropped"], ["uncropped", "zero"]):
+        both = {name: methods.get(name, Constant()) for name in names}
+        scores = evaluate_poses(data, both).summary()["methods"]
+        assert (scores["zero"]["refused"], scores["uncropped"]["refused"]) == (N + 2, 0)
     with pytest.raises(UnsupportedFootageError):
         evaluate_poses(angles(moving), methods)
 
@@ -118,3 +123,36 @@ def test_empty_frames_and_a_moving_camera_are_counted_and_not_scored():
 def test_options_that_would_have_no_effect_are_refused():
     with pytest.raises(ValueError, match="splt cannot be applied"):
         evaluate_poses(angles(recording("a")), {"zero": Constant()}, splt="stretch")
+
+
+@pytest.mark.parametrize("people", ["AB", "AA"])
+def test_intervals_resample_people_or_else_recordings(people):
+    data = angles(recording("a", people[0], (2, 2)), recording("b", people[1], (6, 6)))
+    ten = DummyRegressor(strategy="constant", constant=[10, 10])
+    summary = evaluate_poses(data, {"zero": Constant(), "ten": ten}).summary()
+    assert (summary["error"], summary["error_interval"]) == (4, [2, 6])
+    assert summary["differences"] == [
+        {"first": "zero", "second": "ten", "difference": -2, "interval": [-6, 2]}
+    ]
+
+
+def test_a_single_recording_has_no_interval():
+    summary = evaluate_poses(angles(recording("a")), {"zero": Constant()}).summary()
+    assert summary["error_interval"] is None
+
+
+def test_a_model_without_a_cropper_may_give_no_estimate():
+    class Seeing(Constant):
+        def predict(self, X, return_std=False):
+            return [np.where(X > 0, each, np.nan) for each in super().predict(X, True)]
+
+    def brightest(frames):
+        return np.array([[frame.video.source[frame.index].max()] for frame in frames])
+
+    nobody = crossing(range(N))
+    videos = {"A": crossing([3, 4]), "B": crossing(), "C": nobody}
+    data = angles(*(recording(name, name, (1, 1), video) for name, video in videos.items()))
+    model = make_pipeline(FunctionTransformer(brightest), Seeing())
+    summary = evaluate_poses(data, {"seeing": model}).summary()
+    assert (summary["error"], summary["error_interval"], summary["refused"]) == (1, [1, 1], N + 2)
+    assert summary["baselines"]["mean pose"]["refused"] == N + 2

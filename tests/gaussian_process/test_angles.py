@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import norm
 
 from sk_egoheight import GaussianProcessPoseRegressor
 from sk_egoheight.pose import wrap_degrees
@@ -30,7 +31,7 @@ def test_a_torso_that_turns_through_180(turning):
 def test_an_unknown_heading_gets_the_whole_circle_and_no_more(turning):
     _, X, y = turning
     model = GaussianProcessPoseRegressor(angular=True).fit(X[:100], y[100:200])
-    assert_allclose(1.645 * model.predict(X[200:], return_std=True)[1], 180)
+    assert_allclose(norm.ppf(0.95) * model.predict(X[200:], return_std=True)[1], 180)
 
 
 def test_samples_wrap(turning):

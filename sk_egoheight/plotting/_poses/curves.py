@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from sk_egoheight.evaluation._pose_scores import BAND_DEVIATIONS
+from sk_egoheight._utils.quantiles import Z_90
 from sk_egoheight.pose._rotations import wrap_degrees
 
 _STEPS_IN_A_GAP = 2.5
@@ -92,7 +92,7 @@ class AngleCurveDisplay:
         steps = np.diff(times)
         gaps = np.flatnonzero(steps > _STEPS_IN_A_GAP * np.median(steps if len(steps) else 0)) + 1
         times, true, raw, smoothed, reach = np.insert(
-            np.array([times, *curves, BAND_DEVIATIONS * self.std]), gaps, np.nan, axis=1
+            np.array([times, *curves, Z_90 * self.std]), gaps, np.nan, axis=1
         )
         ax.plot(times, true, color="0.1", linewidth=1.4, label="Truth", zorder=3)
         ax.plot(times, raw, color="C0", linewidth=0.9, label="Estimate")

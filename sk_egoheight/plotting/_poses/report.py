@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from sk_egoheight.evaluation._pose import BASELINE, SMOOTHED, PoseEvaluation
-from sk_egoheight.evaluation._pose_scores import misses
+from sk_egoheight.evaluation._poses.evaluate import BASELINE, SMOOTHED, PoseEvaluation
+from sk_egoheight.evaluation._poses.scores import misses
 from sk_egoheight.plotting._html import write_page
 from sk_egoheight.plotting._poses.body import PoseDisplay
 from sk_egoheight.plotting._poses.curves import AngleCurveDisplay

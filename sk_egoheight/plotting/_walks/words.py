@@ -2,8 +2,7 @@
 
 import math
 
-from scipy.special import ndtri
-
+from sk_egoheight._utils.quantiles import Z_90
 from sk_egoheight._utils.text import span
 from sk_egoheight.geometry import Cue, HeightEstimate, WalkMeasurement
 
@@ -65,7 +64,7 @@ def fov_text(stated: float | None, walk: WalkMeasurement) -> str:
     if math.isnan(walk.measured_fov):
         return f"{given}, none measured"
     tangent = math.tan(math.radians(walk.measured_fov / 2))
-    reach = ndtri(0.95) * walk.errors.get("measured_fov", math.nan)  # in log focal length
+    reach = Z_90 * walk.errors.get("measured_fov", math.nan)  # in log focal length
     ends = [2 * math.degrees(math.atan(tangent * math.exp(side * reach))) for side in (-1, 1)]
     interval = f" ({span(ends)})" if math.isfinite(reach) else ""
     return f"{given}, {walk.measured_fov:.1f}° measured{interval}"

@@ -1,9 +1,9 @@
 """Evaluating height methods on people that they have not seen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,13 @@ from sklearn.base import clone
 
 from sk_egoheight._core.base import RowTransformer
 from sk_egoheight._core.models import fit_by_group, steps_of
-from sk_egoheight._core.parallel import on_cluster, parallel_map
-from sk_egoheight._core.rows import ragged
+from sk_egoheight._core.parallel import parallel_map
+from sk_egoheight._core.rows import list_rows, ragged
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.evaluation._scores import score_difference, score_method
-from sk_egoheight.evaluation._splits import Fold, height_folds
+from sk_egoheight.evaluation._bootstrap import differences
+from sk_egoheight.evaluation._folds import Fold, Methods, resolve_methods, run_folds, tested_rows
+from sk_egoheight.evaluation._heights.scores import absolute_errors, score_method
+from sk_egoheight.evaluation._heights.splits import height_folds
 from sk_egoheight.inference import _footage
 from sk_egoheight.inference._answer import Answer
 from sk_egoheight.inference._height_models import answer_with_model
@@ -64,6 +66,7 @@ class HeightEvaluation:
         rows = dict(iter(self.predictions.groupby("method", sort=False)))
         scores = {name: score_method(part) for name, part in rows.items()}
         methods = [name for name in rows if name not in BASELINES]
+        errors = {name: absolute_errors(rows[name]).to_numpy(float) for name in methods}
         return {
             "method": methods[0],
             "split": self.split,
@@ -71,16 +74,13 @@ class HeightEvaluation:
             **scores[methods[0]],
             "methods": {name: scores[name] for name in methods},
             "baselines": {name: scores[name] for name in BASELINES if name in scores},
-            "differences": [
-                {"first": first, "second": second, **score_difference(rows[first], rows[second])}
-                for first, second in combinations(methods, 2)
-            ],
+            "differences": differences(errors, rows[methods[0]].person, "_cm"),
         }
 
 
 def evaluate_heights(
     data: Any,
-    methods: str | Sequence[str] | Mapping[str, Any] = "auto",
+    methods: Methods = "auto",
     *,
     split: str = "person",
     same_people: bool = False,
@@ -107,7 +107,8 @@ def evaluate_heights(
         Refuse the videos that show no single walk, as :func:`predict_heights` does. By default
         this is done for methods given by name, and not for your own estimators.
     **options
-        `random_state`, `n_jobs`, `memory` and `device` for :func:`make_height_pipeline`.
+        `random_state`, `n_jobs`, `memory` and `device` for :func:`make_height_pipeline`. Your
+        own estimators take none; with `check_footage`, the check takes `n_jobs` and `memory`.
 
     Returns
     -------
@@ -126,13 +127,12 @@ def evaluate_heights(
     """
     if check_footage is None:
         check_footage = not isinstance(methods, Mapping)
-    if not isinstance(methods, Mapping):
-        names = [methods] if isinstance(methods, str) else methods
-        methods = {name: make_height_pipeline(name, **options) for name in names}
-    if not methods or set(methods) & set(BASELINES):
-        raise ValueError(f"methods must name at least one, and none of {BASELINES}")
+    work = {name: options.get(name) for name in ("n_jobs", "memory")}
+    if check_footage and isinstance(methods, Mapping):
+        options = {name: value for name, value in options.items() if name not in work}
+    methods = resolve_methods(methods, make_height_pipeline, options, BASELINES)
     folds = height_folds(data, split, same_people)
-    videos = ragged(data.videos)
+    videos = ragged(list_rows(data.videos))
     labels = pd.DataFrame({"video": [as_video(v).name for v in videos], "person": data.groups})
     if data.get("mounts") is not None:
         labels["mount"] = data.mounts
@@ -140,14 +140,13 @@ def evaluate_heights(
 
     for model in methods.values():
         _extract(model, videos[np.unique(np.concatenate([part for f in folds for part in f]))])
-    refusals = {}
-    if check_footage:
-        tested = np.unique(np.concatenate([test for _, test in folds]))
-        refusals = _refusals(videos, tested, options.get("n_jobs"), options.get("memory"))
-    # On one machine the folds take turns: they share this process's cache, and each uses all cores.
-    run = partial(_run_fold, methods=methods, videos=videos, labels=labels, refusals=refusals)
-    results = parallel_map(run, folds, n_jobs=-1 if on_cluster() else 1, label="Folds")
-    tables = [pd.concat([fold[name] for fold in results]).sort_index() for name in results[0]]
+    refusals = _refusals(videos, tested_rows(folds), **work) if check_footage else {}
+    answers = run_folds(partial(_fit_predict, videos, labels, refusals), methods, folds)
+    answers["mean"] = [_means(labels, fold, by_mount=False) for fold in folds]
+    if "mount" in labels:
+        answers["mean of the mount"] = [_means(labels, fold, by_mount=True) for fold in folds]
+    tested = labels.iloc[np.concatenate([test for _, test in folds])]
+    tables = [_as_rows(name, tested, list(chain(*found))) for name, found in answers.items()]
     people = "the same people on both sides" if same_people else "one person left out"
     words = people if split == "person" else f"{split.replace('-to-', ' to ')}, {people}"
     return HeightEvaluation(pd.concat(tables, ignore_index=True), words)
@@ -178,33 +177,33 @@ def _raise_errors(answers: list[Answer]) -> None:
     raise_together([VideoError(answer.error) for answer in answers if answer.error])
 
 
-def _run_fold(
-    fold: Fold,
-    methods: Mapping[str, Any],
+def _fit_predict(
     videos: np.ndarray,
     labels: pd.DataFrame,
     refusals: dict[int, Answer],
-) -> dict[str, pd.DataFrame]:
+    name: str,
+    model: Any,
+    fold: Fold,
+) -> list[Answer]:
     train, test = fold
-    known, tested = labels.iloc[train], labels.iloc[test]
-    answers = {}
-    for name, model in methods.items():
-        fitted = fit_by_group(
-            clone(model), videos[train], known.height_cm.to_numpy(), known.person.to_numpy()
-        )
-        found = answer_with_model(fitted, list(videos[test]))
-        _raise_errors(found)
-        answers[name] = [refusals.get(row, own) for row, own in zip(test, found, strict=True)]
+    known = labels.iloc[train]
+    fit_by_group(model, videos[train], known.height_cm.to_numpy(), known.person.to_numpy())
+    found = answer_with_model(model, list(videos[test]))
+    _raise_errors(found)
+    return [refusals.get(row, own) for row, own in zip(test, found, strict=True)]
+
+
+def _means(labels: pd.DataFrame, fold: Fold, by_mount: bool) -> list[Answer]:
+    known, tested = (labels.iloc[rows] for rows in fold)
     mean = known.height_cm.mean()
-    answers["mean"] = [Answer(mean)] * len(test)
-    if "mount" in labels:
-        means = known.groupby("mount").height_cm.mean()
-        answers["mean of the mount"] = [Answer(means.get(mount, mean)) for mount in tested.mount]
-    return {name: _as_rows(name, tested, found) for name, found in answers.items()}
+    if not by_mount:
+        return [Answer(mean)] * len(tested)
+    means = known.groupby("mount").height_cm.mean()
+    return [Answer(means.get(mount, mean)) for mount in tested.mount]
 
 
 def _as_rows(method: str, tested: pd.DataFrame, answers: list[Answer]) -> pd.DataFrame:
     heights = np.array([(a.height_cm, a.low_cm, a.high_cm) for a in answers], float)
     rows = tested.assign(predicted_cm=heights[:, 0], low_cm=heights[:, 1], high_cm=heights[:, 2])
     rows.insert(0, "method", method)
-    return rows.assign(refused=[answer.refused or "" for answer in answers])
+    return rows.assign(refused=[answer.refused or "" for answer in answers]).sort_index()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-Fold = tuple[np.ndarray, np.ndarray]
+from sk_egoheight.evaluation._folds import Fold, leave_one_out
 
 
 def height_folds(data: Any, split: str, same_people: bool) -> list[Fold]:
@@ -25,12 +25,10 @@ def height_folds(data: Any, split: str, same_people: bool) -> list[Fold]:
             raise ValueError("the same people can be on both sides only across backgrounds")
         return [(np.flatnonzero(may_train), np.flatnonzero(may_test))]
     folds = [
-        (
-            np.flatnonzero(may_train & (groups != person)),
-            np.flatnonzero(may_test & (groups == person)),
-        )
-        for person in dict.fromkeys(groups[may_test])
+        (train[may_train[train]], test[may_test[test]])
+        for train, test in (leave_one_out(groups) if len(set(groups)) > 1 else ())
+        if may_test[test].any()
     ]
-    if any(len(train) == 0 for train, _ in folds):
+    if not folds or any(len(train) == 0 for train, _ in folds):
         raise ValueError("leaving one person out needs videos of at least two people")
     return folds

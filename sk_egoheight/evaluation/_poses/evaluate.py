@@ -1,6 +1,5 @@
 """Evaluating pose methods on people, recordings or stretches that they have not seen."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,10 +10,16 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from sk_egoheight._core.models import fit_by_group
-from sk_egoheight._core.parallel import on_cluster, parallel_map
-from sk_egoheight.evaluation._pose_scores import mean_pose, score_poses, varying_targets
-from sk_egoheight.evaluation._pose_splits import join_sets, pose_folds, take_rows
-from sk_egoheight.evaluation._splits import Fold
+from sk_egoheight.evaluation._bootstrap import differences
+from sk_egoheight.evaluation._folds import Fold, Methods, resolve_methods, run_folds, tested_rows
+from sk_egoheight.evaluation._poses.scores import (
+    frame_errors,
+    mean_pose,
+    resampled_groups,
+    score_poses,
+    varying_targets,
+)
+from sk_egoheight.evaluation._poses.splits import join_sets, pose_folds, take_rows
 from sk_egoheight.inference._poses.estimates import PoseEstimates, cropper_of, estimate_poses
 from sk_egoheight.inference._poses.videos import pose_table
 from sk_egoheight.io._video.errors import UnsupportedFootageError
@@ -66,8 +71,10 @@ class PoseEvaluation:
     def summary(self) -> dict[str, Any]:
         """Pooled scores, as ``egoheight pose evaluate --json`` prints them.
 
-        The first method's scores stand at the top level, beside ``methods`` and ``baselines``.
-        ``error`` is the angular error, or for points the joint position error, in ``unit``.
+        The first method's scores stand at the top level, beside ``methods``, ``baselines`` and
+        the ``differences`` in error between methods. ``error`` is the angular error, or for points
+        the joint position error, in ``unit``. ``error_interval`` is its 95 % bootstrap interval
+        over people, or over the recordings of a single person.
         ``coverage`` is that of the 90 % bands, over the targets that vary.
         """
         scores = {
@@ -75,6 +82,7 @@ class PoseEvaluation:
             for name, predicted in self.predictions.items()
         }
         first, baseline = next(iter(scores)), scores.pop(BASELINE)
+        errors = {name: frame_errors(self.data, self.predictions[name]) for name in self.deviations}
         return {
             "method": first,
             "split": self.split,
@@ -88,6 +96,7 @@ class PoseEvaluation:
             **scores[first],
             "methods": scores,
             "baselines": {BASELINE: baseline},
+            "differences": differences(errors, resampled_groups(self.data)),
             "refusals": self.refusals,
         }
 
@@ -107,7 +116,7 @@ class PoseEvaluation:
 
 def evaluate_poses(
     data: Bunch,
-    methods: str | Sequence[str] | Mapping[str, Any] = "auto",
+    methods: Methods = "auto",
     *,
     split: str = "auto",
     test: Bunch | None = None,
@@ -155,13 +164,8 @@ def evaluate_poses(
     >>> summary["split"], summary["error"]
     ('a stretch of each recording left out', 9.5)
     """
-    if not isinstance(methods, Mapping):
-        names = [methods] if isinstance(methods, str) else methods
-        methods = {n: make_pose_pipeline(n, angular=data.angular, **options) for n in names}
-    elif options:
-        raise ValueError(f"{', '.join(options)} cannot be applied to your own estimators")
-    if not methods or {BASELINE, "truth"} & set(methods):
-        raise ValueError(f"methods must name at least one, and neither {BASELINE!r} nor 'truth'")
+    make = partial(make_pose_pipeline, angular=data.angular)
+    methods = resolve_methods(methods, make, options, (BASELINE, "truth"))
     if test is None:
         folds, words = pose_folds(data, split)
     else:
@@ -169,30 +173,34 @@ def evaluate_poses(
         folds, words = [fold], "a separate test set"
     if not np.isfinite(data.poses).all():
         raise ValueError("some frames have no true pose; load only those that do")
-    usable, refusals = _screen(next(iter(methods.values())), data)
+    refusals: dict[str, str] = {}
+    usable = {name: _screen(model, data, refusals) for name, model in methods.items()}
+    results = run_folds(partial(_fit_predict, data, usable), methods, folds)
 
-    run = partial(_run_fold, methods=methods, data=data, usable=usable)
-    results = parallel_map(run, folds, n_jobs=-1 if on_cluster() else 1, label="Folds")
-    tested = np.unique(np.concatenate([rows for _, rows in folds]))
-    data = take_rows(data, tested)
-    found = {name: PoseEstimates.empty(*data.poses.shape) for name in results[0]}
+    first, tested = next(iter(methods)), tested_rows(folds)
+    scored = take_rows(data, tested)
+    found = {name: PoseEstimates.empty(*scored.poses.shape) for name in methods}
+    baseline = np.full(scored.poses.shape, np.nan)
     # Smoothing stops at a fold's edge, since the next fold's model has trained on these frames.
-    pieces = np.unique(data.sequences, return_inverse=True)[1] * len(folds)
-    for number, (fold, result) in enumerate(zip(folds, results, strict=True)):
-        rows = np.searchsorted(tested, fold[1])
+    pieces = np.unique(scored.sequences, return_inverse=True)[1] * len(folds)
+    for number, (train, held_out) in enumerate(folds):
+        rows = np.searchsorted(tested, held_out)
         pieces[rows] += number
-        for name, part in result.items():
-            found[name].put(rows, part)
+        for name, parts in results.items():
+            found[name].put(rows, parts[number])
+        known = data.poses[train[usable[first][train]]]
+        baseline[rows[results[first][number].answered]] = mean_pose(known, data.angular)
 
     predictions = {}
     for name, each in found.items():
         predictions[name] = each.mean
-        smoothed = each.smoothed(data.times, pieces, data.angular) if smooth else None
+        smoothed = each.smoothed(scored.times, pieces, data.angular) if smooth else None
         if smoothed is not None:
             predictions[SMOOTHED.format(name)] = smoothed
-    deviations = {name: found[name].std for name in methods}
-    boxes = next(iter(found.values())).boxes
-    return PoseEvaluation(data, predictions, deviations, boxes, words, refusals)
+    predictions[BASELINE] = baseline
+    deviations = {name: each.std for name, each in found.items()}
+    reasons = list(refusals.values())
+    return PoseEvaluation(scored, predictions, deviations, found[first].boxes, words, reasons)
 
 
 def fit_poses(model: Any, data: Bunch, for_strangers: bool) -> Any:
@@ -201,12 +209,11 @@ def fit_poses(model: Any, data: Bunch, for_strangers: bool) -> Any:
     return fit_by_group(model, data.frames, data.poses, data.groups if by_person else data.takes)
 
 
-def _screen(model: Any, data: Bunch) -> tuple[np.ndarray, list[str]]:
-    """Crop every video once, before any training. Return the usable rows, and the refusals."""
+def _screen(model: Any, data: Bunch, refusals: dict[str, str]) -> np.ndarray:
+    """Crop every video before any training. Return the usable rows, and note each refusal."""
     usable = np.ones(len(data.poses), bool)
-    refusals: list[str] = []
     if (cropper := cropper_of(model)) is None:
-        return usable, refusals
+        return usable
     cropper = clone(cropper).fit(data.frames)
     try:
         cropper.locate(data.frames)
@@ -216,25 +223,21 @@ def _screen(model: Any, data: Bunch) -> tuple[np.ndarray, list[str]]:
                 cropper.locate(data.frames[data.sequences == sequence])
             except UnsupportedFootageError as error:
                 usable &= data.sequences != sequence
-                refusals.append(str(error))
+                refusals[sequence] = str(error)
         if not usable.any():
             raise
-    return usable, refusals
+    return usable
 
 
-def _run_fold(
-    fold: Fold, methods: Mapping[str, Any], data: Bunch, usable: np.ndarray
-) -> dict[str, PoseEstimates]:
+def _fit_predict(
+    data: Bunch, usable: dict[str, np.ndarray], name: str, model: Any, fold: Fold
+) -> PoseEstimates:
     train, test = fold
-    if not usable[train].any():
+    known, asked = take_rows(data, train[usable[name][train]]), usable[name][test]
+    if not len(known.poses):
         raise UnsupportedFootageError("with the refused videos left out, a fold has no training")
-    known, asked = take_rows(data, train[usable[train]]), usable[test]
-    strangers = set(known.groups).isdisjoint(data.groups[test])
-    found = {n: PoseEstimates.empty(len(test), known.poses.shape[1]) for n in (*methods, BASELINE)}
+    found = PoseEstimates.empty(len(test), data.poses.shape[1])
     if asked.any():
-        for name, model in methods.items():
-            fitted = fit_poses(clone(model), known, strangers)
-            found[name].put(asked, estimate_poses(fitted, data.frames[test[asked]]))
-        answered = next(iter(found.values())).answered
-        found[BASELINE].mean[answered] = mean_pose(known.poses, data.angular)
+        fit_poses(model, known, set(known.groups).isdisjoint(data.groups[test]))
+        found.put(asked, estimate_poses(model, data.frames[test[asked]]))
     return found

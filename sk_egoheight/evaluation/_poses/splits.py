@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.utils import Bunch
 
-from sk_egoheight.evaluation._splits import Fold
+from sk_egoheight.evaluation._folds import Fold, leave_one_out
 
 _MOST_FOLDS = 5
 _GUARD_SECONDS = 0.25
@@ -36,9 +36,9 @@ def pose_folds(data: Bunch, split: str) -> tuple[list[Fold], str]:
         raise ValueError(f"split must be 'auto', 'person', 'sequence' or 'stretch', not {split!r}")
     if (n_people if split == "person" else n_takes) < 2:
         raise ValueError(f"leaving a {split} out needs at least two; split by stretch instead")
-    labels = data.groups if split == "person" else _deal_takes(data)
-    folds = [(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in np.unique(labels)]
-    return folds, "one person left out" if split == "person" else "whole recordings left out"
+    if split == "person":
+        return leave_one_out(data.groups), "one person left out"
+    return leave_one_out(_deal_takes(data)), "whole recordings left out"
 
 
 def _deal_takes(data: Bunch) -> np.ndarray:

@@ -3,20 +3,19 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import circmean
 from sklearn.utils import Bunch
 
+from sk_egoheight._utils.quantiles import Z_90
+from sk_egoheight.evaluation._bootstrap import mean_interval
 from sk_egoheight.io._tables.poses import point_names
-from sk_egoheight.metrics._pose import angular_error, joint_position_error
+from sk_egoheight.metrics._pose import joint_position_error
 from sk_egoheight.pose._rotations import wrap_degrees
 from sk_egoheight.pose._skeleton import ANGLE_NAMES
 
-BAND_DEVIATIONS = 1.6448536269514722  # Either side of the mean, for 90 %.
-
 
 def mean_pose(poses: np.ndarray, angular: bool) -> np.ndarray:
-    if angular:
-        return np.degrees(np.angle(np.exp(1j * np.radians(poses)).mean(axis=0)))
-    return poses.mean(axis=0)
+    return circmean(poses, 180, -180, axis=0) if angular else poses.mean(axis=0)
 
 
 def misses(data: Bunch, predicted: np.ndarray) -> np.ndarray:
@@ -28,20 +27,29 @@ def varying_targets(data: Bunch) -> np.ndarray:
     return np.ptp(data.poses, axis=0) > 1e-9
 
 
+def frame_errors(data: Bunch, predicted: np.ndarray) -> np.ndarray:
+    """Return each frame's mean over its targets, or over the distances of its points."""
+    sizes = misses(data, predicted)
+    if not data.angular and point_names(data.target_names):
+        sizes = np.linalg.norm(sizes.reshape(len(sizes), -1, 3), axis=2)
+    return np.where(np.isfinite(predicted).all(axis=1), sizes.mean(axis=1), np.nan)
+
+
+def resampled_groups(data: Bunch) -> np.ndarray:
+    """Return what the intervals resample: the people, or the recordings of the only one."""
+    return data.groups if len(set(data.groups)) > 1 else data.takes
+
+
 def score_poses(data: Bunch, predicted: np.ndarray, std: np.ndarray | None) -> dict[str, Any]:
     """Score the frames that have an estimate."""
-    answered = np.isfinite(predicted).all(axis=1)
+    errors = frame_errors(data, predicted)
+    answered = ~np.isnan(errors)
 
     def error(rows: np.ndarray) -> float | None:
-        if not rows.any():
-            return None
-        if not data.angular and point_names(data.target_names):
-            return float(joint_position_error(data.poses[rows], predicted[rows]))
-        if data.angular:
-            return float(angular_error(data.poses[rows], predicted[rows]))
-        return float(np.abs(data.poses[rows] - predicted[rows]).mean())
+        return float(errors[rows].mean()) if rows.any() else None
 
     scores: dict[str, Any] = {"error": error(answered), "refused": int((~answered).sum())}
+    scores["error_interval"] = mean_interval(errors, resampled_groups(data))
     for key, labels in (("action", data.actions), ("person", data.groups)):
         scores[f"error_per_{key}"] = {
             label: error(answered & (labels == label)) for label in dict.fromkeys(labels.tolist())
@@ -55,7 +63,7 @@ def score_poses(data: Bunch, predicted: np.ndarray, std: np.ndarray | None) -> d
         scores["joint_error_cm"] = 100 * metres
     # Any band covers a target that never varies, so those do not count.
     if std is not None and varying.any() and np.isfinite(std[answered]).all():
-        reach = BAND_DEVIATIONS * std[answered][:, varying]
+        reach = Z_90 * std[answered][:, varying]
         scores["coverage"] = float((sizes[:, varying] <= reach).mean())
         scores["band_width"] = float(2 * reach.mean())
     return scores

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from sk_egoheight.evaluation._bootstrap import mean_interval
 from sk_egoheight.metrics._intervals import interval_coverage, interval_width
 
-_RESAMPLES = 2000
+
+def absolute_errors(rows: pd.DataFrame) -> pd.Series:
+    return (rows.predicted_cm - rows.height_cm).abs()
 
 
 def score_method(rows: pd.DataFrame) -> dict[str, Any]:
@@ -16,7 +18,7 @@ def score_method(rows: pd.DataFrame) -> dict[str, Any]:
     scores: dict[str, Any] = {"videos": len(rows), "refused": len(rows) - len(answered)}
     if answered.empty:
         return scores | dict.fromkeys(("mae_cm", "mae_interval_cm", "mse_cm2", "r2"))
-    errors = (answered.predicted_cm - answered.height_cm).abs()
+    errors = absolute_errors(answered)
     mse, variance = float((errors**2).mean()), float(answered.height_cm.var(ddof=0))
     scores |= {
         "mae_cm": float(errors.mean()),
@@ -33,25 +35,3 @@ def score_method(rows: pd.DataFrame) -> dict[str, Any]:
             means = errors.groupby(answered[column].astype(str), sort=False).mean()
             scores[f"mae_cm_per_{column}"] = means.to_dict()
     return scores
-
-
-def score_difference(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, Any]:
-    """The first method's MAE less the second's, on the videos that both answered."""
-    errors = [(rows.predicted_cm - rows.height_cm).abs().to_numpy() for rows in (first, second)]
-    gaps = pd.Series(errors[0] - errors[1], first.index).dropna()
-    return {
-        "difference_cm": float(gaps.mean()) if len(gaps) else None,
-        "interval_cm": mean_interval(gaps, first.person[gaps.index]),
-    }
-
-
-def mean_interval(values: pd.Series, people: pd.Series) -> list[float] | None:
-    """A 95 % interval for the mean. People are resampled, since a person's videos are alike."""
-    totals = values.groupby(people).agg(["sum", "count"]).to_numpy()
-    if len(totals) < 2:
-        return None
-    draws = np.random.default_rng(0).multinomial(
-        len(totals), np.full(len(totals), 1 / len(totals)), _RESAMPLES
-    )
-    sums, counts = (draws @ totals).T
-    return np.percentile(sums / counts, [2.5, 97.5]).tolist()

@@ -1,0 +1,39 @@
+"""95 % intervals of mean errors. Whole groups are resampled, since a group's rows are alike."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_RESAMPLES = 2000
+
+
+def mean_interval(values: Any, groups: Any) -> list[float] | None:
+    """The interval for the mean of the values that are not NaN, or None with under two groups."""
+    totals = pd.Series(np.asarray(values)).groupby(np.asarray(groups)).agg(["sum", "count"])
+    totals = totals[totals["count"] > 0].to_numpy()
+    if len(totals) < 2:
+        return None
+    draws = np.random.default_rng(0).multinomial(
+        len(totals), np.full(len(totals), 1 / len(totals)), _RESAMPLES
+    )
+    sums, counts = (draws @ totals).T
+    return np.percentile(sums / counts, [2.5, 97.5]).tolist()
+
+
+def differences(
+    errors: Mapping[str, np.ndarray], groups: Any, suffix: str = ""
+) -> list[dict[str, Any]]:
+    """Each method's mean error less each later one's, on the rows that both answered."""
+    gaps = {(a, b): errors[a] - errors[b] for a, b in combinations(errors, 2)}
+    return [
+        {
+            "first": first,
+            "second": second,
+            f"difference{suffix}": None if np.isnan(gap).all() else float(np.nanmean(gap)),
+            f"interval{suffix}": mean_interval(gap, groups),
+        }
+        for (first, second), gap in gaps.items()
+    ]

@@ -1,0 +1,1 @@
+"""The splits, baselines and scores for heights."""

@@ -1,0 +1,1 @@
+"""The splits, baseline and scores for poses."""
