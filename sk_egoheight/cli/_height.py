@@ -42,9 +42,11 @@ _methods_option = partial(
 def demo(folder: str, people: int, report: str | None, **options: Any) -> None:
     """Simulate a few walks, leave one person out, and write a report."""
     from sk_egoheight.datasets import make_egoheights
+    from sk_egoheight.datasets._simulation import renderer_digest
 
+    name = f"walks-{people}-people-seed-{options['seed']}-{renderer_digest('walks')}"
     data = make_egoheights(
-        os.path.join(folder, f"walks-{people}-people-seed-{options['seed']}"),
+        os.path.join(folder, name),
         n_people=people,
         random_state=options["seed"],
         n_jobs=options["n_jobs"],

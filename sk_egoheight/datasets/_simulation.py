@@ -1,9 +1,11 @@
 """What the simulators share: checks of their parameters, and the folder that holds a set."""
 
+import ast
 import hashlib
 import json
 import os
 from collections.abc import Iterable, Mapping
+from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, cast
@@ -55,6 +57,24 @@ def check_seed(random_state: Any) -> int:
     return check_number("random_state", random_state, 0, 2**64, whole=True)
 
 
+@cache
+def renderer_digest(renderer: str) -> str:
+    """A digest of the code in the subpackage `renderer`, whatever its comments and layout."""
+    sources = sorted((Path(__file__).parent / f"_{renderer}").glob("*.py"))
+    code = "\n".join(_bare_code(path.read_bytes()) for path in sources)
+    return hashlib.sha256(code.encode()).hexdigest()[:8]
+
+
+def _bare_code(source: bytes) -> str:
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+            node
+        ):
+            del node.body[0]
+    return ast.unparse(tree)
+
+
 def claim_folder(
     directory: str | os.PathLike[str] | None,
     renderer: str,
@@ -63,12 +83,10 @@ def claim_folder(
 ) -> Path:
     """Return the folder for the files `names`, unless they belong to something else there.
 
-    A set is known by its `settings` and by the source of the subpackage `renderer`. With no
+    A set is known by its `settings` and by the code of the subpackage `renderer`. With no
     `directory` it goes in the user's cache.
     """
-    sources = sorted((Path(__file__).parent / f"_{renderer}").glob("*.py"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    text = json.dumps({**settings, "renderer": digest[:16]}, indent=2) + "\n"
+    text = json.dumps({**settings, "renderer": renderer_digest(renderer)}, indent=2) + "\n"
     key = hashlib.sha256(text.encode()).hexdigest()[:16]
     cached = user_cache_path("sk_egoheight") / renderer / key
     folder = cached if directory is None else Path(directory).expanduser()

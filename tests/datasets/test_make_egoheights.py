@@ -126,6 +126,18 @@ def test_a_folder_of_another_set_is_refused(made):
     assert contents(folder) == before
 
 
+def test_a_renderer_is_known_by_its_code_and_not_its_comments(tmp_path, monkeypatch):
+    def digest(source):
+        (tmp_path / "_walks" / "walk.py").write_text(source)
+        return _simulation.renderer_digest.__wrapped__("walks")
+
+    (tmp_path / "_walks").mkdir()
+    monkeypatch.setattr(_simulation, "__file__", str(tmp_path / "_simulation.py"))
+    plain = digest("def step():\n    return 0.7\n")
+    assert digest('"""Gait."""\n\ndef step():  # m\n    """A step."""\n    return (0.7)') == plain
+    assert digest("def step():\n    return 0.8\n") != plain
+
+
 def test_a_folder_of_another_renderer_is_refused(tmp_path):
     make_egoheights(tmp_path, **ONE)
     record = tmp_path / _simulation.RECORD
