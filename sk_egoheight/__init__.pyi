@@ -76,6 +76,7 @@ from .nn import TemporalNetwork as TemporalNetwork
 from .nn import TwoStreamClassifier as TwoStreamClassifier
 from .nn import TwoStreamNetwork as TwoStreamNetwork
 from .nn import TwoStreamRegressor as TwoStreamRegressor
+from .persistence import clear_cache as clear_cache
 from .persistence import load_model as load_model
 from .persistence import save_model as save_model
 from .pipelines import make_height_pipeline as make_height_pipeline

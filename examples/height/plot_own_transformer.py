@@ -3,8 +3,9 @@ Writing your own transformer
 ============================
 
 A subclass of :class:`~sk_egoheight.ImageTransformer` describes a batch of grey images. The base
-does the rest: it reads files, resizes, goes through each frame of a video, runs in parallel, and
-remembers its results, so that cross-validation describes each video once.
+does the rest: it reads files, resizes, goes through each frame of a video, and runs in parallel.
+With a ``cache_key`` it also remembers its results, so that cross-validation describes each video
+once.
 """
 
 import matplotlib.pyplot as plt
@@ -17,6 +18,8 @@ import sk_egoheight as ego
 
 class EdgeBalance(ego.ImageTransformer):
     """For each patch of a grid, the share of its gradient that runs up and down."""
+
+    cache_key = 1  # Raise this after editing the code, or leave it out to cache only the frames.
 
     # The base follows `size`, `n_jobs` and `memory`. Other parameters are the subclass's own.
     def __init__(self, patch=12, size=(120, 72), n_jobs=None, memory=None):

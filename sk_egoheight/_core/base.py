@@ -10,18 +10,19 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from sk_egoheight._core.cache import map_cached
+from sk_egoheight._core.cache import is_worth_caching, map_cached, map_uncached
 from sk_egoheight._core.rows import (
     batch_key,
     check_images,
     check_videos,
     is_table,
     iter_images,
+    load_images,
     ragged,
 )
 from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.io._video.errors import UnsupportedFootageError
-from sk_egoheight.io._video.frames import check_size, stream_frames
+from sk_egoheight.io._video.frames import check_size, read_frames, stream_frames
 from sk_egoheight.io._video.images import resize, to_uint8, white_level
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
@@ -37,20 +38,32 @@ class RowTransformer(TransformerMixin, BaseEstimator):
     memory: Any = None
 
     def _cache_params(self) -> dict[str, Any]:
-        """What the result depends on."""
+        """The parameters on which the result depends."""
         params = self.get_params(deep=False)
         return {k: v for k, v in params.items() if k not in ("n_jobs", "memory", "device")}
 
-    def _map(self, function: Any, rows: list[Any], **options: Any) -> list[Any]:
-        return map_cached(
-            function,
-            rows,
-            {"transformer": self},
-            n_jobs=self.n_jobs,
-            memory=self.memory,
-            label=type(self).__name__,
-            **options,
-        )
+    def _result_key(self) -> Any:
+        """All but the row that decides a result, or None if a user's code has a part in it.
+
+        No key can follow what such code reads, so its own class has to state a `cache_key`.
+        """
+        kind = type(self)
+        stated = getattr(self, "cache_key", None) if "cache_key" in vars(kind) else None
+        if stated is None and not kind.__module__.startswith("sk_egoheight."):
+            return None
+        params = self._cache_params()
+        if any(map(callable, params.values())):
+            return None
+        return kind.__module__, kind.__qualname__, params, stated
+
+    def _map(
+        self, function: Any, rows: list[Any], key: Any, batch_by: Any = None, **params: Any
+    ) -> list[Any]:
+        params["transformer"] = self
+        options = {"n_jobs": self.n_jobs, "label": type(self).__name__, "batch_by": batch_by}
+        if key is None:
+            return map_uncached(function, rows, params, **options)
+        return map_cached(function, rows, params, memory=self.memory, key=key, **options)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -95,7 +108,7 @@ class VideoTransformer(RowTransformer):
         return _column_names(self, 1)
 
     def _transform(self, videos: list[Video]) -> list[Any]:
-        return self._map(_transform_video, videos)
+        return self._map(_transform_video, videos, self._result_key())
 
     def _check(self, X: Any) -> list[Video]:
         videos = check_videos(X, self._min_seconds())
@@ -121,9 +134,13 @@ class VideoTransformer(RowTransformer):
 class ImageTransformer(RowTransformer):
     """Base of the transformers that describe images. A subclass writes `transform_images`.
 
-    The base reads and resizes the images, applies the method to each frame of a video, caches
-    the results and runs in parallel. It follows the subclass's parameters `size` (an int or
-    (height, width)), `n_jobs` and `memory`, where it has them.
+    The base reads and resizes the images, applies the method to each frame of a video and runs
+    in parallel. It follows the subclass's parameters `size` (an int or (height, width)), `n_jobs`
+    and `memory`, where it has them.
+
+    The decoded frames are cached, and a subclass's results are computed afresh. To cache those
+    instead, give the class a `cache_key`: an attribute or property that changes whenever its
+    results do for a reason other than its parameters, such as an edit or a new fit.
 
     A row of `X` is an image (a 2-D array, a path or a `Frame`) or a video (a path, a `Video` or
     an array of shape (time, height, width)). In a 2-D `X`, each row is an image of one line.
@@ -192,15 +209,27 @@ class ImageTransformer(RowTransformer):
         return check_images(validate_data(self, X, reset=reset) if is_table(X) else X)
 
     def _describe(self, rows: list[Any]) -> np.ndarray:
+        key = self._result_key()
         if isinstance(rows[0], Video):
-            return ragged(self._map(_describe_video, rows))
-        described = self._map(_describe_images, rows, batch_by=batch_key)
+            return ragged(self._map(_describe_video, rows, key, cache_pixels=key is None))
+        described = self._map(_describe_images, rows, key, batch_key, cache_pixels=key is None)
         if len({row.shape for row in described}) > 1:
             raise ValueError(f"the images differ in size: set size= on {type(self).__name__}")
         return np.concatenate(described)
 
     def _resizing(self) -> dict[str, Any]:
         return {} if self.size is None else {"size": check_size(self.size)}
+
+    def _caches_frames(self, count: int, first: Frame) -> bool:
+        """Whether to keep this many decoded frames. A long video streams through instead."""
+        if not isinstance(first.video.source, str):
+            return False
+        height, width = self._resizing().get("size") or _frame_size(first)
+        return is_worth_caching(count * height * width)
+
+    def _decode_once(self, read: Any, rows: list[Any], batch_by: Any = None) -> list[Any]:
+        options: dict[str, Any] = {"n_jobs": 1, "memory": self.memory, "batch_by": batch_by}
+        return map_cached(read, rows, self._resizing(), **options)
 
     def _prepare(self, image: np.ndarray) -> np.ndarray:
         if not self._keeps_dtype:
@@ -225,10 +254,14 @@ def orientation(video: Video) -> str:
     return "portrait" if info.height > info.width else "landscape"
 
 
+def _frame_size(frame: Frame) -> tuple[int, int]:
+    info = probe_video(frame.video)
+    return info.height, info.width
+
+
 def _image_size(row: Any) -> tuple[int, ...] | None:
     if isinstance(row, Frame):
-        info = probe_video(row.video)
-        return info.height, info.width
+        return _frame_size(row)
     return None if isinstance(row, Video) else row.shape
 
 
@@ -240,13 +273,19 @@ def _transform_video(video: Video, transformer: VideoTransformer) -> Any:
     return transformer.transform_video(video)
 
 
-def _describe_video(video: Video, transformer: ImageTransformer) -> np.ndarray:
+def _read_video(video: Video, **resizing: Any) -> np.ndarray:
+    return read_frames(video, **resizing)[0]
+
+
+def _describe_video(video: Video, transformer: ImageTransformer, cache_pixels: bool) -> np.ndarray:
+    count = probe_video(video).n_frames
     frames: Iterable[np.ndarray]
     if transformer._keeps_dtype and getattr(video.source, "ndim", 0) == 3:
         frames = map(transformer._prepare, video.source)
+    elif cache_pixels and transformer._caches_frames(count, Frame(video, 0)):
+        [frames] = transformer._decode_once(_read_video, [video])
     else:
         frames = (frame for frame, _ in stream_frames(video, **transformer._resizing()))
-    count = probe_video(video).n_frames
     result, done = np.empty(0), 0
     for batch in transformer._in_batches(frames):
         if len(batch) == count:
@@ -258,12 +297,23 @@ def _describe_video(video: Video, transformer: ImageTransformer) -> np.ndarray:
     return result
 
 
-def _describe_images(rows: list[Any], transformer: ImageTransformer) -> list[np.ndarray]:
+def _describe_images(
+    rows: list[Any], transformer: ImageTransformer, cache_pixels: bool
+) -> list[np.ndarray]:
     """Each row's result as a batch of one, so that joining them serves arrays and sets alike."""
+    decoded: Iterable[tuple[int, np.ndarray]]
+    if (
+        cache_pixels
+        and isinstance(rows[0], Frame)
+        and transformer._caches_frames(len(rows), rows[0])
+    ):
+        decoded = enumerate(transformer._decode_once(load_images, rows, batch_key))
+    else:
+        decoded = iter_images(rows, **transformer._resizing())
     positions = []
 
     def images() -> Iterator[np.ndarray]:
-        for position, image in iter_images(rows, **transformer._resizing()):
+        for position, image in decoded:
             positions.append(position)
             yield transformer._prepare(image)
 

@@ -3,7 +3,8 @@
 import dataclasses
 import os
 import threading
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,12 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache
 
-from sk_egoheight._core.disk import MISSING, cache_folder, load_entry, store_entry
+from sk_egoheight._core.disk import MISSING, SUBFOLDER, cache_folder, load_entry, store_entry
 from sk_egoheight._core.fingerprint import fingerprint, fingerprints, installed_algorithms
 from sk_egoheight._core.parallel import parallel_imap
 
 _BYTES_PER_ENTRY = 512
+_LARGEST_SHARE = 1 / 4
 _lock = threading.Lock()
 _entries: LRUCache = LRUCache(
     int(os.environ.get("EGOHEIGHT_CACHE_MB", 2048)) * 2**20, getsizeof=lambda entry: entry[1]
@@ -28,6 +30,11 @@ def clear_memory_cache() -> None:
         _entries.clear()
 
 
+def is_worth_caching(n_bytes: int) -> bool:
+    """Whether a value this large leaves the memory cache room for its like."""
+    return n_bytes <= _entries.maxsize * _LARGEST_SHARE
+
+
 def map_cached(
     function: Callable[..., Any],
     rows: Sequence[Any],
@@ -37,67 +44,107 @@ def map_cached(
     memory: Any = None,
     label: str = "Reading videos",
     batch_by: Callable[[int, Any], Hashable] | None = None,
+    key: Any = None,
 ) -> list[Any]:
     """Return `function(row, **params)` for each row, computing only what is not known yet.
 
     Results are shared, so their arrays are read-only. With `batch_by(position, row)`, the rows
     that agree on it go to `function` together as a list, and it returns one result for each.
+    `function` counts by its name, so it is one of this package's, defined at the top of a module.
+    `params` count by their content, unless a `key` stands for them.
     """
     params = dict(params or {})
     folder = cache_folder(memory)
-    job = fingerprint((function, params, folder and installed_algorithms()))
-    # A key is the entry's path, or without a folder the name that it would have.
-    prefix = os.path.join(folder, "sk_egoheight", job, "") if folder else job
-    keys = [prefix + row for row in fingerprints(rows)]
+    job = fingerprint((function, params if key is None else key, folder and installed_algorithms()))
+    # An entry's name is its path, where there is a folder.
+    prefix = os.path.join(folder, SUBFOLDER, job, "") if folder else job
+    names = [prefix + row for row in fingerprints(rows)]
 
     results: dict[str, Any] = {}
-    batches: dict[Hashable, list[tuple[str, Any]]] = {}
-    for position, (key, row) in enumerate(zip(keys, rows, strict=True)):
-        if key not in results:
-            results[key] = _recall(key, on_disk=folder is not None)
-            if results[key] is MISSING:
-                batch = batch_by(position, row) if batch_by else position
-                batches.setdefault(batch, []).append((key, row))
+    missing = []
+    for position, (name, row) in enumerate(zip(names, rows, strict=True)):
+        if name not in results:
+            results[name] = _recall(name, on_disk=folder is not None)
+            if results[name] is MISSING:
+                missing.append((position, name, row))
 
+    batches = _batches(missing, batch_by)
     compute = partial(_compute, function, params, batch_by is not None, folder is not None)
-    for done in parallel_imap(compute, list(batches.values()), n_jobs=n_jobs, label=label):
-        for key, value in done:
-            results[key] = _remember(key, value) if folder is None else _recall(key, on_disk=True)
-            if results[key] is MISSING:
+    outcomes = parallel_imap(compute, batches, n_jobs=n_jobs, label=label)
+    for (unstored, fault), batch in zip(outcomes, batches, strict=True):
+        if fault:
+            warnings.warn(f"{folder}: {fault}, so some results are not cached there", stacklevel=1)
+        for name, _ in batch:
+            value = _remember(name, unstored[name]) if name in unstored else _recall(name, True)
+            if value is MISSING:
                 raise OSError(f"{folder}: a worker's result is not here. Is the folder shared?")
-    return [results[key] for key in keys]
+            results[name] = value
+    return [results[name] for name in names]
+
+
+def map_uncached(
+    function: Callable[..., Any],
+    rows: Sequence[Any],
+    params: Mapping[str, Any],
+    *,
+    n_jobs: int | None,
+    label: str,
+    batch_by: Callable[[int, Any], Hashable] | None = None,
+) -> list[Any]:
+    """Do what `map_cached` does, but compute every row."""
+    batches = _batches(((n, n, row) for n, row in enumerate(rows)), batch_by)
+    compute = partial(_compute, function, params, batch_by is not None, False)
+    results: dict[int, Any] = {}
+    for values, _ in parallel_imap(compute, batches, n_jobs=n_jobs, label=label):
+        results |= values
+    return [results[position] for position in range(len(rows))]
+
+
+def _batches(
+    work: Iterable[tuple[int, Any, Any]], batch_by: Callable[[int, Any], Hashable] | None
+) -> list[list[tuple[Any, Any]]]:
+    """Group each (position, name, row) with those computed together with it."""
+    batches: dict[Hashable, list[tuple[Any, Any]]] = {}
+    for position, name, row in work:
+        batch = batch_by(position, row) if batch_by else position
+        batches.setdefault(batch, []).append((name, row))
+    return list(batches.values())
 
 
 def _compute(
     function: Callable[..., Any],
-    params: dict[str, Any],
+    params: Mapping[str, Any],
     batched: bool,
     on_disk: bool,
-    batch: list[tuple[str, Any]],
-) -> list[tuple[str, Any]]:
-    keys, rows = zip(*batch, strict=True)
+    batch: list[tuple[Any, Any]],
+) -> tuple[dict[Any, Any], str | None]:
+    """Return the results that are not on disk, by name, and why the disk refused them if it did."""
+    names, rows = zip(*batch, strict=True)
     values = function(list(rows), **params) if batched else [function(rows[0], **params)]
-    if not on_disk:
-        return list(zip(keys, values, strict=True))
-    for key, value in zip(keys, values, strict=True):
-        store_entry(Path(key), value)
-    return [(key, None) for key in keys]
+    unstored = dict(zip(names, values, strict=True))
+    try:
+        for name in names if on_disk else ():
+            store_entry(Path(name), unstored[name])
+            del unstored[name]
+    except OSError as error:
+        return unstored, error.strerror or str(error)
+    return unstored, None
 
 
-def _recall(key: str, on_disk: bool) -> Any:
+def _recall(name: str, on_disk: bool) -> Any:
     with _lock:
-        entry = _entries.get(key)
+        entry = _entries.get(name)
     if entry is not None:
         return entry[0]
-    value = load_entry(Path(key)) if on_disk else MISSING
-    return value if value is MISSING else _remember(key, value)
+    value = load_entry(Path(name)) if on_disk else MISSING
+    return value if value is MISSING else _remember(name, value)
 
 
-def _remember(key: str, value: Any) -> Any:
+def _remember(name: str, value: Any) -> Any:
     size = _BYTES_PER_ENTRY + _freeze(value)
     if size <= _entries.maxsize:
         with _lock:
-            _entries[key] = value, size
+            _entries[name] = value, size
     return value
 
 

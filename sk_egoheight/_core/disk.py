@@ -2,25 +2,24 @@
 
 import atexit
 import os
-import sys
+import shutil
 import threading
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 import xxhash
 
 from sk_egoheight._utils.atomic import atomic_path
+from sk_egoheight._utils.mapping import detach
 
 MISSING: Any = object()
+SUBFOLDER = "sk_egoheight"
 _CHECKSUM_BYTES = 16
 _BYTES_WORTH_MAPPING = 2**19
-
-# Python stops worker threads wherever they are when it exits, as after Ctrl-C. Taking this lock
-# first lets a write finish, and no other begin.
-_writing = threading.RLock()
-atexit.register(_writing.acquire)
+_DIGEST = "[0-9a-f]" * 32
 
 
 def cache_folder(memory: Any) -> Path | None:
@@ -36,7 +35,7 @@ def cache_folder(memory: Any) -> Path | None:
 def store_entry(path: Path, value: Any) -> None:
     """Write the value, followed by a checksum."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _writing, atomic_path(path) as scratch:
+    with _write_lock(), atomic_path(path) as scratch:
         joblib.dump(value, scratch)
         checksum = _checksum(scratch, scratch.stat().st_size)
         with scratch.open("ab") as file:
@@ -44,7 +43,7 @@ def store_entry(path: Path, value: Any) -> None:
 
 
 def load_entry(path: Path) -> Any:
-    """Return the value, with large arrays left on disk, or MISSING if it is absent or damaged."""
+    """Return the value, or MISSING if it is absent or damaged. A large array stays on disk."""
     try:
         size = path.stat().st_size - _CHECKSUM_BYTES
         with path.open("rb") as file:
@@ -53,10 +52,17 @@ def load_entry(path: Path) -> Any:
                 return MISSING
     except FileNotFoundError:
         return MISSING
-    if size < _BYTES_WORTH_MAPPING:
-        return joblib.load(path)
-    _allow_open_files()
-    return joblib.load(path, mmap_mode="r")
+    if size >= _BYTES_WORTH_MAPPING:
+        value = joblib.load(path, mmap_mode="r")
+        if isinstance(value, np.memmap):
+            return detach(value)
+    return joblib.load(path)
+
+
+def delete_entries(folder: Path) -> None:
+    """Delete only what the cache wrote: its subfolder may share a name with a clone's source."""
+    for job in folder.glob(f"{SUBFOLDER}/{_DIGEST}"):
+        shutil.rmtree(job)
 
 
 def _checksum(path: Path, size: int) -> bytes:
@@ -68,13 +74,12 @@ def _checksum(path: Path, size: int) -> bytes:
     return digest.digest()
 
 
-def _allow_open_files() -> None:
-    """Each mapped entry keeps a file open, and the usual soft limit is as low as 256."""
-    if sys.platform != "win32":
-        import resource
+@cache
+def _write_lock() -> threading.RLock:
+    """Python stops worker threads wherever they are when it exits, as after Ctrl-C.
 
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 2**16 if hard == resource.RLIM_INFINITY else min(hard, 2**16)
-        if 0 <= soft < wanted:
-            with suppress(ValueError):
-                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    Once a process has begun to write, it takes this lock on its way out, so no entry is left half.
+    """
+    lock = threading.RLock()
+    atexit.register(lock.acquire)
+    return lock

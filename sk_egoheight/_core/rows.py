@@ -130,9 +130,9 @@ def iter_images(
         yield from zip(positions, (frame for frame, _ in frames), strict=True)
 
 
-def load_images(rows: Sequence[Any], *, color: bool = False) -> list[np.ndarray]:
+def load_images(rows: Sequence[Any], *, color: bool = False, **resizing: Any) -> list[np.ndarray]:
     """The images of checked image rows, in the rows' order."""
-    images = dict(iter_images(rows, color=color))
+    images = dict(iter_images(rows, color=color, **resizing))
     return [images[position] for position in range(len(rows))]
 
 
@@ -198,6 +198,11 @@ def _source_key(video: Video) -> str | int:
     return video.source if isinstance(video.source, str) else id(video.source)
 
 
+def _has_path(row: Any) -> bool:
+    video = row.video if isinstance(row, Frame) else row
+    return isinstance(video.source if isinstance(video, Video) else video, str | os.PathLike)
+
+
 def _check_each(rows: list[Any], check: Callable[[Any], Any]) -> list[Any]:
     checked = []
     faults: list[Exception] = []
@@ -205,7 +210,6 @@ def _check_each(rows: list[Any], check: Callable[[Any], Any]) -> list[Any]:
         try:
             checked.append(check(row))
         except (ValueError, OSError) as error:
-            named = isinstance(row, _ROW_TYPES) and "frames in memory" not in str(error)
-            faults.append(error if named else type(error)(f"row {position} of X: {error}"))
+            faults.append(error if _has_path(row) else type(error)(f"row {position} of X: {error}"))
     raise_together(faults)
     return checked

@@ -1,4 +1,4 @@
-"""Model files that load without running code."""
+"""Model files that load without running code, and the caches."""
 
 import lazy_loader
 

@@ -75,7 +75,8 @@ class OpticalFlowStacker(VideoTransformer):
 
     def _cache_params(self) -> dict[str, Any]:
         # Clips are views of one cached array, so their length and overlap cost nothing to vary.
-        return {"fps": float(self.fps), "grid": self.grid}
+        params = super()._cache_params() | {"fps": float(self.fps)}
+        return {k: v for k, v in params.items() if k not in ("clip_seconds", "hop_seconds")}
 
     def _refusal(self, result: np.ndarray) -> str | None:
         if all(is_black(grey, white=1.0) for clip in result for grey in clip[0]):

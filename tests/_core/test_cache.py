@@ -2,6 +2,7 @@ import errno
 import os
 import subprocess
 import sys
+import tracemalloc
 
 import cv2
 import joblib
@@ -9,9 +10,9 @@ import numpy as np
 import pytest
 from cachetools import LRUCache
 
-from sk_egoheight import FrameSampler, ImageTransformer, OpticalFlowStacker
+from sk_egoheight import Frame, FrameSampler, OpticalFlowStacker, PixelTransformer, clear_cache
 from sk_egoheight._core import cache
-from sk_egoheight._core.cache import clear_memory_cache
+from sk_egoheight._core.disk import load_entry, store_entry
 from tests.footage import encode, numbered, panning
 
 
@@ -40,24 +41,12 @@ def test_an_overwritten_file_is_read_again(tmp_path, on_disk):
     np.testing.assert_array_equal(sampler.transform([path])[0], before[::-1])
 
 
-def test_changed_frames_and_changed_code_miss_the_cache():
-    def redefined(bright):
-        class Mine(ImageTransformer):
-            if bright:
-
-                def transform_images(self, images):
-                    return images.max(axis=2)
-            else:
-
-                def transform_images(self, images):
-                    return images.min(axis=2)
-
-        return Mine()
-
+def test_changed_frames_miss_the_cache():
     images = np.array([[[1, 9]]], np.uint8)
-    assert [redefined(bright).transform(images).item() for bright in (True, False)] == [9, 1]
-    images[0, 0, 1] = 7
-    assert redefined(True).transform(images).item() == 7
+    before = PixelTransformer(size=(1, 2)).transform(images)
+    assert not np.array_equal(PixelTransformer(size=(1, 2)).transform(images[..., ::-1]), before)
+    images[0, 0] = 9, 1
+    assert not np.array_equal(PixelTransformer(size=(1, 2)).transform(images), before)
 
 
 def test_results_cannot_be_changed_for_later_callers(videos):
@@ -88,14 +77,17 @@ def test_the_disk_cache_resumes_and_mends_itself(videos, tmp_path, decoded, dama
     expected = sampler.transform(videos)
     entry = next(path for path in (tmp_path / "cache").rglob("sk_egoheight/*/*"))
     entry.write_bytes(damage(entry.read_bytes()))
-    clear_memory_cache()
+    clear_cache()
     for found, wanted in zip(sampler.transform(videos), expected, strict=True):
         np.testing.assert_array_equal(found, wanted)
     assert len(decoded()) == 4
 
 
-@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
-def test_an_interrupted_run_leaves_only_whole_entries(videos, tmp_path, monkeypatch, failure):
+def entries_in(folder):
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def fail_after_one_entry(monkeypatch, failure):
     def dump_once(value, path):
         if list(path.parent.iterdir()):
             path.write_bytes(b"half")
@@ -104,52 +96,96 @@ def test_an_interrupted_run_leaves_only_whole_entries(videos, tmp_path, monkeypa
 
     dump = joblib.dump
     monkeypatch.setattr(joblib, "dump", dump_once)
-    with pytest.raises(type(failure)):
+
+
+def test_an_interrupted_run_leaves_only_whole_entries(videos, tmp_path, monkeypatch):
+    fail_after_one_entry(monkeypatch, KeyboardInterrupt())
+    with pytest.raises(KeyboardInterrupt):
         FrameSampler(memory=tmp_path / "cache").transform(videos)
-    assert len([path for path in (tmp_path / "cache").rglob("*") if path.is_file()]) == 1
+    assert len(entries_in(tmp_path / "cache")) == 1
+
+
+@pytest.mark.parametrize("as_frames", [False, True])
+def test_a_full_disk_costs_no_result(videos, tmp_path, monkeypatch, decoded, as_frames):
+    rows = [Frame(video, n) for video in videos for n in (0, 4)] if as_frames else videos
+    fail_after_one_entry(monkeypatch, OSError(errno.ENOSPC, "No space left"))
+    describe = PixelTransformer(memory=tmp_path / "cache")
+    with pytest.warns(UserWarning, match="cache: No space left"):
+        found = describe.transform(rows)
+    describe.transform(rows)
+    assert len(decoded()) == 3
+    assert len(entries_in(tmp_path / "cache")) == 1
+    np.testing.assert_equal(list(found), list(PixelTransformer().transform(rows)))
 
 
 def test_clips_stay_on_disk(tmp_path):
     path = encode(tmp_path / "a.mp4", panning(6), 15)
-    clips = OpticalFlowStacker(memory=tmp_path / "cache").transform([path])[0]
+    stacker = OpticalFlowStacker(memory=tmp_path / "cache")
+    stacker.transform([path])
+    clear_cache()
+    tracemalloc.start()
+    [clips] = stacker.transform([path])
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < clips[0].nbytes / 4
     np.testing.assert_array_equal(clips, OpticalFlowStacker().transform([path])[0])
-    while not isinstance(clips, np.memmap):
-        clips = clips.base
-    assert str(tmp_path / "cache") in str(clips.filename)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_more_entries_are_mapped_than_files_may_be_open(tmp_path, order):
+    resource = pytest.importorskip("resource")
+    array = np.arange(2**17.0).reshape(-1, 8).copy(order)
+    store_entry(tmp_path / "entry", array)
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (200, before[1]))
+    try:
+        found = [load_entry(tmp_path / "entry") for _ in range(210)]
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] == 200
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)
+    last = found.pop()[5:]
+    found.clear()
+    (tmp_path / "entry").unlink()
+    assert not last.flags.writeable
+    np.testing.assert_array_equal(last, array[5:])
+
+
+def test_clearing_a_folder_deletes_only_entries(videos, tmp_path, decoded):
+    sampler = FrameSampler(memory=tmp_path / "clone")
+    sampler.transform(videos)
+    source = tmp_path / "clone" / "sk_egoheight" / "io" / "video.py"
+    source.parent.mkdir()
+    source.touch()
+    clear_cache()
+    sampler.transform(videos)
+    assert len(decoded()) == 3
+    clear_cache(sampler.memory)
+    assert entries_in(sampler.memory) == [source]
+    sampler.transform(videos)
+    assert len(decoded()) == 6
+
+
+def test_importing_leaves_nothing_to_do_at_exit():
+    script = """
+import atexit, sys
+callers, register = [], atexit.register
+def note(*arguments, **options):
+    callers.append(sys._getframe(1).f_globals["__name__"])
+    return register(*arguments, **options)
+atexit.register = note
+from sk_egoheight import FrameSampler
+assert not [name for name in callers if name.startswith("sk_egoheight")]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_two_jobs_give_the_same_and_restore_opencv(tmp_path):
     paths = [encode(tmp_path / f"{seed}.mp4", panning(seed=seed), 15) for seed in range(3)]
     threads = cv2.getNumThreads()
     alone = np.stack(OpticalFlowStacker().transform(paths))
-    clear_memory_cache()
+    clear_cache()
     np.testing.assert_array_equal(np.stack(OpticalFlowStacker(n_jobs=2).transform(paths)), alone)
     assert cv2.getNumThreads() == threads
-
-
-class Applies(ImageTransformer):
-    def __init__(self, function):
-        self.function = function
-
-    def transform_images(self, images):
-        return self.function(images[:, 0])
-
-
-GAIN = 1
-
-
-def test_what_a_users_function_reads_is_part_of_the_key(monkeypatch):
-    def result(function):
-        return Applies(function).transform(np.ones((1, 1, 1), np.uint8)).item()
-
-    def scaling(gain):
-        return lambda pixels: pixels * gain
-
-    assert [result(scaling(gain)) for gain in (2, 3)] == [2, 3]
-    assert [result(lambda pixels, gain=gain: pixels * gain) for gain in (2, 3)] == [2, 3]
-    for gain in (2, 3):
-        monkeypatch.setitem(globals(), "GAIN", gain)
-        assert result(lambda pixels: pixels * GAIN) == gain
 
 
 def test_exiting_while_a_thread_writes_leaves_no_half_entry(tmp_path):

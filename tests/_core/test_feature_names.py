@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
@@ -51,3 +52,16 @@ def test_descriptors_of_frames_are_joined_inside_the_video_estimator():
     union = make_union(sk.HOGTransformer(size=24), sk.PixelTransformer(size=2))
     model = make_pipeline(sk.FrameSampler(), sk.VideoRegressor(make_pipeline(union, Ridge())))
     assert model.fit(VIDEOS, [100, 170])[-1].estimator_[-1].n_features_in_ == 81 + 4
+
+
+def test_windows_are_one_pandas_column():
+    rows = pd.Series([sk.Frame(video, 0, box=(2, 2, 12, 20)) for video in VIDEOS], index=[7, 3])
+    windows = sk.PersonCropper().fit_transform(rows)
+    cropper = sk.PersonCropper().set_output(transform="pandas")
+    with config_context(transform_output="pandas"):
+        tables = [sk.PersonCropper().fit_transform(rows), cropper.fit_transform(rows)]
+        plain = sk.PersonCropper().set_output(transform="default").fit_transform(rows)
+    assert plain.shape == windows.shape == (2, 128, 96)
+    for table in (*tables, clone(cropper).fit(rows).transform(rows)):
+        assert table.index.tolist() == [7, 3]
+        np.testing.assert_array_equal(np.stack(table["window"]), windows)

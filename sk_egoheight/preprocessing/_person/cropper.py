@@ -1,8 +1,10 @@
 """The person's window, as a step of a pipeline."""
 
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_non_negative, validate_data
 
@@ -26,7 +28,7 @@ from sk_egoheight.preprocessing._person.window import (
 WINDOW = (128, 96)
 
 
-class PersonCropper(RowTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class PersonCropper(RowTransformer):
     """Find the person in each image, and rescale their window without distortion.
 
     A `Frame` with a box is cut at that box. Otherwise the `detector` finds the person or, with
@@ -103,8 +105,12 @@ class PersonCropper(RowTransformer, auto_wrap_output_keys=None):  # type: ignore
         """Return uint8 windows of shape (n_images, height, width).
 
         Rows that are whole videos give an object array of (n_frames, height, width).
+        After ``set_output(transform="pandas")``, each row's result is one cell of a data frame.
         """
-        return self._crop(X, part=0)
+        windows = self._crop(X, part=0)
+        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
+        is_plain = (chosen or get_config()["transform_output"]) == "default"
+        return windows if is_plain else ragged(windows)
 
     def locate(self, X: Any) -> np.ndarray:
         """Return the person's (left, top, right, bottom) in pixels, or NaN, as (n_images, 4).
@@ -116,10 +122,6 @@ class PersonCropper(RowTransformer, auto_wrap_output_keys=None):  # type: ignore
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the one result of each row, its window."""
         return np.array(["window"], object)
-
-    def set_output(self, *, transform: str | None = None) -> Self:
-        """Let a pipeline choose its output. Windows fit in no table, so they stay an array."""
-        return self
 
     def _check(self, X: Any, reset: bool) -> list[Any]:
         if is_table(X):
@@ -139,7 +141,11 @@ class PersonCropper(RowTransformer, auto_wrap_output_keys=None):  # type: ignore
     def _crop_images(self, rows: list[Any], part: int) -> np.ndarray:
         isolate = self.isolate and not (self.detector or getattr(self, "has_boxes_", False))
         window = {"size": check_size(self.size), "isolate": isolate}
-        options = {"n_jobs": self.n_jobs, "memory": self.memory, "label": "Finding the person"}
+        options: dict[str, Any] = {
+            "n_jobs": self.n_jobs,
+            "memory": self.memory,
+            "label": "Finding the person",
+        }
         is_followed = np.array([self.detector is None and _lacks_box(row) for row in rows])
         is_followed &= ~_are_stills(rows)
         followed, alone = (np.flatnonzero(mask).tolist() for mask in (is_followed, ~is_followed))
@@ -150,6 +156,7 @@ class PersonCropper(RowTransformer, auto_wrap_output_keys=None):  # type: ignore
         results = {i: by_video[id(rows[i].video)][part][rows[i].index] for i in followed}
 
         finder = {"detector": self.detector, "background": getattr(self, "background_", None)}
+        options["key"] = window, finder, self.detector and Path(self.detector)  # With its files.
         singles = [rows[i] for i in alone]
         crops = map_cached(crop_images, singles, window | finder, batch_by=batch_key, **options)
         results |= {i: crop[part] for i, crop in zip(alone, crops, strict=True)}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sk_egoheight._core.fingerprint import file_signatures
 from sk_egoheight._utils.extras import import_extra
 from sk_egoheight.preprocessing._person.silhouette import Box
 
@@ -25,7 +26,7 @@ def _native_resnet_names() -> dict[str, str]:
 
 
 @lru_cache(maxsize=1)
-def _load(name: str) -> tuple[Any, Any, list[int]]:
+def _load(name: str, _files: tuple[Any, ...]) -> tuple[Any, Any, list[int]]:
     transformers = import_extra("transformers", "transformers")
     config, options = transformers.AutoConfig.from_pretrained(name), {}
     # DETR names a backbone from timm, which would bring torchvision with it.
@@ -48,7 +49,7 @@ def detect_subject(image: np.ndarray, detector: str) -> Box | None:
     """Return the box of the largest person in an RGB image, or None."""
     import torch
 
-    processor, model, people = _load(detector)
+    processor, model, people = _load(detector, file_signatures(detector))
     inputs = processor(images=image.copy(), input_data_format="channels_last", return_tensors="pt")
     with torch.inference_mode():
         outputs = model(**inputs)
