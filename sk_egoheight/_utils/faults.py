@@ -1,8 +1,12 @@
-"""Reporting many faults in one error."""
+"""Reporting what is wrong with the input."""
 
 from collections.abc import Sequence
 
 _MOST_LISTED = 100
+
+
+class UnusedColumnWarning(UserWarning):
+    """A column of a table looks like a known one, and is not used."""
 
 
 def raise_together(faults: Sequence[Exception]) -> None:

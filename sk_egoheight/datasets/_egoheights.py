@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,19 +10,29 @@ from sklearn.utils import Bunch
 
 from sk_egoheight._core.rows import ragged
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._tables.table import Table, name_key, read_table
+from sk_egoheight.io._tables.listed_videos import repeated_videos
+from sk_egoheight.io._tables.names import name_key
+from sk_egoheight.io._tables.numbers import has_value
+from sk_egoheight.io._tables.table import RowError, Table, read_table
 from sk_egoheight.io._video.probe import check_video
 from sk_egoheight.io._video.source import Video
 
-_CM_PER_UNIT = {"cm": 1.0, "m": 100.0, "mm": 0.1, "in": 2.54, "inches": 2.54, "ft": 30.48}
-_HEIGHT_COLUMNS = {f"height_{unit}": factor for unit, factor in _CM_PER_UNIT.items()}
-_HEIGHT_COLUMNS["height"] = 1.0
-_PLAUSIBLE = {"height": (20, 260, "cm"), "fov": (10, 179, "degrees"), "fps": (0.01, 10000, "fps")}
-_FACT_UNITS = {"fov": {"°": 1.0, "deg": 1.0, "degrees": 1.0}, "fps": {"fps": 1.0, "hz": 1.0}}
-_FACT_COLUMNS = {"fov_degrees": "fov", "fov_deg": "fov", "fov": "fov", "fps": "fps"}
+_PLAUSIBLE = {
+    "height": (20, 260, "cm"),
+    "fov": (10, 179, "degrees"),
+    "fps": (0.01, 10000, "fps"),
+    "speed": (0.01, 15, "m/s"),
+    "distance": (0.01, 10**6, "m"),
+}
+_SCALE_FACTS = ("speed", "distance")
+_SIZES = ("step_length", "ceiling", "path_width")
+_DECIMAL = re.compile(r"\d+[.,](\d+) ?(ft|feet|')?\.?")
+_INCHES = re.compile(r"0?[1-9]|1[01]")
 
 
-def load_egoheights(path: str | os.PathLike[str], *, min_seconds: float = 0.0) -> Bunch:
+def load_egoheights(
+    path: str | os.PathLike[str], *, min_seconds: float = 0.0, use: Sequence[str] | None = None
+) -> Bunch:
     """Load a table of first-person walks, and check each of its videos.
 
     Every fault in the table and its files is listed in one error.
@@ -35,11 +46,15 @@ def load_egoheights(path: str | os.PathLike[str], *, min_seconds: float = 0.0) -
         acceleration, relative to this one) are optional.
     min_seconds : float, default=0
         Also list the videos that are shorter than this.
+    use : sequence of {"speed", "distance"}, optional
+        Give these columns to the estimators too. Either one fixes the scale, and so would give a
+        test's answer away. By default they are only kept in ``frame``, and a warning says so;
+        ``use=()`` does the same in silence.
 
     Returns
     -------
     Bunch
-        ``videos`` (paths, or `Video` rows where the table gives ``fov``, ``fps`` or ``imu``),
+        ``videos`` (paths, or `Video` rows where the table gives facts such as ``fov``),
         ``heights`` in cm, ``groups`` (the people), ``mounts`` and ``backgrounds`` (None without
         the column), each of shape (n_videos,); and ``frame``, the whole table as a DataFrame.
 
@@ -57,41 +72,37 @@ def load_egoheights(path: str | os.PathLike[str], *, min_seconds: float = 0.0) -
     >>> data.heights, data.groups
     (array([150.]), array(['007'], dtype=object))
     """
-    table = read_table(path, required=["video", list(_HEIGHT_COLUMNS), "person"])
-    height_column, *others = (column for column in _HEIGHT_COLUMNS if column in table)
-    if others and others != ["height"]:
-        raise ValueError(f"{path}: both {height_column} and {others[0]} give the height. Keep one")
+    asked = [use] if isinstance(use, str) else list(use or ())
+    if not set(asked) <= set(_SCALE_FACTS):
+        raise ValueError(f"use takes speed and distance, not {use!r}")
+    optional = ["fov", "fps", "imu", "mount", "background"]
+    table = read_table(path, ["video", "height", "person", *asked], optional)
+    columns = table.columns
+    _note_unused(table, quietly=use is not None)
 
-    faults: list[Exception] = [
-        table.fault(row, f"{column} is empty")
-        for column in ("video", "person")
-        for row in table.cells.index[table.cells[column] == ""]
-    ]
-    height_units = {"": _HEIGHT_COLUMNS[height_column], **_CM_PER_UNIT}
-    heights = _plausible(table, height_column, height_units, faults, needed=True)
-    fact_columns = {column: fact for column, fact in _FACT_COLUMNS.items() if column in table}
+    faults = table.empty_cells("video", "person") + _doubtful_feet(table)
+    heights = _plausible(table, "height", faults)
     facts = {
-        fact: _plausible(table, column, _FACT_UNITS[fact], faults, needed=False)
-        for column, fact in fact_columns.items()
+        fact: _plausible(table, fact, faults) for fact in ("fov", "fps", *asked) if fact in columns
     }
-    if "imu" in table:
+    if "imu" in columns:
         facts["imu"] = _imu_paths(table, faults)
-    paths = table.paths("video")
+    paths = table.paths(columns["video"])
     videos = [
         Video(path, **{fact: values.item(position) for fact, values in facts.items()})
         for position, path in enumerate(paths)
     ]
-    faults += _video_faults(table, videos, min_seconds)
-    raise_together(faults)
+    raise_together(faults + _video_faults(table, videos, min_seconds) + repeated_videos(table))
 
-    known = {"video": paths, "height_cm": heights, "person": table.names("person"), **facts}
-    for column in ("mount", "background"):
-        if column in table:
-            known[column] = ragged(map(name_key, table.cells[column]))
+    people = table.names(columns["person"])
+    known = {"video": paths, "height_cm": heights, "person": people, **facts}
+    for name in ("mount", "background"):
+        if name in columns:
+            known[name] = ragged(map(name_key, table.text(columns[name])))
     kept = {
         header: _numbers_or_text(table, column)
         for column, header in table.headers.items()
-        if column not in (*known, *fact_columns, height_column)
+        if column not in (*columns.values(), *known)
     }
     return Bunch(
         videos=ragged(video if video.facts else video.source for video in videos),
@@ -103,30 +114,56 @@ def load_egoheights(path: str | os.PathLike[str], *, min_seconds: float = 0.0) -
     )
 
 
-def _plausible(
-    table: Table, column: str, units: dict[str, float], faults: list[Exception], needed: bool
-) -> np.ndarray:
+def _note_unused(table: Table, quietly: bool) -> None:
+    def given(*meanings: str) -> list[str]:
+        return [column for meaning in meanings for column in table.candidates(meaning)]
+
+    table.note(given("start", "end"), "a labelled video is used whole, so cut it to the walk")
+    if not quietly:
+        advice = "it would give the scale away. To allow that, name it with use= or --use"
+        table.note(given(*_SCALE_FACTS), advice)
+        table.note(given(*_SIZES), "known sizes serve only predictions without a model")
+
+
+def _doubtful_feet(table: Table) -> list[Exception]:
+    """People write 5.9 for 5'9". Only a fraction such as .75 shows that a column is decimal."""
+    column, in_feet = table.columns["height"], table.unit("height") in ("ft", "feet", "ftin")
+    fractions = {
+        row: match[1]
+        for row, cell in table.cells[column].items()
+        if (match := _DECIMAL.fullmatch(name_key(cell))) and (in_feet or match[2]) and int(match[1])
+    }
+    if not all(map(_INCHES.fullmatch, fractions.values())):
+        return []
+    cause = "is ambiguous: decimal feet, or feet and inches? Write it as 5'9\", or in cm"
+    header, cells = table.headers[column], table.cells[column]
+    return [table.fault(row, f"{header} {cells[row]!r} {cause}") for row in fractions]
+
+
+def _plausible(table: Table, meaning: str, faults: list[Exception]) -> np.ndarray:
     unreadable: list[Exception] = []
-    values = table.numbers(column, units=units, faults=unreadable).round(9)
+    values = table.quantity(meaning, unreadable).round(9)
     faults += unreadable
-    reported = {str(fault).partition(f": {column} ")[0] for fault in unreadable}
-    low, high, unit = _PLAUSIBLE[column.partition("_")[0]]
+    reported = {fault.row for fault in unreadable if isinstance(fault, RowError)}
+    low, high, unit = _PLAUSIBLE[meaning]
+    column = table.columns[meaning]
     for position, (row, cell) in enumerate(table.cells[column].items()):
-        value = values[position]
+        header, value = table.headers[column], values[position]
         if np.isnan(value):
-            if needed and f"{table.path}, row {row}" not in reported:
-                faults.append(table.fault(row, f"{column} has no value"))
+            if meaning == "height" and row not in reported:
+                faults.append(table.fault(row, f"{header} has no value"))
         elif not low <= value <= high:
-            cause = f"{column} {cell!r} means {value:g} {unit}, outside {low:g} to {high:g}"
-            hint = ". Name another unit in the header or the cell" if needed else ""
+            cause = f"{header} {cell!r} means {value:g} {unit}, outside {low:g} to {high:g}"
+            hint = ". Name another unit in the header or the cell" if meaning == "height" else ""
             faults.append(table.fault(row, cause + hint))
             values[position] = np.nan
     return values
 
 
 def _imu_paths(table: Table, faults: list[Exception]) -> np.ndarray:
-    paths = ragged(table.paths("imu"))
-    paths[table.cells["imu"] == ""] = None
+    column = table.columns["imu"]
+    paths = ragged(table.paths(column))
+    paths[[not has_value(cell) for cell in table.text(column)]] = None
     faults += [
         FileNotFoundError(str(table.fault(row, f"{path}: no such file")))
         for row, path in zip(table.cells.index, paths, strict=True)
@@ -137,19 +174,12 @@ def _imu_paths(table: Table, faults: list[Exception]) -> np.ndarray:
 
 def _video_faults(table: Table, videos: list[Video], min_seconds: float) -> list[Exception]:
     faults: list[Exception] = []
-    first_rows: dict[tuple[int, int], int] = {}
-    for (row, cell), video in zip(table.cells["video"].items(), videos, strict=True):
-        if not cell:
-            continue
+    for row, video in zip(table.cells.index, videos, strict=True):
         try:
-            check_video(video, min_seconds)
+            if video.name:
+                check_video(video, min_seconds)
         except (ValueError, OSError) as error:
             faults.append(type(error)(str(table.fault(row, error))))
-            continue
-        status = os.stat(video)  # The same file under two names would still leak between folds.
-        first = first_rows.setdefault((status.st_dev, status.st_ino or hash(video.name)), row)
-        if first != row:
-            faults.append(table.fault(row, f"{cell} is listed twice, first in row {first}"))
     return faults
 
 

@@ -16,8 +16,9 @@ from sk_egoheight.datasets._pose_bunch import Recording, gather
 from sk_egoheight.datasets._pose_listing import Entry, read_listing
 from sk_egoheight.io._motion.read import read_motion
 from sk_egoheight.io._motion.record import FilePath, Motion, MotionError
+from sk_egoheight.io._tables.names import column_key
 from sk_egoheight.io._tables.poses import point_names
-from sk_egoheight.io._tables.table import column_key
+from sk_egoheight.io._tables.rows import TABLE_SUFFIXES
 from sk_egoheight.io._video.probe import VideoInfo, check_video, probe_video
 from sk_egoheight.io._video.source import Frame, Video, as_video
 from sk_egoheight.pose._joint_names import recognise_joints
@@ -102,7 +103,7 @@ def load_poses(
     if motion is not None:
         name = os.path.basename(os.path.normpath(as_video(source).name))
         entries = [Entry(source, motion, name, fps=fps, rate=rate, offset=offset)]
-    elif str(source).lower().endswith((".csv", ".tsv", ".txt", ".xlsx")):
+    elif str(source).lower().endswith(TABLE_SUFFIXES):
         entries = read_listing(source, timing)
     else:
         raise ValueError("Give a video with its motion file, or a table that lists recordings")

@@ -154,4 +154,4 @@ def make_egoheights(
             write_table(copy(walk).imu(), folder / walk.imu_name)
     if not labels.exists():
         write_table(pd.DataFrame([copy(walk).truth() for walk in walks]), labels)
-    return load_egoheights(labels)
+    return load_egoheights(labels, use=())

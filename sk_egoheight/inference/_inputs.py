@@ -12,7 +12,7 @@ from sk_egoheight.inference._request import Request
 from sk_egoheight.io._video.images import is_image_path
 from sk_egoheight.io._video.source import Video
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 # Not .lrv, which is a GoPro's small copy of the video beside it.
 _VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg"),

@@ -26,8 +26,8 @@ CLEAN = "".join(",".join(row) + "\n" for row in ROWS)
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     (folder / "walks").mkdir()
-    for row in ROWS[1:]:
-        encode(folder / row[0], numbered(30))
+    for shade, row in enumerate(ROWS[1:]):
+        encode(folder / row[0], np.array(numbered(30)) // (shade + 1))
     return folder
 
 
@@ -95,6 +95,7 @@ def test_facts_reach_the_videos_and_other_columns_are_only_kept(folder):
         folder,
         "video,height_cm,person,FOV (degrees),speed,Shoe Code\n"
         "walks/a.mp4,170,a,64°,1.2,01\nwalks/b.mp4,170,b,,1.3,02",
+        use=(),
     )
     assert data.videos[0].facts == {"fov": 64}
     assert data.videos[1] == str(folder / "walks/b.mp4")

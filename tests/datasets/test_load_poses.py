@@ -124,8 +124,8 @@ def test_points_are_positions_about_the_hips(tmp_path):
 
 def test_a_table_of_recordings(tmp_path):
     (tmp_path / "clips").mkdir()
-    for name in "abc":
-        write_video(tmp_path / "clips" / f"{name}.mp4", CLIP, 10)
+    for shade, name in enumerate("abc"):
+        write_video(tmp_path / "clips" / f"{name}.mp4", CLIP + 50 * shade, 10)
     table(tmp_path, "time,yaw,pitch\n0,1,2\n0.1,3,4", "one.csv")
     table(tmp_path, "time,pitch,yaw\n0,2,1\n0.1,4,3", "two.csv")
     rows = (
@@ -139,11 +139,11 @@ def test_a_table_of_recordings(tmp_path):
 
 
 def test_faults_in_a_table_name_their_rows(tmp_path):
-    for name in "ab":
-        write_video(tmp_path / f"{name}.mp4", CLIP, 10)
+    for shade, name in enumerate("ab"):
+        write_video(tmp_path / f"{name}.mp4", CLIP + 50 * shade, 10)
     table(tmp_path, "time,yaw\n0,1", "one.csv")
     table(tmp_path, "time,roll\n0,1", "two.csv")
-    with pytest.raises(ValueError, match=r"(?s)row 3: person is empty.*row 3: .*listed in row 2"):
+    with pytest.raises(ValueError, match=r"(?s)row 3: person is empty.*row 3: .*first in row 2"):
         load_poses(table(tmp_path, "video,motion,person\na.mp4,one.csv,A\n./a.mp4,one.csv,"))
     with pytest.raises(ValueError, match=r"(?s)row 3: .*share roll, yaw.*row 4: .*c\.mp4: no such"):
         load_poses(table(tmp_path, "video,motion\na.mp4,one.csv\nb.mp4,two.csv\nc.mp4,one.csv"))

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from sk_egoheight.io import read_pose_table
+from sk_egoheight.io import read_motion, read_pose_table
+from sk_egoheight.io._tables.table import write_table
 from sk_egoheight.pose import ANGLE_NAMES
 
 
@@ -57,7 +58,10 @@ def test_headers_give_the_unit(tmp_path, text, unit, values):
     ("text", "message"),
     [
         ("time,knee\n0,1", "cannot tell whether knee is an angle"),
-        ("time,knee_deg,a_x,a_y,a_z\n0,1,1,1,1", "cannot tell whether a_x"),
+        (
+            "time,knee_deg,a_x,a_y,a_z\n0,1,1,1,1",
+            "knee_deg looks like an angle, in a table of points",
+        ),
         ("time,a_x_mm,a_y,a_z\n0,1,1,1", "a_y needs a unit"),
         ("time,knee_deg\n0,1\n0,2", "row 3: time '0' is listed twice"),
         ("time,knee_deg\n0,1\n,2", "row 3: time '' cannot place"),
@@ -89,5 +93,22 @@ def test_a_clock_is_never_taken_for_an_angle(tmp_path):
     path.write_text("Time (seconds),knee\n0,10\n0.5,12\n")
     assert read_pose_table(path, angular=True).times.tolist() == [0, 0.5]
     path.write_text("Time (min),knee\n0,10\n0.5,12\n")
-    with pytest.raises(ValueError, match=r"give Time \(min\) as time"):
+    assert read_pose_table(path, angular=True).times.tolist() == [0, 30]
+    path.write_text("Time (ticks),knee\n0,10\n0.5,12\n")
+    with pytest.raises(ValueError, match=r"Time \(ticks\) is not known. Give it as time, in sec"):
         read_pose_table(path, angular=True)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_table_with_both_units_gives_either_kind(tmp_path, suffix):
+    values = {"left_knee_flexion_deg": 12.0, **{f"left_knee_{axis}_m": 0.5 for axis in "xyz"}}
+    values |= {f"{name}_std": 0.1 for name in values}
+    labels = {"video": "1.mp4", "status": ["ok", "no person"], "frame": [0, 1], "time": [0, 0.1]}
+    path = tmp_path / f"poses{suffix}"
+    write_table(pd.DataFrame(labels | {name: [v, np.nan] for name, v in values.items()}), path)
+    for angles in read_motion(path), read_motion(path, angular=True):
+        assert (angles.target_names, angles.unit) == (("left_knee_flexion",), "deg")
+        assert_allclose(angles.poses, [[12], [np.nan]])
+    points = read_motion(path, angular=False)
+    assert (points.target_names[0], points.unit) == ("left_knee_x", "m")
+    assert_allclose(points.poses, [[0.5] * 3, [np.nan] * 3])

@@ -2,28 +2,26 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._motion.record import METRES_PER_UNIT, FilePath, Motion, MotionError
-from sk_egoheight.io._tables.table import Table, read_table
+from sk_egoheight.io._motion.record import FilePath, Motion
+from sk_egoheight.io._tables.exports import read_export
+from sk_egoheight.io._tables.names import DEGREES, METRES, column_key
+from sk_egoheight.io._tables.numbers import is_gap_code
+from sk_egoheight.io._tables.rows import read_sheets
+from sk_egoheight.io._tables.table import Table, table_in
+from sk_egoheight.io._tables.targets import Target, choose_targets
 from sk_egoheight.pose._rotations import wrap_degrees
 from sk_egoheight.pose._skeleton import ANGLE_NAMES
 
-_SECONDS_PER_UNIT = {"": 1.0, "_s": 1.0, "_sec": 1.0, "_seconds": 1.0, "_ms": 0.001}
-_SECONDS = {
-    clock + unit: factor
-    for clock in ("time", "t", "timestamp")
-    for unit, factor in _SECONDS_PER_UNIT.items()
-} | {"seconds": 1.0}
-_FRAMES = ("frame", "frame_index", "frame_number", "frame_no", "frame_id")
-_IMAGES = ("image", "filename", "file")
+_PLACES = ("time", "frame", "image")
+_LABELS = (*_PLACES, "video", "person", "action", "fps", "rate", "other")
+_NOTES = ("sequence", "trial", "note", "notes", "index", "id", "status", "unnamed_0")
 _BOX = ("left", "top", "right", "bottom")
-_NOTES = {"video", "person", "subject", "action", "sequence", "trial", "note", "notes", "index"}
-_NUMERIC = re.compile(r"\W*\d")
-_DEGREES_PER_UNIT = {"deg": 1.0, "degrees": 1.0, "rad": 180 / np.pi, "radians": 180 / np.pi}
-_ANGLE_WORD = re.compile(r"angle|rotation|euler|flexion|duction|(^|_)(rot|yaw|pitch|roll|twist)")
+_LOST_POINTS = (0, -1, -99, 999)  # Where x, y and z are all one of these, the point was not seen.
 
 
 def read_pose_table(path: FilePath, *, angular: bool | None = None) -> Motion:
@@ -32,6 +30,7 @@ def read_pose_table(path: FilePath, *, angular: bool | None = None) -> Motion:
     A column ``time`` (seconds), ``frame`` or ``image`` places each row; with none of them, the
     rows are the video's frames in order. ``left``, ``top``, ``right`` and ``bottom`` give the
     person's window. The other columns of numbers are the targets, and an empty cell is a gap.
+    The exports of Vicon Nexus, OptiTrack Motive and Qualisys are read as they are.
 
     Parameters
     ----------
@@ -40,6 +39,8 @@ def read_pose_table(path: FilePath, *, angular: bool | None = None) -> Motion:
     angular : bool, optional
         Whether the targets are angles. By default the headers say: ``knee (deg)`` and
         ``knee_flexion`` are angles, and ``knee_x``, ``knee_y``, ``knee_z`` are positions.
+        Of a table that has both, it chooses which to read; the default is then the angles, if
+        every header names its unit.
 
     Returns
     -------
@@ -56,90 +57,64 @@ def read_pose_table(path: FilePath, *, angular: bool | None = None) -> Motion:
     >>> motion.target_names, motion.poses.tolist()
     (('knee',), [[12.5], [14.0]])
     """
-    table = _read(path)
-    has_boxes = all(side in table for side in _BOX)
-    reserved = {*_SECONDS, *_FRAMES, *_IMAGES, *_NOTES, *(_BOX if has_boxes else ())}
-    columns = [
-        key
-        for key, cells in table.cells.items()
-        if key not in reserved and not key.endswith("_std") and any(map(_NUMERIC.match, cells))
-    ]
-    if not columns:
-        raise MotionError(f"{table.path}: no column holds an angle or a position")
-    if clocks := [key for key in columns if key.startswith(("time_", "timestamp_"))]:
-        raise MotionError(f"{table.path}: give {table.headers[clocks[0]]} as time, in seconds")
-    names, units = zip(*map(_split_unit, columns), strict=True)
-    if len(set(names)) < len(names):
-        raise MotionError(f"{table.path}: a target appears twice, in different units")
-    unit, factors = _common_unit(table, names, units, angular)
+    sheets = read_sheets(path)
+    if (export := read_export(sheets, angular)) is None:
+        return _motion(table_in(sheets, _PLACES), angular)
+    motion = _motion(export, angular)
+    # Markers keep their capitals, as they do in the same trial's C3D file.
+    labels = [header.rpartition(" (")[0] for header in export.headers.values()]
+    spelt = dict(zip(map(column_key, labels), labels, strict=True))
+    return replace(motion, target_names=tuple(spelt.get(n, n) for n in motion.target_names))
+
+
+def _motion(table: Table, angular: bool | None) -> Motion:
+    table.find([], _PLACES)
+    has_boxes = all(side in table.headers for side in _BOX)
+    reserved = {column for meaning in _LABELS for column in table.candidates(meaning)}
+    reserved |= {*_NOTES, *(_BOX if has_boxes else ())}
+    columns = [column for column in table.headers if column not in reserved]
+    targets, unit = choose_targets(table, columns, angular)
+    targets = _in_order(targets, unit)
+    names = tuple(target.name for target in targets)
 
     faults: list[Exception] = []
-    marks = {"\N{DEGREE SIGN}": 1.0, **_DEGREES_PER_UNIT} if unit == "deg" else {}
+    units = {"deg": DEGREES, "m": METRES, "": {}}[unit]
+    factors = np.array([units.get(target.unit, 1.0) for target in targets])
     poses = np.column_stack(
         [
-            table.numbers(column, units=marks | {"": factor}, faults=faults)
-            for column, factor in zip(columns, factors, strict=True)
+            table.numbers(target.column, units=units | {"": factor}, faults=faults)
+            for target, factor in zip(targets, factors, strict=True)
         ]
     )
     boxes = [table.numbers(side, faults=faults) for side in _BOX] if has_boxes else None
     raise_together(faults)
     times, frames = _times(table), _frames(table)
     rows = np.arange(len(table)) if times is None else np.argsort(times)
+    written = (poses / factors).round(6)
     if unit == "deg":
-        _check_angles(table, columns, poses, rows)
-    order = _target_order(names, unit)
+        poses[:, (is_gap_code(written) | np.isnan(poses)).all(axis=0)] = np.nan
+        _check_angles(table, [target.column for target in targets], poses, rows)
+        poses = wrap_degrees(poses)
+    else:
+        poses[_lost(written, bool(point_names(names)))] = np.nan
     return Motion(
         None if times is None else times[rows],
-        (wrap_degrees(poses) if unit == "deg" else poses)[rows][:, order],
-        tuple(names[column] for column in order),
+        poses[rows],
+        names,
         unit,
         frames=None if frames is None else frames[rows],
         boxes=None if boxes is None else np.column_stack(boxes)[rows],
     )
 
 
-def _read(path: FilePath) -> Table:
-    try:
-        return read_table(path, [(*_SECONDS, *_FRAMES, *_IMAGES)])
-    except ValueError as error:
-        if "no header row" not in str(error):
-            raise
-        table = read_table(path, ())
-        if any(key[0].isdigit() for key in table.headers):
-            raise
-        return table
-
-
-def _split_unit(column: str) -> tuple[str, str]:
-    name, _, unit = column.rpartition("_")
-    known = name and (unit in _DEGREES_PER_UNIT or unit in METRES_PER_UNIT)
-    return (name, unit) if known else (column, "")
-
-
-def _common_unit(
-    table: Table, names: Sequence[str], units: Sequence[str], angular: bool | None
-) -> tuple[str, list[float]]:
-    """Return the unit of the result, and each column's factor to it."""
-    if angular is None:
-        angles = [
-            unit in _DEGREES_PER_UNIT
-            or "\N{DEGREE SIGN}" in table.headers.get(name, "")
-            or (not unit and bool(_ANGLE_WORD.search(name)))
-            for name, unit in zip(names, units, strict=True)
-        ]
-        angular = all(angles)
-        if not angular and (any(angles) or not point_names(names)):
-            raise MotionError(
-                f"{table.path}: cannot tell whether {names[angles.index(False)]} is an angle. "
-                "End every target's header in _deg, or give points as _x, _y and _z"
-            )
-    factors = _DEGREES_PER_UNIT if angular else METRES_PER_UNIT
-    if angular or any(units):
-        allowed = {*factors, ""} if angular else set(factors)
-        if odd := [name for name, unit in zip(names, units, strict=True) if unit not in allowed]:
-            raise MotionError(f"{table.path}: {odd[0]} needs a unit out of {', '.join(factors)}")
-    unit = "deg" if angular else "m" if any(units) else ""
-    return unit, [factors.get(each, 1.0) for each in units]
+def _lost(written: np.ndarray, are_points: bool) -> np.ndarray:
+    """Mark the positions that are a code for a gap. A point that never leaves 0 is the origin."""
+    if not are_points:
+        return is_gap_code(written)
+    points = written.reshape(len(written), -1, 3)
+    lost = (np.ptp(points, axis=2) == 0) & np.isin(points[..., 0], _LOST_POINTS)
+    lost &= np.nan_to_num(points).any(axis=(0, 2))
+    return np.repeat(lost | is_gap_code(points).any(axis=2), 3, axis=1)
 
 
 def _check_angles(table: Table, columns: list[str], poses: np.ndarray, rows: np.ndarray) -> None:
@@ -164,27 +139,29 @@ def point_names(target_names: Sequence[str]) -> list[str]:
     return points if whole else []
 
 
-def _target_order(names: Sequence[str], unit: str) -> list[int]:
+def _in_order(targets: list[Target], unit: str) -> list[Target]:
     """Put the body's 30 angles, or the coordinates of points, in their usual order."""
-    if unit == "deg" and set(names) == set(ANGLE_NAMES):
-        return [names.index(name) for name in ANGLE_NAMES]
-    ordered = [f"{point}_{axis}" for point in point_names(names) for axis in "xyz"]
-    return [names.index(name) for name in ordered or names]
+    named = {target.name: target for target in targets}
+    if unit == "deg" and set(named) == set(ANGLE_NAMES):
+        return [named[name] for name in ANGLE_NAMES]
+    ordered = [f"{point}_{axis}" for point in point_names(list(named)) for axis in "xyz"]
+    return [named[name] for name in ordered or named]
 
 
 def _times(table: Table) -> np.ndarray | None:
-    for column, factor in _SECONDS.items():
-        if column in table and any(table.cells[column]):
-            times = table.numbers(column, units={"": factor, "s": 1.0, "ms": 0.001})
-            return _check_keys(table, column, times, np.isnan(times))
-    return None
+    if "time" not in table.columns or np.isnan(times := table.quantity("time")).all():
+        return None
+    return _check_keys(table, table.columns["time"], times, np.isnan(times))
 
 
 def _frames(table: Table) -> np.ndarray | None:
-    for column in filter(table.__contains__, _IMAGES):
-        names = np.array([re.split(r"[\\/]", cell)[-1] for cell in table.cells[column]])
-        return _check_keys(table, column, names, names == "")
-    for column in filter(table.__contains__, _FRAMES):
+    """Return the name of each row's image, or else its frame number."""
+    if column := table.columns.get("image"):
+        names = np.array([re.split(r"[\\/]", cell)[-1] for cell in table.text(column)])
+        # A `file` column that never changes names the video or the trial.
+        if len(set(names)) > 1 or len(table.columns) == 1 or len(table) == 1:
+            return _check_keys(table, column, names, names == "")
+    if column := table.columns.get("frame"):
         numbers = table.numbers(column)
         usable = (numbers >= 0) & (numbers < 2**31) & (numbers == np.rint(numbers))
         return _check_keys(table, column, numbers, ~usable).astype(int)

@@ -1,14 +1,10 @@
-"""Tables as people and spreadsheets really save them."""
+"""A table's cells, and the columns that a reader asks of it."""
 
-import csv
-import io
 import os
-import re
-import unicodedata
-import zipfile
-import zlib
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -16,15 +12,22 @@ import numpy as np
 import pandas as pd
 
 from sk_egoheight._utils.atomic import atomic_path
-from sk_egoheight._utils.faults import raise_together
+from sk_egoheight._utils.faults import UnusedColumnWarning, raise_together
 from sk_egoheight._utils.text import printable
-from sk_egoheight.io._video.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
+from sk_egoheight.io._tables.names import (
+    MEANINGS,
+    column_key,
+    has_odd_unit,
+    looks_like,
+    meanings_of,
+    name_key,
+)
+from sk_egoheight.io._tables.numbers import decimal_marks, has_value, parse_number
+from sk_egoheight.io._tables.rows import Sheet, is_numeric, join_header, read_sheets
+from sk_egoheight.io._video.limits import MAX_TABLE_ROWS
 
-_ROWS_ABOVE_HEADER = 50
-_NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-", "#n/a"}
-_NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)\s*([^\d\s.,]*)\.?")
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_UNIT_NAMES = {"s": "seconds", "ms": "m/s", "ms2": "m/s^2", "rads": "rad/s"}
 
 
 class RowError(ValueError):
@@ -43,23 +46,88 @@ class RowError(ValueError):
 class Table:
     """A table's cells as stripped text, indexed by the row numbers that a spreadsheet shows.
 
-    Columns are named by `column_key`; `headers` maps those back to what the file says.
+    Columns are named by `column_key`; `headers` maps those back to what the file says, and
+    `columns` maps each meaning that `find` has found to one of them.
     The methods raise for all bad cells at once, or add the errors to `faults` if it is given.
     """
 
     path: Path
     cells: pd.DataFrame
     headers: dict[str, str]
-    semicolons: bool = False
-
-    def __contains__(self, column: str) -> bool:
-        return column in self.headers
+    separator: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def fault(self, row: int, cause: object) -> ValueError:
         return RowError.at(self.path, row, cause)
+
+    def note(self, columns: Sequence[str], why: str) -> None:
+        """Tell the user of columns that are not used."""
+        if columns:
+            more = f" and {len(columns) - 3} more" if len(columns) > 3 else ""
+            names = ", ".join(self.headers[column] for column in columns[:3]) + more
+            message = f"{self.path}: not using {names}: {why}"
+            warnings.warn(message, UnusedColumnWarning, stacklevel=2)
+
+    def candidates(self, meaning: str) -> list[str]:
+        """Return the columns whose header gives this meaning."""
+        return [column for column, given in self._meanings.items() if meaning in given]
+
+    def find(self, required: Sequence[str], optional: Sequence[str] = ()) -> None:
+        """Fill in `columns`, and name each other column that looks like one of these meanings."""
+        faults: list[Exception] = []
+        unknown = [column for column, given in self._meanings.items() if not given]
+        for name in (*required, *optional):
+            found = self._narrowed(name)
+            alike = [column for column in unknown if looks_like(self.headers[column], name)]
+            odd = [column for column in alike if has_odd_unit(self.headers[column], name)]
+            if len(found) > 1:
+                both = " and ".join(self.headers[column] for column in found[:2])
+                cause = f"both {both} give {name}. Remove or rename the one that does not"
+            elif found:
+                self.columns[name] = found[0]
+                self.note(alike, f"{self.headers[found[0]]} gives {name}")
+                continue
+            elif odd:
+                cause = f"the unit of {self.headers[odd[0]]} is not known. {_advice(name)}"
+            elif alike and (name in required or MEANINGS[name].vital):
+                cause = f"is {self.headers[alike[0]]} the {name}? {_advice(name)}, or rename it"
+            elif name in required:
+                cause = f"no header row with every needed column. Missing: {name}"
+            else:
+                self.note(alike, f"if it is the {name}, call it so")
+                continue
+            faults.append(ValueError(f"{self.path}: {cause}"))
+        raise_together(faults)
+
+    def _narrowed(self, name: str) -> list[str]:
+        """Of several candidates, drop the empty ones, and columns of paths that name no file."""
+        found = self.candidates(name)
+        if len(found) > 1:
+            found = [c for c in found if any(map(has_value, self.text(c)))] or found[:1]
+        if len(found) > 1 and MEANINGS[name].is_path:
+            real = [
+                c for c in found if any(p and os.path.exists(p) for p in self.paths(c))
+            ] or found
+            self.note([column for column in found if column not in real], "it names no file")
+            return real
+        return found
+
+    @cached_property
+    def _meanings(self) -> dict[str, dict[str, str]]:
+        return {column: meanings_of(header) for column, header in self.headers.items()}
+
+    def unit(self, meaning: str, column: str | None = None) -> str:
+        """Return the unit that the header of a meaning's column names, or ""."""
+        return self._meanings[column or self.columns[meaning]][meaning]
+
+    def quantity(self, meaning: str, faults: list[Exception] | None = None) -> np.ndarray:
+        """A meaning's numbers in the package's own unit, NaN where empty."""
+        units = MEANINGS[meaning].units
+        units = units | {"": units.get(self.unit(meaning), 1.0)}
+        return self.numbers(self.columns[meaning], units=units, faults=faults)
 
     def numbers(
         self,
@@ -69,161 +137,181 @@ class Table:
         faults: list[Exception] | None = None,
     ) -> np.ndarray:
         """Floats, NaN where empty. `units` gives the factor for each suffix, "" for none."""
-        cells = self.cells[column]
+        cells = self.cells[column].to_numpy()
         units = {"": 1.0, **(units or {})}
-        try:
-            plain = cells.to_numpy().astype(float)
-            if not np.isinf(plain).any():
-                return plain * units[""]
-        except ValueError:
-            pass
-        texts = [unicodedata.normalize("NFKC", c).lower().replace("\u2212", "-") for c in cells]
-        matches = [_NUMBER.fullmatch(text) for text in texts]
-        written = [match[1] for match in matches if match]
-        comma_is_decimal = any("," in n and not _MAYBE_THOUSANDS.fullmatch(n) for n in written) or (
-            self.semicolons and not any("." in number for number in written)
-        )
+        if (plain := self._plain_numbers(cells)) is not None:
+            return plain * units[""]
+        cells = self.text(column)
+        marks = decimal_marks(cells) or self._decimal_marks
         values = np.full(len(cells), np.nan)
-        found = []
-        for position, (row, cell) in enumerate(cells.items()):
-            match = matches[position]
-            if match is None or match[2] not in units:
-                if texts[position] not in _NO_VALUE:
-                    found.append(self.fault(row, f"{column} is {cell!r}, which is not a number"))
-            elif _MAYBE_THOUSANDS.fullmatch(match[1]) and not comma_is_decimal:
-                advice = "write it with a decimal point and no thousands mark"
-                found.append(self.fault(row, f"{column} {cell!r} is ambiguous: {advice}"))
-            else:
-                values[position] = float(match[1].replace(",", ".")) * units[match[2]]
+        found: list[Exception] = []
+        for position, cell in enumerate(cells):
+            try:  # A workbook's own numbers have a point, whatever its user types.
+                own = {"."} if "." in cell and not self.separator else marks
+                values[position] = parse_number(cell, units, own)
+            except ValueError as error:
+                cause = f"{self.headers[column]} {error}"
+                found.append(self.fault(self.cells.index[position], cause))
         raise_together(found) if faults is None else faults.extend(found)
         return values
+
+    def _plain_numbers(self, cells: np.ndarray) -> np.ndarray | None:
+        """The fast way, for a column of bare numbers with the one decimal mark of its table."""
+        if cells.dtype == object:
+            if self._decimal_marks == {","} and "." not in "".join(cells):
+                cells = np.array([cell.replace(",", ".") for cell in cells], object)
+            elif self._decimal_marks != {"."}:
+                return None
+            cells = np.where(cells == "", "nan", cells)
+        try:
+            values = cells.astype(float)
+        except ValueError:
+            return None
+        return None if np.isinf(values).any() else values
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """The marks that the table's cells prove to be decimal, or else the likely one."""
+        texts = [cells.to_numpy() for _, cells in self.cells.items() if cells.dtype == object]
+        commas = [cell for cells in texts if "," in "".join(cells) for cell in cells if "," in cell]
+        if not any(map(is_numeric, commas)):
+            return {"."}
+        points = (cell for cells in texts if "." in "".join(cells) for cell in cells)
+        marks = set()
+        for mark, cells in ((",", commas), (".", points)):
+            if any(mark in decimal_marks([cell]) for cell in cells):
+                marks.add(mark)
+        return marks or {"," if self.separator == ";" else "."}
+
+    def text(self, column: str) -> np.ndarray:
+        cells = self.cells[column].to_numpy()
+        return cells if cells.dtype == object else cells.astype(str).astype(object)
 
     def names(self, column: str) -> np.ndarray:
         """Text, with spellings that differ only in case, spacing or encoding made the first one."""
         first: dict[str, str] = {}
-        return np.array([first.setdefault(name_key(c), c) for c in self.cells[column]], object)
+        return np.array([first.setdefault(name_key(c), c) for c in self.text(column)], object)
 
     def paths(self, column: str) -> list[str]:
-        """Paths with either kind of separator, taken as relative to the table."""
+        """Paths with either kind of separator, taken as relative to the table; "" where empty."""
         folder = self.path.absolute().parent
         return [
-            cell if "://" in cell else str(folder / os.path.expanduser(cell.replace("\\", "/")))
-            for cell in self.cells[column]
+            str(folder / os.path.expanduser(cell.replace("\\", "/")))
+            if cell and "://" not in cell
+            else cell
+            for cell in self.text(column)
+        ]
+
+    def empty_cells(self, *meanings: str) -> list[Exception]:
+        return [
+            self.fault(row, f"{self.headers[column]} is empty")
+            for column in filter(None, map(self.columns.get, meanings))
+            for row in self.cells.index[self.cells[column] == ""]
         ]
 
 
-def has_value(cell: str) -> bool:
-    return name_key(cell) not in _NO_VALUE
-
-
-def name_key(text: str) -> str:
-    visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
-    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
-
-
-def column_key(header: str) -> str:
-    """`Height (cm)` becomes `height_cm`."""
-    return re.sub(r"[\W_]+", "_", name_key(header)).strip("_")
+def _advice(name: str) -> str:
+    units = MEANINGS[name].units
+    own = [unit for unit, factor in units.items() if factor == 1]
+    return f"Give it as {name}" + (f", in {_UNIT_NAMES.get(own[0], own[0])}" if own else "")
 
 
 def read_table(
     path: str | os.PathLike[str],
-    required: Iterable[str | Sequence[str]],
+    required: Sequence[str],
+    optional: Sequence[str] = (),
     *,
     row_faults: list[Exception] | None = None,
 ) -> Table:
-    """Read UTF-8 text with commas, semicolons or tabs, or the first sheet of an .xlsx file.
+    """Read a text table or an .xlsx file, and find the columns with these meanings.
 
-    The header is the first row with every `required` column; a sequence lists alternatives.
     With `row_faults`, a row with too many cells is kept, and its fault is added there.
     """
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise FileNotFoundError(f"{path}: no such file")
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise ValueError(f"{path}: a table may have at most {MAX_TABLE_BYTES // 2**20} MiB")
-    choices = [[need] if isinstance(need, str) else list(need) for need in required]
-    fewest_missing = choices
-    try:
-        for separator, rows in _readings(path):
-            for number, row in enumerate(islice(rows, _ROWS_ABOVE_HEADER), 1):
-                keys = set(map(column_key, row))
-                missing = [names for names in choices if keys.isdisjoint(names)]
-                if not missing and len(keys - {""}) >= min(2, len(choices) or 2):
-                    return _table(path, row, enumerate(rows, number + 1), separator, row_faults)
-                fewest_missing = min(fewest_missing, missing, key=len)
-    except csv.Error as error:
-        raise ValueError(f"{path}: not a readable table ({error})") from error
-    wanted = ", ".join(names[0] for names in fewest_missing)
-    needs = f"every needed column. Missing: {wanted}" if wanted else "two or more column names"
-    raise ValueError(f"{path}: no header row with {needs}")
+    table = table_in(read_sheets(path), [*required, *optional], row_faults, required)
+    table.find(required, optional)
+    return table
 
 
-def _readings(path: Path) -> list[tuple[str, Iterable[Sequence[str]]]]:
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        try:
-            sheet = pd.read_excel(
-                path,
-                header=None,
-                dtype=str,
-                na_filter=False,
-                engine="openpyxl",
-                nrows=MAX_TABLE_ROWS + _ROWS_ABOVE_HEADER + 1,
-            )
-        except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
-            raise ValueError(f"{path}: not a readable .xlsx workbook") from error
-        return [("", iter(sheet.to_numpy().tolist()))]
-    advice = f'{path}: not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx'
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError(advice) from error
-    if "\0" in text:
-        raise ValueError(advice)
-    text += "\n\n"  # The last row is now empty, unless an open quotation mark swallows it.
-    return [
-        (mark, csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True))
-        for mark in ",;\t|"
-    ]
-
-
-def _table(
-    path: Path,
-    header: Sequence[str],
-    body: Iterable[tuple[int, Sequence[str]]],
-    separator: str,
-    row_faults: list[Exception] | None,
+def table_in(
+    sheets: list[Sheet],
+    meanings: Sequence[str],
+    row_faults: list[Exception] | None = None,
+    required: Sequence[str] = (),
 ) -> Table:
-    keys = [column_key(name) for name in header]
-    while not keys[-1]:
-        keys.pop()
-    named = [position for position, key in enumerate(keys) if key]
-    faults: list[Exception] = [
-        ValueError(f"{path}: the column {key} appears twice")
-        for key in dict.fromkeys(keys)
-        if key and keys.count(key) > 1
-    ]
-    stripped_header = [name.strip() for name in header]
+    """Take for the header the row that gives the most of `meanings`, or else has the most names."""
+    choices = []
+    for sheet in sheets:
+        for place, row in enumerate(sheet.top):
+            names = [cell for cell in row if cell and not is_numeric(cell)]
+            given = {name for cell in names for name in meanings_of(cell) if name in meanings}
+            if given or len(names) > 1:
+                choices.append(((len(given), len(names)), sheet, place, given))
+            if len(given) > 1 and given >= set(required):
+                break
+    _, sheet, place, given = max(choices, key=lambda c: c[0], default=(0, sheets[0], -1, set()))
+    if place < 0 or (required and not given):
+        needs = f"every needed column. Missing: {', '.join(required)}"
+        raise ValueError(
+            f"{sheet.path}: no header row with {needs if required else 'column names'}"
+        )
+    header, end = join_header(sheet.top, place)
+    return build_table(sheet, header, islice(enumerate(sheet.rows(), 1), end, None), row_faults)
+
+
+def build_table(
+    sheet: Sheet,
+    header: list[str],
+    body: Iterable[tuple[int, list[str]]],
+    row_faults: list[Exception] | None = None,
+) -> Table:
+    """Gather numbered rows under a header. Columns with no name are left out."""
+    path, width = sheet.path, max(i + 1 for i, name in enumerate(header) if column_key(name))
+    named = _named_columns(path, header)
+    faults: list[Exception] = []
     rows = {}
-    number, row = 1, header
-    for number, row in body:
-        cells = list(map(str.strip, row))
-        if any(cells[len(keys) :]):
+    number, cells = 1, header
+    for number, cells in body:
+        if any(cells[width:]):
             cause = "more cells than the header has. Quote a cell that holds the separator"
             (faults if row_faults is None else row_faults).append(RowError.at(path, number, cause))
-        if any(cells) and cells != stripped_header:
-            rows[number] = cells[: len(keys)] + [""] * (len(keys) - len(cells))
+        if any(cells) and cells != header:
+            rows[number] = cells[:width] + [""] * (width - len(cells))
         if len(rows) > MAX_TABLE_ROWS:
             raise ValueError(f"{path}: a table may have at most {MAX_TABLE_ROWS:,} rows")
-    if separator and row:
+    if sheet.separator and cells:
         faults.append(ValueError(f"{path}, row {number}: a quotation mark is never closed"))
     raise_together(faults)
     if not rows:
         raise ValueError(f"{path}: the table has no rows under its header")
-    headers = {keys[position]: stripped_header[position] for position in named}
-    grid = np.array(list(rows.values()), object)[:, named]
-    frame = pd.DataFrame(grid, list(rows), list(headers), dtype=object, copy=False)
-    return Table(path, frame, headers, separator == ";")
+    grid = np.array(list(rows.values()), object)[:, list(named.values())]
+    frame = pd.DataFrame(grid, list(rows), list(named), dtype=object, copy=False)
+    return Table(path, frame, {key: header[i] for key, i in named.items()}, sheet.separator)
+
+
+def table_from_frame(frame: pd.DataFrame, name: str) -> Table:
+    """Wrap a DataFrame, with its rows numbered from 0. A named index counts as a column."""
+    frame = frame.reset_index(drop=frame.index.name is None or frame.index.name in frame)
+    header = [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame.columns]
+    named = _named_columns(Path(name), header)
+    cells = {}
+    for key, position in named.items():
+        column = frame.iloc[:, position]
+        if column.dtype.kind == "m":
+            cells[key] = column.dt.total_seconds()
+        elif column.dtype.kind in "iuf":
+            cells[key] = column.astype(float).replace([np.inf, -np.inf], np.nan)
+        else:
+            texts = [str(cell).strip() for cell in column.astype(object).where(column.notna(), "")]
+            cells[key] = pd.Series(texts, dtype=object)
+    return Table(Path(name), pd.DataFrame(cells), {key: header[i] for key, i in named.items()})
+
+
+def _named_columns(path: Path, header: Sequence[str]) -> dict[str, int]:
+    named: dict[str, int] = {}
+    for position, key in enumerate(map(column_key, header)):
+        if key and named.setdefault(key, position) != position:
+            raise ValueError(f"{path}: the column {key} appears twice")
+    return named
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:

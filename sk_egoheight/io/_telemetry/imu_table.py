@@ -3,32 +3,21 @@
 import os
 import re
 from contextlib import suppress
-from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.constants import g
 
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._tables.table import Table, column_key, read_table
+from sk_egoheight.io._tables.names import MEANINGS, SECONDS
+from sk_egoheight.io._tables.numbers import is_gap_code
+from sk_egoheight.io._tables.rows import read_sheets
+from sk_egoheight.io._tables.table import Table, table_from_frame, table_in
 from sk_egoheight.io._video.limits import MAX_HOURS, MAX_TABLE_BYTES
 
-_SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
-_CLOCKS = ("canonical_timestamp", "capture_timestamp", "tracking_timestamp", "timestamp", "time")
-# Column names in order of preference, with the factor to SI units. NaN leaves it to the values.
-_TIMES = {
-    "time": np.nan,
-    "seconds_elapsed": 1.0,
-    **{f"{name}_{unit}": f for name in (*_CLOCKS, "t") for unit, f in _SECONDS.items()},
-    **dict.fromkeys((*_CLOCKS, "t"), np.nan),
-}
-_ACCELEROMETERS = (
-    *("accel", "accl", "acc", "acceleration", "accelerometer", "total_acceleration", "a_rs_s"),
-    *("gf", "a", "linear_acceleration", "user_acceleration", ""),
-)
-_ACCELERATION_UNITS = {"": np.nan, "m_s_2": 1.0, "m_s2": 1.0, "msec2": 1.0, "g": g}
-_GYROSCOPES = ("gyro", "gyr", "gyroscope", "angular_velocity", "w_rs_s", "w")
-_ROTATION_UNITS = {"": 1.0, "rad_s": 1.0, "rad_s_1": 1.0, "radsec": 1.0, "deg_s": np.pi / 180}
+# Best first: one that has gravity also tells which way is down.
+_ACCELEROMETERS = [[name + axis for axis in "xyz"] for name in ("accel_", "a", "linear_accel_", "")]
+_GYROSCOPE = ["gyro_x", "gyro_y", "gyro_z"]
 _TIME_OF_DAY = re.compile(r"(\d+):(\d\d):(\d\d)[:.,](\d+)")  # Physics Toolbox writes 14:03:59:127.
 _LARGE_BYTES = 2**22  # Read as text, a table takes 25 times its size in memory.
 _MIN_RATE = 10.0  # Hz: over three samples to a running step
@@ -37,17 +26,9 @@ _SLOWEST_LOGGER = 4.0
 _MIN_SECONDS = 2.0  # a few steps
 _GRAVITY_IN_G = (0.7, 1.4)  # An acceleration that stays this large is gravity, in units of g.
 _MAX_ACCELERATION = 5 * g  # in the median, for anything that is carried
-
-
-def _axis_columns(names: tuple[str, ...], units: dict[str, float]) -> dict[tuple[str, ...], float]:
-    return {
-        tuple(column_key(f"{name}{joint}{axis} {unit}") for axis in "xyz"): factor
-        for name, joint, (unit, factor) in product(names, ("_", ""), units.items())
-    }
-
-
-_ACCELERATIONS = _axis_columns(_ACCELEROMETERS, _ACCELERATION_UNITS)
-_ROTATION_RATES = _axis_columns(_GYROSCOPES, _ROTATION_UNITS)
+# rad/s, in the median. A runner's camera stays below it, and a walker's in deg/s lies above it.
+_MAX_RATE_OF_TURN = 3.0
+_CLOCK_TOLERANCE = 0.05  # of the span: a clock of whole seconds passes in a log of 20 s
 
 
 def read_imu_table(path: str) -> np.ndarray:
@@ -55,37 +36,23 @@ def read_imu_table(path: str) -> np.ndarray:
     if os.path.isfile(path) and _LARGE_BYTES < os.path.getsize(path) <= MAX_TABLE_BYTES:
         with suppress(ValueError):  # Unless it is all plain numbers, the careful reader takes over.
             return imu_from_frame(pd.read_csv(path, dtype=float, index_col=False), path)
-    table = read_table(path, required=[list(_TIMES), *zip(*_ACCELERATIONS, strict=True)])
-    return _samples(table)
+    meanings = ["time", *(axis for axes in _ACCELEROMETERS for axis in axes)]
+    return _samples(table_in(read_sheets(path), meanings))
 
 
 def imu_from_frame(frame: pd.DataFrame, name: str) -> np.ndarray:
     """Return what `read_imu_table` does, for a table in memory. Its index may be the time."""
-    frame = frame.reset_index(drop=frame.index.name is None or frame.index.name in frame)
-    cells = frame.rename(columns=lambda header: column_key(str(header)))
-    cells = cells.loc[:, ~cells.columns.duplicated()].replace([np.inf, -np.inf], np.nan)
-    for column, kind in cells.dtypes.items():
-        if kind.kind == "m":
-            cells[column] = cells[column].dt.total_seconds()
-        elif kind.kind in "iuf":
-            cells[column] = cells[column].astype(float)
-        else:
-            cells[column] = cells[column].astype(str).fillna("").astype(object)
-    return _samples(Table(name, cells, {key: key for key in cells}))  # type: ignore[arg-type]
+    return _samples(table_from_frame(frame, name))
 
 
 def _samples(table: Table) -> np.ndarray:
-    clock = next((column for column in _TIMES if column in table), None)
-    axes, gyro = (
-        next((names for names in choices if all(name in table for name in names)), ())
-        for choices in (_ACCELERATIONS, _ROTATION_RATES)
-    )
-    if not (clock and axes):
-        raise ValueError(f"{table.path}: it needs the columns time, accel_x, accel_y and accel_z")
+    axes, gyro = _find_sensors(table)
     faults: list[Exception] = []
-    columns = [table.numbers(name, faults=faults) for name in (*axes, *gyro)]
-    samples = np.column_stack([_times(table, clock, faults), *columns])
+    columns = [table.numbers(table.columns[name], faults=faults) for name in (*axes, *gyro)]
+    clock, times = _clock(table, faults)
     raise_together(faults)
+    samples = np.column_stack([times, *columns])
+    samples[:, 1:][is_gap_code(samples[:, 1:])] = np.nan
     # Loggers leave cells empty where only another sensor had news, and repeat or swap rows.
     samples = samples[np.isfinite(samples[:, :4]).all(1)]
     samples = samples[np.unique(samples[:, 0], return_index=True)[1]]
@@ -94,8 +61,49 @@ def _samples(table: Table) -> np.ndarray:
     samples[:, 0] -= samples[0, 0]
     samples[:, 0] *= _time_factor(table, clock, samples[:, 0])
     samples[:, 1:4] *= _acceleration_factor(table, axes, samples[:, 1:4])
-    samples[:, 4:] *= _ROTATION_RATES.get(gyro, 1.0)
+    if gyro:
+        samples[:, 4:] *= _rotation_factor(table, samples[:, 4:])
     return samples
+
+
+def _find_sensors(table: Table) -> tuple[list[str], list[str]]:
+    """Return the meanings of the accelerometer's axes, and the gyroscope's if there is one."""
+    present = [axes for axes in _ACCELEROMETERS if any(map(table.candidates, axes))]
+    whole = [axes for axes in present if all(map(table.candidates, axes))]
+    axes = (whole or present or _ACCELEROMETERS)[0]
+    gyro = _GYROSCOPE if any(map(table.candidates, _GYROSCOPE)) else []
+    needed = [*axes, *gyro] if table.candidates("time") else ["time", *axes, *gyro]
+    table.find(needed, [] if gyro else _GYROSCOPE[:1])
+    spare = [column for others in whole[1:] for name in others for column in table.candidates(name)]
+    table.note(spare, f"{table.headers[table.columns[axes[0]]]} gives the acceleration")
+    return axes, gyro
+
+
+def _clock(table: Table, faults: list[Exception]) -> tuple[str, np.ndarray]:
+    """Return the finest clock's column and times. Loggers write several, which must agree."""
+    clocks = {}
+    unreadable: list[Exception] = []
+    for column in table.candidates("time"):
+        before = len(unreadable)
+        times = _times(table, column, unreadable)
+        if len(unreadable) == before:
+            clocks[column] = times
+    if not clocks:
+        faults += unreadable
+        return column, times
+    table.note(
+        [c for c in table.candidates("time") if c not in clocks], "it cannot be read as time"
+    )
+    best = max(clocks, key=lambda column: pd.Series(clocks[column]).nunique())
+    for column, times in clocks.items():
+        both = np.column_stack([clocks[best], times])
+        both = both[np.isfinite(both).all(axis=1)]
+        if column != best and len(both) and np.ptp(both, axis=0).all():
+            shares = (both - both.min(axis=0)) / np.ptp(both, axis=0)
+            if np.median(np.abs(np.diff(shares))) > _CLOCK_TOLERANCE:
+                names = " and ".join(table.headers[each] for each in (best, column))
+                raise ValueError(f"{table.path}: both {names} give time, and they differ. Keep one")
+    return best, clocks[best]
 
 
 def _times(table: Table, column: str, faults: list[Exception]) -> np.ndarray:
@@ -107,12 +115,13 @@ def _times(table: Table, column: str, faults: list[Exception]) -> np.ndarray:
     moments = pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True)
     unread = cells[moments.isna() & (cells != "")].head(1)
     faults += [table.fault(row, f"{cell!r} is not a time") for row, cell in unread.items()]
-    return (moments - moments.min()).dt.total_seconds().to_numpy()
+    seconds = (moments - moments.min()).dt.total_seconds().to_numpy()
+    return seconds / SECONDS.get(table.unit("time", column), 1.0)
 
 
 def _time_factor(table: Table, column: str, times: np.ndarray) -> float:
-    interval, factor = np.median(np.diff(times)), _TIMES[column]
-    if np.isnan(factor):
+    interval, factor = np.median(np.diff(times)), SECONDS.get(table.unit("time", column))
+    if factor is None:
         factor = min(1000.0 ** -np.ceil(np.log10(interval * _SLOWEST_LOGGER) / 3), 1.0)
     rate, seconds = 1 / (interval * factor), times[-1] * factor
     if seconds > MAX_HOURS * 3600:
@@ -126,9 +135,26 @@ def _time_factor(table: Table, column: str, times: np.ndarray) -> float:
     return factor
 
 
-def _acceleration_factor(table: Table, axes: tuple[str, ...], values: np.ndarray) -> float:
-    factor = _ACCELERATIONS[axes]
-    if np.isnan(factor):
+def _stated_factor(table: Table, axes: list[str]) -> float | None:
+    factors = {MEANINGS[axis].units[unit] for axis in axes if (unit := table.unit(axis))}
+    if len(factors) > 1:
+        names = ", ".join(table.headers[table.columns[axis]] for axis in axes)
+        raise ValueError(f"{table.path}: {names} must have one unit")
+    return factors.pop() if factors else None
+
+
+def _rotation_factor(table: Table, values: np.ndarray) -> float:
+    rates = np.linalg.norm(values[np.isfinite(values).all(axis=1)], axis=1)
+    size = np.median(rates) if len(rates) else 0.0
+    factor = _stated_factor(table, _GYROSCOPE) or (np.pi / 180 if size > _MAX_RATE_OF_TURN else 1.0)
+    if factor * size > _MAX_RATE_OF_TURN:
+        header = table.headers[table.columns[_GYROSCOPE[0]]]
+        raise ValueError(f"{table.path}: {header} turns at {size:.0f}. Give it in rad/s or deg/s")
+    return factor
+
+
+def _acceleration_factor(table: Table, axes: list[str], values: np.ndarray) -> float:
+    if (factor := _stated_factor(table, axes)) is None:
         seconds = np.array_split(values, max(len(values) // 200, 1))  # 200 rows span some steps.
         steady = np.median([np.linalg.norm(part.mean(0)) for part in seconds])
         factor = g if _GRAVITY_IN_G[0] < steady < _GRAVITY_IN_G[1] else 1.0

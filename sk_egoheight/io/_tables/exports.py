@@ -1,0 +1,133 @@
+"""The text exports of motion capture systems, each brought to a table with a one-row header."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice, takewhile
+
+import numpy as np
+
+from sk_egoheight.io._motion.record import MotionError
+from sk_egoheight.io._tables.names import DEGREES, METRES, spelling
+from sk_egoheight.io._tables.rows import Sheet, is_numeric, name_axes
+from sk_egoheight.io._tables.table import Table, build_table
+
+_Rows = Iterable[tuple[int, list[str]]]
+_Label = tuple[str, str]  # A column's name and unit.
+
+# Each best first.
+_NEXUS_POSITIONS = ("trajectories", "segments", "objects", "modeloutputs")
+_NEXUS_ANGLES = ("modeloutputs", "joints", "segments", "objects")
+_MOTIVE_TYPES = ("marker", "bone", "rigidbody", "bonemarker", "rigidbodymarker")
+_NEXUS_SECTIONS = {*_NEXUS_POSITIONS, *_NEXUS_ANGLES, "devices", "events", "gaitcycleparameters"}
+_UNLABELLED = re.compile(r"(.*:)?(\*|unlabell?ed)", re.IGNORECASE)
+
+
+def read_export(sheets: list[Sheet], angular: bool | None) -> Table | None:
+    """Return the table of a Nexus, Motive or Qualisys export, or None for any other file."""
+    for sheet in sheets:
+        filled = [cells for row in sheet.top if (cells := list(filter(None, row)))]
+        if len(filled) < 3:
+            continue
+        title, *rest = map(spelling, filled[0])
+        try:
+            if title in _NEXUS_SECTIONS and not rest and is_numeric(filled[1][0]):
+                if len(filled[2]) > 1 or len(filled[3]) > 1:  # So this is the separator.
+                    return _nexus(sheet, angular)
+            elif title == "formatversion" and rest:
+                return _motive(sheet)
+            elif title == "noofframes" and rest:
+                return _qualisys(sheet)
+        except (LookupError, StopIteration) as error:
+            cause = f"the header under {filled[0][0]!r} is cut short or of an unknown layout"
+            raise MotionError(f"{sheet.path}: {cause}") from error
+    return None
+
+
+def _nexus(sheet: Sheet, angular: bool | None) -> Table:
+    """Each section has a title, a rate, names, axes and units, and ends at an empty row."""
+    wanted = _NEXUS_ANGLES if angular else (*_NEXUS_POSITIONS, "joints")
+    sections: dict[str, list[tuple[int, list[str]]]] = {}
+    rows = ((number, row) for number, row in enumerate(sheet.rows(), 1) if any(row))
+    section = None
+    for number, row in rows:
+        if not any(row[1:]) and (title := spelling(row[0])) in _NEXUS_SECTIONS:
+            section = sections.setdefault(title, []) if title in wanted else None
+        elif section is not None:
+            section.append((number, row))
+    if not (title := next(filter(sections.get, wanted), "")):
+        needed = "Model Outputs" if angular else "Trajectories"
+        raise MotionError(f"{sheet.path}: this Nexus export has no {needed}")
+    rate, names, axes, units = (sections[title][place][1] for place in range(4))
+    axes = [re.sub("^T(?=[XYZ]$)", "", axis) for axis in axes]
+    labels = {
+        position: (name, unit)
+        for position, (name, unit) in enumerate(zip(name_axes(names, axes), units, strict=False))
+        if unit in METRES or unit in DEGREES
+    }
+    table = _table(sheet, {0: ("time", "s"), **labels}, sections[title][4:])
+    table.cells["time_s"] = (table.numbers("time_s") - 1) / _rate(sheet, rate[0])
+    return table
+
+
+def _motive(sheet: Sheet) -> Table:
+    """Settings in pairs, then rows of types, names and so on above the axes."""
+    filled = [(place, row) for place, row in enumerate(sheet.top) if any(row)]
+    first = filled[0][1]
+    settings = dict(zip(map(spelling, first[::2]), map(spelling, first[1::2]), strict=False))
+    end = next(i for i, (_, row) in enumerate(filled) if spelling(row[0]) == "frame")
+    types, names, quantities, axes = (filled[i][1] for i in (1, 2, end - 1, end))
+    unit = settings.get("lengthunits", "m")
+    if unit not in METRES:
+        raise MotionError(f"{sheet.path}: the unit {unit!r} is not known")
+    by_type: dict[str, dict[int, _Label]] = {}
+    for position, name in enumerate(name_axes(names, axes)):
+        if quantities[position : position + 1] == ["Position"] and not _UNLABELLED.match(name):
+            by_type.setdefault(spelling(types[position]), {})[position] = name, unit
+    kind = next(filter(by_type.get, _MOTIVE_TYPES), "")
+    if kind == "bone" and settings.get("coordinatespace") == "local":
+        raise MotionError(f"{sheet.path}: each bone is relative to its parent. Export as Global")
+    body = islice(enumerate(sheet.rows(), 1), filled[end][0] + 1, None)
+    return _table(sheet, {1: ("time", "s"), **by_type.get(kind, {})}, body)
+
+
+def _qualisys(sheet: Sheet) -> Table:
+    """A setting a row, then millimetres. The frame, the time and column names are optional."""
+    rows = enumerate(sheet.rows(), 1)
+    settings = {}
+    for first in rows:
+        if first[1] and is_numeric(first[1][0]):
+            break
+        settings[spelling("".join(first[1][:1]))] = list(takewhile(bool, first[1][1:]))
+    names = [f"{marker}_{axis}" for marker in settings["markernames"] for axis in "xyz"]
+    width = len(list(takewhile(bool, first[1])))
+    has_clock = "frame" in settings or width % 3 == 2
+    labels = {i: (name, "mm") for i, name in enumerate(names, 2 * has_clock)}
+    if "residual" in spelling("".join(settings.get("frame", []))) or width > len(names) + 2:
+        raise MotionError(f"{sheet.path}: export the markers' x, y and z only")
+    table = _table(
+        sheet, {1: ("time", "s")} | labels if has_clock else labels, chain([first], rows)
+    )
+    if not has_clock:
+        table.cells["time_s"] = np.arange(len(table)) / _rate(sheet, settings["frequency"][0])
+        table.headers["time_s"] = "time (s)"
+    return table
+
+
+def _rate(sheet: Sheet, cell: str) -> float:
+    if not re.fullmatch(r"[1-9]\d*([.,]\d*)?", cell):
+        raise MotionError(f"{sheet.path}: {cell!r} is not a frame rate")
+    return float(cell.replace(",", "."))
+
+
+def _table(sheet: Sheet, labels: dict[int, _Label], body: _Rows) -> Table:
+    """Keep the labelled columns. One person's name in front of every marker is dropped."""
+    labels = {i: label for i, label in labels.items() if not _UNLABELLED.match(label[0])}
+    names: Sequence[str] = [name for name, _ in labels.values()]
+    if len({name.rpartition(":")[0] for name in names if name != "time"}) == 1:
+        names = [name.rpartition(":")[2] for name in names]
+    header = [
+        f"{re.sub('_R?[XYZ]$', lambda axis: axis[0].lower(), name)} ({unit})"
+        for name, (_, unit) in zip(names, labels.values(), strict=True)
+    ]
+    kept = ((n, [row[i] if i < len(row) else "" for i in labels] if row else []) for n, row in body)
+    return build_table(sheet, header, chain(kept, [(0, [])]))

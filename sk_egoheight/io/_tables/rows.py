@@ -1,0 +1,118 @@
+"""From a file to rows of text, and from the rows on top to one name a column."""
+
+import csv
+import io
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from pathlib import Path
+
+import pandas as pd
+
+from sk_egoheight.io._tables.names import UNITS, spelling
+from sk_egoheight.io._video.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+_TOP_ROWS = 50  # The header is among these.
+_NUMERIC = re.compile(r"\W*\d")
+
+
+@dataclass
+class Sheet:
+    """One way to split a file into cells. A workbook has no `separator`."""
+
+    path: Path
+    separator: str
+    top: list[list[str]]
+    rest: Iterator[list[str]]
+
+    def rows(self) -> Iterator[list[str]]:
+        """Yield every row, once."""
+        yield from self.top
+        yield from self.rest
+
+
+def read_sheets(path: str | os.PathLike[str]) -> list[Sheet]:
+    """Read a workbook's first sheet, or UTF-8 text with each separator that it might have."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise FileNotFoundError(f"{path}: no such file")
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise ValueError(f"{path}: a table may have at most {MAX_TABLE_BYTES // 2**20} MiB")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        readings = {"": _workbook_rows(path)}
+    else:
+        text = _text(path)
+        marks = [mark for mark in ",;\t|" if mark == "," or mark in text]
+        readings = {mark: _text_rows(path, text, mark) for mark in marks}
+    return [
+        Sheet(path, mark, list(islice(rows, _TOP_ROWS)), rows) for mark, rows in readings.items()
+    ]
+
+
+def _workbook_rows(path: Path) -> Iterator[list[str]]:
+    limit = MAX_TABLE_ROWS + _TOP_ROWS + 1
+    try:
+        sheet = pd.read_excel(
+            path, header=None, dtype=str, na_filter=False, engine="openpyxl", nrows=limit
+        )
+    except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
+        raise ValueError(f"{path}: not a readable .xlsx workbook") from error
+    return ([cell.strip() for cell in row] for row in sheet.fillna("#error").to_numpy())
+
+
+def _text(path: Path) -> str:
+    advice = f'{path}: not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx'
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(advice) from error
+    if "\0" in text:
+        raise ValueError(advice)
+    return text + "\n\n"  # The last row is now empty, unless an open quotation mark swallows it.
+
+
+def _text_rows(path: Path, text: str, separator: str) -> Iterator[list[str]]:
+    try:
+        for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True):
+            yield list(map(str.strip, row))
+    except csv.Error as error:
+        raise ValueError(f"{path}: not a readable table ({error})") from error
+
+
+def is_numeric(cell: str) -> bool:
+    return bool(_NUMERIC.match(cell))
+
+
+def join_header(rows: Sequence[list[str]], place: int) -> tuple[list[str], int]:
+    """Return the names of the header in `rows[place]`, and the place of the first row of data.
+
+    A row that repeats x and y takes the points' names from the row above it. A row of units under
+    the header joins the names.
+    """
+    header, end = rows[place], place + 1
+    for axes in (place, place + 1):
+        if 0 < axes < len(rows) and list(map(spelling, rows[axes])).count("x") > 1:
+            header, end = name_axes(rows[axes - 1], rows[axes]), axes + 1
+    below = [spelling(cell) for cell in rows[end]] if end < len(rows) else []
+    filled = [cell for cell in below if cell]
+    if 2 * sum(cell in UNITS for cell in filled) > len(filled) and not any(map(is_numeric, filled)):
+        pairs = zip_longest(header, rows[end], fillvalue="")
+        return [
+            f"{name} ({unit})" if spelling(unit) in UNITS else name for name, unit in pairs
+        ], end + 1
+    return header, end
+
+
+def name_axes(names: Sequence[str], axes: Sequence[str]) -> list[str]:
+    """Join each axis to the name above it, or to the last name on its left."""
+    first = [spelling(axis) in ("x", "rx", "tx") for axis in axes].index(True)
+    header, point = [], ""
+    for position, (name, axis) in enumerate(zip_longest(names, axes, fillvalue="")):
+        point = name or point
+        header.append(f"{point}_{axis}" if axis and position >= first else axis or name)
+    return header
