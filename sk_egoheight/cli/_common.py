@@ -45,18 +45,31 @@ def work_command(function: Callable[..., None]) -> click.Command:
 
     @functools.wraps(function)
     def run(scheduler: str | None, **arguments: Any) -> None:
-        try:
-            with _working(scheduler):
-                function(**arguments)
-        except (ValueError, OSError, ModuleNotFoundError) as error:
-            named = isinstance(error, OSError) and error.filename and error.strerror
-            message = f"{error.filename}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]
-            raise click.ClickException("\n".join(map(printable, message.splitlines()))) from error
+        with reporting_faults(), _working(scheduler):
+            function(**arguments)
 
     command = click.command()(run)
     for option in _WORK_OPTIONS:
         option(command)
     return command
+
+
+@contextmanager
+def reporting_faults() -> Iterator[None]:
+    """End in a message, not a traceback, when the input is at fault."""
+    try:
+        yield
+    except (ValueError, OSError, ModuleNotFoundError) as error:
+        named = isinstance(error, OSError) and error.filename and error.strerror
+        message = f"{error.filename}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]
+        raise click.ClickException("\n".join(map(printable, message.splitlines()))) from error
+
+
+def parse_joints(pairs: tuple[str, ...]) -> dict[str, str]:
+    """Read the values of `--joint`."""
+    if not all("=" in pair for pair in pairs):
+        raise click.UsageError("--joint takes JOINT=NAME, as in left_knee=GenouG")
+    return dict(pair.split("=", 1) for pair in pairs)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import sk_egoheight as sk
 from sk_egoheight._utils.text import printable
 from sk_egoheight.cli._common import (
     add_options,
+    parse_joints,
     report_option,
     seed_option,
     work_command,
@@ -28,6 +29,7 @@ from sk_egoheight.cli._outputs import (
     check_outputs,
     check_video_output,
 )
+from sk_egoheight.cli._pose_angles import angles
 from sk_egoheight.cli._pose_printing import print_poses, print_video_summary
 from sk_egoheight.cli._printing import print_json
 from sk_egoheight.pipelines._methods import POSE_METHODS
@@ -184,7 +186,9 @@ def predict(
 
 
 pose = click.Group(
-    "pose", commands=[demo, evaluate, fit, predict], help="Estimate a person's pose from images."
+    "pose",
+    commands=[angles, demo, evaluate, fit, predict],
+    help="Estimate a person's pose from images.",
 )
 
 
@@ -203,8 +207,6 @@ def _inputs(data: Any) -> set[str]:
 def _load(options: dict[str, Any], outputs: list[str | None]) -> Any:
     """Load the data, taking its options out of `options`."""
     source, motion, joints = (options.pop(name) for name in ("source", "motion", "joints"))
-    if not all("=" in pair for pair in joints):
-        raise click.UsageError("--joint takes JOINT=NAME, as in left_knee=GenouG")
     if options["detector"] and not options["crop"]:
         raise click.UsageError("--detector finds the window, so it cannot go with --no-crop")
     check_outputs(outputs, [source, motion])
@@ -212,7 +214,7 @@ def _load(options: dict[str, Any], outputs: list[str | None]) -> Any:
         source,
         motion,
         targets=options.pop("targets") or None,
-        joints=dict(pair.split("=", 1) for pair in joints),
+        joints=parse_joints(joints),
         **{name: options.pop(name) for name in ("fps", "offset", "rate", "step", "angular")},
     )
     check_outputs(outputs, _inputs(data))

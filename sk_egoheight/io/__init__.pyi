@@ -1,10 +1,14 @@
 from ._motion.acclaim import read_amc as read_amc
+from ._motion.angles import joint_angles as joint_angles
+from ._motion.body import joint_motion as joint_motion
 from ._motion.bvh import read_bvh as read_bvh
 from ._motion.c3d import read_c3d as read_c3d
+from ._motion.mot import read_mot as read_mot
 from ._motion.read import read_motion as read_motion
 from ._motion.record import Motion as Motion
 from ._motion.record import MotionError as MotionError
 from ._motion.trc import read_trc as read_trc
+from ._motion.write import write_motion as write_motion
 from ._tables.poses import read_pose_table as read_pose_table
 from ._video.errors import UnsupportedFootageError as UnsupportedFootageError
 from ._video.errors import VideoError as VideoError

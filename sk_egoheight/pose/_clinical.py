@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sk_egoheight.pose._rotations import frame_from, into_frames, unit
+from sk_egoheight.pose._inverse import trunk_frames
+from sk_egoheight.pose._rotations import angle_between, frame_from, into_frames, unit
 from sk_egoheight.pose._skeleton import JOINT_NAMES
 
 _SIDE_ANGLES = (
@@ -80,8 +81,7 @@ def clinical_angles(joints: ArrayLike, up: ArrayLike = (0, 1, 0)) -> np.ndarray:
     at = dict(zip(JOINT_NAMES, np.moveaxis(joints, -2, 0), strict=True))
     trunk = at["neck"] - at["pelvis"]
     hips = unit(at["left_hip"] - at["right_hip"])
-    pelvis = frame_from(np.cross(np.cross(hips, trunk), hips), hips)
-    thorax = frame_from(trunk, at["left_shoulder"] - at["right_shoulder"])
+    pelvis, thorax = trunk_frames(joints)
 
     angles: list[np.ndarray] = []
     for side, mirror in (("left", (1, 1, 1)), ("right", (-1, 1, 1))):
@@ -97,8 +97,8 @@ def clinical_angles(joints: ArrayLike, up: ArrayLike = (0, 1, 0)) -> np.ndarray:
         flexion, abduction = _sagittal_then_lateral(
             into_frames(pelvis, thigh) * mirror * (1, -1, 1)
         )
-        angles += [(flexion - _HIP_WRAP) % 360 + _HIP_WRAP, abduction, _between(thigh, shank)]
-        angles += [*_shoulder(into_frames(thorax, arm) * mirror), _between(arm, forearm)]
+        angles += [(flexion - _HIP_WRAP) % 360 + _HIP_WRAP, abduction, angle_between(thigh, shank)]
+        angles += [*_shoulder(into_frames(thorax, arm) * mirror), angle_between(arm, forearm)]
 
     level = frame_from(np.broadcast_to(np.asarray(up, dtype=float), hips.shape), hips)
     angles += _sagittal_then_lateral(into_frames(level, trunk) * (-1, 1, 1))
@@ -108,10 +108,6 @@ def clinical_angles(joints: ArrayLike, up: ArrayLike = (0, 1, 0)) -> np.ndarray:
 
 def _angle(y: np.ndarray, x: np.ndarray) -> np.ndarray:
     return np.degrees(np.arctan2(y, x))
-
-
-def _between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return _angle(np.linalg.norm(np.cross(a, b), axis=-1), (a * b).sum(axis=-1))
 
 
 def _sagittal_then_lateral(bone: np.ndarray) -> list[np.ndarray]:
@@ -128,7 +124,7 @@ def _shoulder(arm: np.ndarray) -> list[np.ndarray]:
     """
     outward, up, forward = np.moveaxis(arm, -1, 0)
     elevation, plane = _angle(np.hypot(outward, forward), -up), np.arctan2(forward, outward)
-    overhead = np.interp(_between(arm, _OVERHEAD), _OVERHEAD_BAND, (1, 0))
+    overhead = np.interp(angle_between(arm, _OVERHEAD), _OVERHEAD_BAND, (1, 0))
     return [
         (1 - overhead) * elevation * share + overhead * (180 - _angle(toward, up))
         for share, toward in ((np.sin(plane), forward), (np.cos(plane), outward))

@@ -120,3 +120,16 @@ def frame_from(up: np.ndarray, left: np.ndarray) -> np.ndarray:
 def into_frames(rotations: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """Express world `vectors` in the axes of `rotations`."""
     return np.einsum("...ji,...j->...i", rotations, vectors)
+
+
+def angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the degrees between vectors on the last axis."""
+    return np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b), axis=-1), (a * b).sum(axis=-1)))
+
+
+def smallest_euler(matrices: np.ndarray, order: str) -> np.ndarray:
+    """Return the smaller of each rotation's two Euler triples, so the middle angle may pass 90."""
+    angles = matrix_to_euler(matrices, order)
+    other = wrap_degrees(180 + angles * (1, -1, 1))
+    is_smaller = np.abs(other).sum(axis=-1) < np.abs(angles).sum(axis=-1)
+    return np.where(is_smaller[..., None], other, angles)

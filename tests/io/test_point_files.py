@@ -55,7 +55,7 @@ def test_a_cut_file_is_named(tmp_path, write, name, share):
 def test_refusals(tmp_path):
     with pytest.raises(MotionError, match="unknown unit 'ft'"):
         read_trc(write_trc(tmp_path / "a.trc", POINTS, NAMES, unit="ft"))
-    with pytest.raises(MotionError, match="positions only"):
+    with pytest.raises(MotionError, match="no hip joint centres"):
         read_motion(write_trc(tmp_path / "b.trc", POINTS, NAMES), angular=True)
     with pytest.raises(MotionError, match=r"must be \.bvh"):
         read_motion(tmp_path / "a.fbx")

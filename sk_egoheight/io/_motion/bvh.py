@@ -15,6 +15,8 @@ _MOTION_HEADER = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s
 _CHANNELS = {axis + kind for axis in "XYZ" for kind in ("POSITION", "ROTATION")}
 _CMU_JOINTS = {"LHipJoint", "LowerBack", "Spine1", "Neck", "LeftFingerBase", "RightFingerBase"}
 _CMU_METRES = 0.0254 / 0.45
+# `write_motion` turns this joint in the frames that only hold an earlier pose.
+GAP_JOINT = "Gap"
 
 
 @dataclass
@@ -76,6 +78,9 @@ def read_bvh(
         values = _parse_frames(text[header.end() :], int(header[1]), tree)
         if _starts_with_rest_pose(values, tree):
             values = values[1:]
+        for joint in tree:
+            if joint.name == GAP_JOINT:
+                values[values[:, list(joint.columns.values())].any(axis=1)] = np.nan
         rig = _build_rig(tree, values)
         if set(rig.names) >= _CMU_JOINTS and not rig.offsets[rig.names.index("Neck")].any():
             _restore_cmu_bones(rig)

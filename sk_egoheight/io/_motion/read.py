@@ -1,14 +1,18 @@
 """Choosing a motion capture reader by the file's suffix."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from sk_egoheight.io._motion.acclaim import read_amc
+from sk_egoheight.io._motion.body import as_angles, joints_of
 from sk_egoheight.io._motion.bvh import read_bvh
 from sk_egoheight.io._motion.c3d import read_c3d
-from sk_egoheight.io._motion.record import FilePath, Motion, MotionError
+from sk_egoheight.io._motion.mot import read_mot
+from sk_egoheight.io._motion.record import FilePath, Motion, MotionError, reading
 from sk_egoheight.io._motion.trc import read_trc
 from sk_egoheight.io._tables.poses import read_pose_table
+from sk_egoheight.pose._centres import has_rigid_thighs
 
 
 def read_motion(
@@ -18,7 +22,7 @@ def read_motion(
     joints: Mapping[str, str] | None = None,
     angular: bool | None = None,
 ) -> Motion:
-    """Read BVH, AMC, C3D, TRC or a table, by the file's suffix.
+    """Read BVH, AMC, C3D, TRC, OpenSim MOT or STO, or a table, by the file's suffix.
 
     Parameters
     ----------
@@ -27,14 +31,15 @@ def read_motion(
     rate : float, optional
         Frames per second of an AMC file (120 by default). The other formats record their own.
     joints : dict, optional
-        For BVH and AMC, as in :func:`read_bvh`.
+        The file's names for joints that are not recognised, as in :func:`read_bvh`.
     angular : bool, optional
-        For a table, as in :func:`read_pose_table`.
+        True turns joint centres (see :func:`joint_angles`) into the 30 angles. It also says what
+        a table holds, as in :func:`read_pose_table`.
 
     Returns
     -------
     Motion
-        Angles from BVH and AMC, and positions from C3D and TRC.
+        Angles from BVH, AMC, MOT and STO, and by default positions from C3D and TRC.
 
     Examples
     --------
@@ -54,10 +59,28 @@ def read_motion(
             motion = read_c3d(path)
         case ".trc":
             motion = read_trc(path)
+        case ".mot" | ".sto":
+            motion = read_mot(path)
         case ".csv" | ".tsv" | ".txt" | ".xlsx":
-            motion = read_pose_table(path, angular=angular)
+            motion = (angular and _table_of_centres(path, joints)) or read_pose_table(
+                path, angular=angular
+            )
         case _:
-            raise MotionError(f"{path}: motion must be .bvh, .amc, .c3d, .trc, .csv, .tsv or .xlsx")
+            raise MotionError(
+                f"{path}: motion must be .bvh, .amc, .c3d, .trc, .mot, .sto, .csv, .tsv or .xlsx"
+            )
+    if angular and not motion.angular:
+        with reading(path, "motion"):
+            return as_angles(motion, joints)
     if angular not in (None, motion.angular):
-        raise MotionError(f"{path}: it holds {'angles' if motion.angular else 'positions'} only")
+        raise MotionError(f"{path}: it holds angles only")
     return motion
+
+
+def _table_of_centres(path: FilePath, joints: Mapping[str, str] | None) -> Motion | None:
+    """Read a table that says what it holds, or whose bare x, y and z are plainly joint centres."""
+    with suppress(ValueError):
+        motion = read_pose_table(path)
+        if motion.unit or has_rigid_thighs(joints_of(motion, given=joints)):
+            return motion
+    return None

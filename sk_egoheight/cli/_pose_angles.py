@@ -1,0 +1,79 @@
+"""The command that measures joint angles in a motion capture file."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+import sk_egoheight as sk
+from sk_egoheight._utils.text import number, printable
+from sk_egoheight.cli._common import parse_joints, reporting_faults
+from sk_egoheight.cli._outputs import check_outputs
+from sk_egoheight.cli._printing import print_json, print_table
+
+_TABLES, _MOTIONS = (".csv", ".tsv", ".xlsx"), (".mot", ".bvh", ".trc")
+
+
+@click.command()
+@click.argument("path", metavar="FILE")
+@click.option("--output", "-o", help=f"Write this file: {', '.join(_TABLES + _MOTIONS)}.")
+@click.option(
+    "--up",
+    type=click.Choice(["x", "y", "z", "-x", "-y", "-z"]),
+    help="The points' vertical axis; by default, the one along which the person stands.",
+)
+@click.option("--joint", "joints", multiple=True, metavar="JOINT=NAME", help="Name a joint.")
+@click.option("--rate", type=float, help="The frame rate of an AMC file (120 if not given).")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@reporting_faults()
+def angles(
+    path: str,
+    output: str | None,
+    up: str | None,
+    joints: tuple[str, ...],
+    rate: float | None,
+    as_json: bool,
+) -> None:
+    """Measure hip, knee, shoulder, elbow and trunk angles in motion capture.
+
+    FILE is a TRC, C3D or table with joint centres, or a BVH, AMC or OpenSim MOT file. A table
+    gets the angles in each frame; MOT, BVH and TRC get the whole body.
+    """
+    from sk_egoheight.io._motion.angles import angle_table
+    from sk_egoheight.io._motion.body import JOINT_COLUMNS, joints_of
+    from sk_egoheight.io._motion.record import reading
+    from sk_egoheight.io._tables.table import write_table
+
+    suffix = Path(output or "").suffix.lower()
+    if output is not None and suffix not in _TABLES + _MOTIONS:
+        raise click.UsageError(f"{printable(output)}: -o writes {', '.join(_TABLES + _MOTIONS)}")
+    check_outputs([output], [path])
+    named = parse_joints(joints)
+    motion = sk.read_motion(path, rate=rate, joints=named)
+    with reading(path, "motion"):
+        body = joints_of(motion, up, named)
+        table = angle_table(motion, body)
+    rows = table.round(3).reset_index().round(6)
+    if output and suffix in _TABLES:
+        write_table(rows, output)
+    elif output:
+        centres = replace(motion, poses=body.reshape(len(body), -1), target_names=JOINT_COLUMNS)
+        sk.write_motion(motion if motion.angular else centres, output)
+
+    ranges = json.loads(table.agg(["min", "mean", "max"]).round(3).to_json())
+    measured = int(table.notna().any(axis=1).sum())
+    if as_json:
+        record = {"file": path, "frames": len(table), "frames_with_angles": measured}
+        record |= {"unit": "deg", "ranges": ranges, "output": output}
+        if not output:
+            record["angles"] = json.loads(rows.to_json(orient="records"))
+        print_json(record)
+        return
+    click.echo(f"{printable(path)}: angles in {measured} of {len(table)} frames")
+    print_table(
+        ["degrees", "min", "mean", "max"],
+        ([name, *map(number, values.values())] for name, values in ranges.items()),
+    )
+    if output:
+        click.echo(f"\nWrote {printable(output)}")

@@ -1,0 +1,76 @@
+"""A table of clinical angles from any motion."""
+
+import os
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from sk_egoheight.io._motion.body import joint_motion, joints_of
+from sk_egoheight.io._motion.read import read_motion
+from sk_egoheight.io._motion.record import FilePath, Motion, reading
+from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES, clinical_angles
+from sk_egoheight.pose._skeleton import ANGLE_NAMES
+
+
+def joint_angles(
+    source: Motion | FilePath | ArrayLike,
+    *,
+    up: str | None = None,
+    joints: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """Measure the angles of the hips, knees, shoulders, elbows and trunk in motion capture.
+
+    Parameters
+    ----------
+    source : Motion, path-like or array-like of shape (n_frames, 15, 3)
+        A motion or its file (see :func:`read_motion`), or joints in the order of ``JOINT_NAMES``.
+        Points must include joint centres, named as Pose2Sim, OpenCap, Plug-in Gait, Theia or
+        COCO name them. Skin markers alone are an error.
+    up : {"x", "y", "z", "-x", "-y", "-z"}, optional
+        The points' vertical axis. By default, the one along which the person stands.
+    joints : dict, optional
+        The file's names for joints that are not recognised, such as ``{"left_knee": "GenouG"}``.
+
+    Returns
+    -------
+    DataFrame
+        Degrees, in the columns ``CLINICAL_ANGLE_NAMES`` (see :func:`clinical_angles`), NaN where
+        a joint is missing. The index is the ``time`` in seconds, or else the ``frame``.
+
+    Examples
+    --------
+    >>> from sk_egoheight import forward_kinematics
+    >>> joint_angles(forward_kinematics(np.zeros((2, 30))))["left_knee_flexion"].tolist()
+    [0.0, 0.0]
+    """
+    is_file = isinstance(source, str | os.PathLike)
+    if isinstance(source, str | os.PathLike):
+        motion = read_motion(source, joints=joints)
+    elif isinstance(source, Motion):
+        motion = source
+    else:
+        positions = np.asarray(source, dtype=float)
+        motion = replace(joint_motion(np.arange(len(positions)), positions), times=None)
+    with reading(str(source), "motion") if is_file else nullcontext():
+        return angle_table(motion, joints_of(motion, up, joints))
+
+
+def angle_table(motion: Motion, joints: np.ndarray) -> pd.DataFrame:
+    """Lay out the clinical angles of `joints`, which have y up, by the rows of `motion`."""
+    angles = clinical_angles(joints)
+    if np.isnan(angles).all():
+        raise ValueError("no frame has the joint centres for any angle")
+    if motion.angular and set(motion.target_names) >= set(ANGLE_NAMES):
+        # The ten-part body's torso is rigid.
+        angles[:, CLINICAL_ANGLE_NAMES.index("trunk_rotation")] = np.nan
+    if motion.times is not None:
+        index = pd.Index(motion.times, name="time")
+    else:
+        index = pd.Index(
+            range(len(angles)) if motion.frames is None else motion.frames, name="frame"
+        )
+    return pd.DataFrame(angles, index, list(CLINICAL_ANGLE_NAMES))

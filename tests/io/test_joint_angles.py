@@ -1,0 +1,170 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from sk_egoheight import (
+    ANGLE_NAMES,
+    CLINICAL_ANGLE_NAMES,
+    JOINT_NAMES,
+    Motion,
+    MotionError,
+    Skeleton,
+    clinical_angles,
+    euler_to_matrix,
+    forward_kinematics,
+    joint_angles,
+    load_poses,
+    read_motion,
+)
+from sk_egoheight.cli._pose import pose
+from tests.io.test_motion_writing import TIMES, exercise
+from tests.motion_files import write_c3d, write_trc
+
+ANGLES, ROOT, JOINTS = exercise()
+LIMBS, COCO = JOINTS[:, 2:14], JOINT_NAMES[2:14]
+
+
+def sided(words, sides="LR"):
+    words = words.split()
+    return [side + word for limb in (words[:3], words[3:]) for side in sides for word in limb]
+
+
+def points(positions, names):
+    columns = tuple(f"{name}_{axis}" for name in names for axis in "xyz")
+    return Motion(TIMES, positions.reshape(len(positions), -1), columns, "m")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        COCO,
+        sided("Shoulder Elbow Wrist Hip Knee Ankle"),
+        sided("SJC EJC WJC HJC KJC AJC", ["Anna:L", "Anna:R"]),
+        sided("HUP HUO RAO FEP FEO TIO"),
+        sided("uarm_4X4 larm_4X4 hand_4X4 thigh_4X4 shank_4X4 foot_4X4", ["l_", "r_"]),
+    ],
+)
+def test_centres_are_found_among_skin_markers(names):
+    markers = ["LKNE", "LThigh", "r_knee_study", "RSHO"]
+    found = joint_angles(points(np.hstack([LIMBS[:, :4] + 0.1, LIMBS]), [*markers, *names]))
+    assert tuple(found) == CLINICAL_ANGLE_NAMES
+    np.testing.assert_allclose(found, clinical_angles(JOINTS), atol=1e-6)
+
+
+@pytest.mark.parametrize("turn", [(90, 0, 0), (-90, 0, 0), (180, 0, 0), (0, 0, 90)])
+def test_any_axis_can_be_up(turn):
+    turned = LIMBS @ euler_to_matrix(turn, "XYZ").T + (0, 1.4, 0)
+    np.testing.assert_allclose(joint_angles(points(turned, COCO)), joint_angles(JOINTS), atol=1e-6)
+
+
+def test_someone_on_the_floor_is_not_stood_up():
+    prone = forward_kinematics([[0, 90, *[0] * 28]], root=(3, 0.15, 3))
+    assert joint_angles(prone).trunk_flexion[0] == pytest.approx(90)
+    assert joint_angles(prone + 5, up="y").trunk_flexion[0] == pytest.approx(90)
+
+
+def test_legs_alone_give_the_knees():
+    found = joint_angles(points(LIMBS[:, 6:], COCO[6:])).dropna(axis=1)
+    assert list(found) == ["left_knee_flexion", "right_knee_flexion"]
+
+
+def test_a_rigid_torso_has_no_rotation_to_measure():
+    found = joint_angles(Motion(TIMES, ANGLES, ANGLE_NAMES, "deg"))
+    assert list(found.columns[found.isna().any()]) == ["trunk_rotation"]
+
+
+def test_points_that_would_give_wrong_angles_are_refused(tmp_path):
+    trochanters = LIMBS.copy()
+    trochanters[:, [6, 9]] += (LIMBS[:, [6, 9]] - LIMBS[:, [9, 6]]) / 2
+    for positions, names, cause in [
+        (LIMBS, sided("SHO ELB WRA ASI KNE ANK"), "skin markers"),
+        (trochanters, COCO, "skin markers"),
+        (LIMBS * (1, 1, -1), COCO, "left-handed"),
+        (np.hstack([LIMBS, LIMBS]), [f"{p}:{n}" for p in "AB" for n in COCO], "several points"),
+    ]:
+        write_trc(tmp_path / "walk.trc", positions, names)
+        with pytest.raises(MotionError, match=f"walk.trc.*{cause}"):
+            joint_angles(tmp_path / "walk.trc")
+
+
+def test_other_names_can_be_given():
+    names = [name.replace("left_knee", "GenouG") for name in COCO]
+    assert joint_angles(points(LIMBS, names)).left_knee_flexion.isna().all()
+    found = joint_angles(points(LIMBS, names), joints={"left_knee": "GenouG"})
+    np.testing.assert_allclose(found.left_knee_flexion, ANGLES[:, 21])
+
+
+@pytest.mark.parametrize("name", ["a.trc", "a.c3d", "a.csv"])
+def test_centres_give_the_30_angles(tmp_path, name):
+    path, z_up = tmp_path / name, LIMBS @ euler_to_matrix([90, 0, 0], "XYZ").T
+    if name == "a.csv":
+        motion = points(z_up, COCO)
+        pd.DataFrame(motion.poses, pd.Index(TIMES, name="time"), motion.target_names).to_csv(path)
+    else:
+        (write_trc if name == "a.trc" else write_c3d)(path, 1000 * z_up, COCO, rate=30)
+    motion = read_motion(path, angular=True)
+    assert motion.target_names == ANGLE_NAMES
+    assert np.isnan(motion.poses[:, 3:6]).all()
+    np.testing.assert_allclose(
+        *(np.delete(a, [3, 4, 5], 1) for a in (motion.poses, ANGLES)), atol=0.02
+    )
+    if name != "a.csv":
+        np.testing.assert_allclose(motion.root, ROOT, atol=1e-4)
+        np.testing.assert_allclose(motion.skeleton.lengths[1:], Skeleton().lengths[1:], atol=1e-4)
+    data = load_poses(np.zeros((30, 8, 8), np.uint8), path, fps=30, angular=True)
+    assert data.angular
+    assert data.poses.shape == (30, 27)
+
+
+def test_a_table_of_euler_angles_is_not_taken_for_centres(tmp_path):
+    columns = points(LIMBS, COCO).target_names
+    values = np.random.default_rng(0).uniform(-60, 60, (30, 36))
+    pd.DataFrame(values, pd.Index(TIMES, name="time"), columns).to_csv(tmp_path / "a.csv")
+    np.testing.assert_allclose(read_motion(tmp_path / "a.csv", angular=True).poses, values)
+
+
+def test_real_captures(real_data):
+    balancing = joint_angles(real_data / "pose2sim" / "balancing.trc")
+    assert balancing.notna().all(axis=None)
+    assert balancing.left_knee_flexion.max() == pytest.approx(67.3, abs=0.1)
+    # These have y down, and their origin is level with the shoulders.
+    for name, lean in (("squat", 17), ("walk", 3)):
+        angles = joint_angles(real_data / "people" / f"{name}.csv")
+        assert angles.trunk_flexion.mean() == pytest.approx(lean, abs=1)
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(pose, ["angles", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+@pytest.fixture
+def capture(tmp_path):
+    write_trc(
+        tmp_path / "in.trc", 1000 * LIMBS @ euler_to_matrix([90, 0, 0], "XYZ").T, COCO, rate=30
+    )
+    return tmp_path / "in.trc"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".mot", ".bvh", ".trc"])
+def test_command_writes_by_the_suffix(capture, suffix):
+    output = capture.with_name(f"out{suffix}")
+    assert "angles in 30 of 30 frames" in run(capture, "-o", output).stdout
+    motion = read_motion(output)
+    np.testing.assert_allclose(motion.times, TIMES, atol=1e-5)
+    if suffix in (".csv", ".xlsx"):
+        found = pd.DataFrame(motion.poses, columns=motion.target_names)
+    else:
+        found = joint_angles(motion, up="y")
+    np.testing.assert_allclose(found.iloc[:, :-1], clinical_angles(JOINTS)[:, :-1], atol=0.02)
+
+
+def test_command_prints_json_and_guards_its_input(capture):
+    record = json.loads(run(capture, "--json").stdout)
+    assert record["angles"][0]["left_knee_flexion"] == pytest.approx(ANGLES[0, 21], abs=0.01)
+    assert "would be overwritten" in run(capture, "-o", capture, status=1).output
+    assert "-o writes" in run(capture, "-o", capture.with_suffix(".c3d"), status=2).output
