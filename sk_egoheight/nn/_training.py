@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from skorch import NeuralNet
+from skorch.callbacks import Callback, EarlyStopping, LRScheduler
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR
 from torch.utils.data import IterableDataset
 
 from sk_egoheight._core.cache import map_cached
@@ -182,10 +185,26 @@ def make_net(module: nn.Module, classify: bool, device: str, **options: Any) -> 
         optimizer__fused=True,
         iterator_train=_as_given,
         iterator_valid=_as_given,
-        callbacks="disable",
         device=device,
+        verbose=0,
         **options,
     ).initialize()
+
+
+@dataclass
+class _Monitor(Callback):
+    """Moves the progress bar, counts the finished epochs, and stops a run that has diverged."""
+
+    bar: Iterator[int]
+    finished: int = 0
+
+    def on_epoch_begin(self, net: NeuralNet, **_: Any) -> None:
+        next(self.bar)
+
+    def on_epoch_end(self, net: NeuralNet, **_: Any) -> None:
+        if not np.isfinite(net.history[-1, "train_loss"]):
+            raise ValueError(f"Training diverged. Lower learning_rate ({net.lr}).")
+        self.finished += 1
 
 
 def _optimise(
@@ -195,40 +214,26 @@ def _optimise(
     settings: Settings,
     label: str,
 ) -> list[dict[str, float]]:
-    net = make_net(
-        module,
-        training.targets.dtype.kind == "i",
-        settings.device,
-        train_split=lambda _: (training, validation),
-        optimizer__param_groups=[("*.conv.weight", {"share": _FIRST_LAYER_SHARE})],
-    )
-    history: list[dict[str, float]] = []
-    best_epoch, best_weights = 0, None
-    for epoch in track(range(settings.epochs), label):
+    def rate_share(epoch: int) -> float:
         done = (epoch + 0.5) / settings.epochs
-        rate = settings.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-        for group in net.optimizer_.param_groups:
-            group["lr"] = rate * group.get("share", 1)
-        # Unlike `fit`, this lets Ctrl-C through.
-        net.fit_loop(training, epochs=1)
-        history.append(_mean_losses(net.history.pop()["batches"]))
-        if not np.isfinite(history[-1]["train_loss"]):
-            raise ValueError(f"Training diverged. Lower learning_rate ({settings.learning_rate}).")
-        if validation is None:
-            continue
-        if epoch == 0 or history[-1]["valid_loss"] < history[best_epoch]["valid_loss"]:
-            best_epoch, best_weights = epoch, get_weights(module)
-        elif epoch - best_epoch >= settings.patience:
-            break
-    if best_weights is not None:
-        set_weights(module, best_weights)
-    return history
+        return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
 
-
-def _mean_losses(batches: list[dict[str, float]]) -> dict[str, float]:
-    means = {}
-    for part in ("train", "valid"):
-        if own := [batch for batch in batches if f"{part}_loss" in batch]:
-            losses, sizes = ([b[f"{part}_{key}"] for b in own] for key in ("loss", "batch_size"))
-            means[f"{part}_loss"] = float(np.average(losses, weights=sizes))
-    return means
+    rate = settings.learning_rate
+    stopper = EarlyStopping(patience=settings.patience, threshold=0, load_best=True)
+    with closing(epoch for epoch in track(range(settings.epochs), label)) as bar:
+        callbacks = [monitor := _Monitor(bar), LRScheduler(LambdaLR, lr_lambda=rate_share)]
+        net = make_net(
+            module,
+            training.targets.dtype.kind == "i",
+            settings.device,
+            lr=rate,
+            max_epochs=settings.epochs,
+            train_split=lambda _: (training, validation),
+            optimizer__param_groups=[("*.conv.weight", {"lr": _FIRST_LAYER_SHARE * rate})],
+            callbacks=callbacks if validation is None else [*callbacks, stopper],
+        ).partial_fit(training)
+    # skorch swallows Ctrl-C, which is also how its early stopping ends a run.
+    if monitor.finished < settings.epochs and stopper.misses_ < settings.patience:
+        raise KeyboardInterrupt
+    losses = ("train_loss", "valid_loss")
+    return [{key: float(epoch[key]) for key in losses if key in epoch} for epoch in net.history]
