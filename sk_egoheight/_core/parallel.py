@@ -1,8 +1,8 @@
 """Parallel work that does not oversubscribe the cores."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import cv2
@@ -11,34 +11,10 @@ from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
 
 from sk_egoheight._utils.progress import track
+from sk_egoheight._utils.settings import SharedSetting
 from sk_egoheight._utils.threads import concurrent_jobs, thread_budget
 
-
-class _OpenCVThreads:
-    """OpenCV has one thread count a process: the first job sets it, and the last restores it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._jobs = 0
-        self._before = 0
-
-    @contextmanager
-    def at_most(self, count: int) -> Iterator[None]:
-        with self._lock:
-            if self._jobs == 0:
-                self._before = cv2.getNumThreads()
-                cv2.setNumThreads(min(count, self._before))
-            self._jobs += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._jobs -= 1
-                if self._jobs == 0:
-                    cv2.setNumThreads(self._before)
-
-
-_opencv_threads = _OpenCVThreads()
+_opencv_threads = SharedSetting(cv2.getNumThreads, cv2.setNumThreads)
 
 
 def on_cluster() -> bool:
@@ -85,7 +61,7 @@ def parallel_map(
 def _run_job(function: Callable[[Any], Any], item: Any, sharing: int) -> Any:
     token = concurrent_jobs.set(sharing)
     try:
-        with _opencv_threads.at_most(thread_budget()):
+        with _opencv_threads.changed(partial(min, thread_budget())):
             return function(item)
     finally:
         concurrent_jobs.reset(token)

@@ -3,6 +3,7 @@
 import copy
 import difflib
 import itertools
+import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -162,8 +163,7 @@ class LayerReader:
         while not isinstance(output, torch.Tensor):
             output = next(iter(output.values() if isinstance(output, Mapping) else output))
         if pool is not None and output.ndim == 4:
-            grid = min(pool[0], output.shape[2]), min(pool[1], output.shape[3])
-            output = torch.nn.functional.adaptive_avg_pool2d(output, grid)
+            output = _mean_in_cells(_mean_in_cells(output, 2, pool[0]), 3, pool[1])
         elif pool is not None and output.ndim == 3:
             output = output.mean(dim=1)
         if not output.isfinite().all():
@@ -172,3 +172,11 @@ class LayerReader:
                 "hold no weights for it. Name an earlier layer."
             )
         return output.reshape(len(inputs), -1).float().cpu().numpy()
+
+
+def _mean_in_cells(maps: Any, axis: int, count: int) -> Any:
+    """Pool one axis as `adaptive_avg_pool2d` does, which on MPS needs cells of equal size."""
+    size = maps.shape[axis]
+    count = min(count, size)
+    cells = [(i * size // count, math.ceil((i + 1) * size / count)) for i in range(count)]
+    return torch.stack([maps.narrow(axis, low, high - low).mean(axis) for low, high in cells], axis)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -13,19 +15,29 @@ from sklearn.base import (
     TransformerMixin,
     is_classifier,
 )
+from sklearn.model_selection import GroupShuffleSplit
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from torch.backends import cudnn
 
 from sk_egoheight._core.fingerprint import fingerprint
 from sk_egoheight._core.rows import check_sequences, is_table, ragged
 from sk_egoheight._utils.devices import resolve_device
 from sk_egoheight._utils.faults import raise_together
+from sk_egoheight._utils.settings import SharedSetting
 from sk_egoheight.aggregation._unroll import Unrolled
 from sk_egoheight.nn import _training
 from sk_egoheight.nn._modules import Stream, TwoStreamNetwork
 from sk_egoheight.nn._threads import borrowed_threads, in_slices
 
 _CLIPS_AT_ONCE = 32
+
+
+def _set_cudnn(flags: tuple[bool, bool]) -> None:
+    cudnn.benchmark, cudnn.deterministic = flags
+
+
+_cudnn = SharedSetting(lambda: (cudnn.benchmark, cudnn.deterministic), _set_cudnn)
 
 
 class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -113,7 +125,7 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         def train(part: slice) -> dict[str, Any]:
             return {n: _training.trained_stream(n, examples, settings) for n in self.streams_[part]}
 
-        with borrowed_threads(), torch.enable_grad():
+        with borrowed_threads(), self._repeatable(), torch.enable_grad():
             parts = in_slices(train, len(self.streams_))
             trained = {name: result for part in parts for name, result in part.items()}
             module = _join([stream for stream, _ in trained.values()], self.fusion)
@@ -144,16 +156,23 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         device = resolve_device(self.device)
         self.net_.module_.eval().to(device)
 
+        # No batch spans two videos, so that not even the rounding depends on the other rows.
+        batches = [part for row in rows for part in _training.split_evenly(row, _CLIPS_AT_ONCE)]
+
         def run(clips: np.ndarray) -> np.ndarray:
             inputs = _training.network_inputs(self.streams_, list(clips), device)
-            return layer(*inputs).cpu().numpy()
+            with torch.no_grad():  # Each thread has its own mode.
+                return layer(*inputs).cpu().numpy()
 
-        # No batch spans two videos, so that not even the rounding depends on the other rows.
-        with borrowed_threads(), torch.no_grad():
-            return [
-                np.concatenate([*map(run, _training.split_evenly(row, _CLIPS_AT_ONCE))])
-                for row in rows
-            ]
+        with self._repeatable():
+            parts = in_slices(lambda part: [*map(run, batches[part])], len(batches))
+        return list(Unrolled(rows).split(np.concatenate([*chain(*parts)])))
+
+    def _repeatable(self) -> AbstractContextManager[None]:
+        """Keep cuDNN from choosing convolutions by timing, or ones that add in varying order."""
+        if self.random_state is None:
+            return nullcontext()
+        return _cudnn.changed(lambda _: (False, True))
 
     def _check_params(self) -> None:
         if self.streams not in ("both", *_training.STREAMS):
@@ -194,11 +213,11 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def _hold_out(self, groups: Any, seed: int) -> np.ndarray:
         if not self.early_stopping:
             return np.zeros(len(groups), bool)
-        names, codes = np.unique(column_or_1d(groups), return_inverse=True)
-        if len(names) < 2:
+        if (total := len(np.unique(column_or_1d(groups)))) < 2:
             raise ValueError("early_stopping needs two groups or more, but all samples are in one")
-        count = np.clip(round(self.validation_fraction * len(names)), 1, len(names) - 1)
-        return np.random.default_rng(seed).permutation(len(names))[codes] < count
+        count = int(np.clip(round(self.validation_fraction * total), 1, total - 1))
+        splitter = GroupShuffleSplit(1, test_size=count, random_state=seed)
+        return np.isin(np.arange(len(groups)), next(splitter.split(groups, groups=groups))[1])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "net_")

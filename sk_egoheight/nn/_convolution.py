@@ -1,14 +1,17 @@
 """The first layer: a large 3-D convolution and its max pooling, as one fast operation."""
 
 import math
+from threading import Lock
 from typing import Any
 
 import numpy as np
 import torch
+from cachetools import LRUCache, cached
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
+from sk_egoheight._core.fingerprint import fingerprint
 from sk_egoheight.nn import _fourier, _kernels
 from sk_egoheight.nn._kernels import FILTER_LANES, POOL_STEPS, TAPS
 from sk_egoheight.nn._lanes import NARROW
@@ -31,6 +34,8 @@ def _is_cpu_float(tensor: Tensor) -> bool:
     return tensor.device.type == "cpu" and tensor.dtype == torch.float32
 
 
+# Prediction meets the same weights in every batch: one entry for each stream.
+@cached(LRUCache(2), lambda weight, grid: (fingerprint(weight.numpy()), grid), Lock())
 def _filter_spectra(weight: Tensor, grid: tuple[int, int]) -> np.ndarray:
     padded = functional.pad(weight[:, 0], (0, 1, 0, 1, 0, 0, 0, FILTER_LANES - FILTERS))
     taps = padded.reshape(FILTER_LANES, -1, TAPS, 2, TAPS, 2).permute(2, 4, 1, 3, 5, 0)
@@ -104,7 +109,7 @@ class PooledConv3d(nn.Module):
     Values and gradients are those of ``max_pool3d(conv(clips[:, None]), (13, 2, 2))``. For
     float32 on the CPU the convolution is done by Fourier transform, and the weight gradient
     visits only the one output in 52 that survives the pooling. On other devices, for other types,
-    and for an input that needs a gradient, that expression is what runs.
+    and for an input that needs a gradient, it is done in plain torch.
 
     Parameters
     ----------
@@ -152,5 +157,8 @@ class PooledConv3d(nn.Module):
             or min(cells[1:]) < 2
             or not all(map(_is_cpu_float, (clips, weight)))
         ):
-            return functional.max_pool3d(self.conv(clips[:, None]), POOL)
+            # In space and then in time, since MPS has no 3-D pooling before torch 2.9.
+            maps = functional.max_pool2d(self.conv(clips[:, None]).flatten(1, 2), POOL[1:])
+            maps = maps.flatten(2).unflatten(1, (FILTERS, -1))
+            return functional.max_pool2d(maps, (POOL_STEPS, 1)).unflatten(3, cells[1:])
         return _ConvolveAndPool.apply(clips, weight, cells) + bias[:, None, None, None]

@@ -87,3 +87,13 @@ def test_a_layer_that_the_files_lack_never_gives_random_values(transformers, tex
 def test_a_device_that_cannot_be_used_is_named():
     with pytest.raises(ValueError, match="device='gpu' cannot be used"):
         cnn_features(np.zeros((1, 4, 4), np.uint8), torch.nn.MaxPool2d(4), device="gpu")
+
+
+@pytest.mark.parametrize("pool", [(2, 2), (3, 5), (99, 1)])
+def test_uneven_cells_are_pooled_without_the_operation_that_mps_refuses(module, pool, monkeypatch):
+    images = np.random.default_rng(0).integers(0, 256, (2, 29, 53), np.uint8)
+    maps = module.eval()(imagenet_input(images)).detach()
+    expected = torch.nn.functional.adaptive_avg_pool2d(maps, (min(pool[0], 7), pool[1]))
+    monkeypatch.delattr(torch.nn.functional, "adaptive_avg_pool2d")
+    assert maps.shape[2:] == (7, 13)
+    assert_allclose(cnn_features(images, module, pool=pool), expected.flatten(1), atol=1e-5)

@@ -101,3 +101,18 @@ def test_other_types_and_devices_use_plain_torch(target):
 def test_too_small_a_clip_is_refused():
     with pytest.raises(ValueError, match=r"at least \(34, 19, 19\)"):
         PooledConv3d(2)(torch.zeros(1, 33, 32, 32))
+
+
+@pytest.mark.parametrize("shape", [(2, 65, 33, 38), (0, 34, 19, 19)])
+def test_the_plain_path_needs_no_3d_pooling(shape, monkeypatch):
+    layer, clips = (each.double() for each in make_case(2, shape))
+    expected = values_and_gradients(plain(layer, clips), layer)
+    monkeypatch.delattr(functional, "max_pool3d")  # MPS has none before torch 2.9.
+    torch.testing.assert_close(values_and_gradients(layer(clips), layer), expected)
+
+
+def test_weights_changed_in_place_are_used():
+    layer, clips = make_case(2, (1, 34, 32, 32))
+    layer(clips)
+    layer.conv.weight.detach().numpy()[3] *= -1
+    torch.testing.assert_close(layer(clips), plain(layer, clips), rtol=0, atol=3e-5)

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import tracemalloc
 
@@ -240,3 +241,34 @@ def test_clips_of_another_shape_are_refused(fitted):
 def test_bad_parameters_are_named(table, params):
     with pytest.raises(ValueError, match=next(iter(params))):
         quick(**params).fit(*table)
+
+
+@pytest.mark.parametrize(("seed", "inside"), [(0, (False, True)), (None, (True, False))])
+def test_a_seed_makes_cudnn_repeatable_for_the_call_alone(table, seed, inside, monkeypatch):
+    cudnn, seen, original = torch.backends.cudnn, set(), _training.stream_input
+
+    def record(*args):
+        seen.add((cudnn.benchmark, cudnn.deterministic))
+        return original(*args)
+
+    clear_memory_cache()
+    monkeypatch.setattr(cudnn, "benchmark", True)
+    monkeypatch.setattr(_training, "stream_input", record)
+    quick(random_state=seed).fit(*table).predict(table[0])
+    assert seen == {inside}
+    assert (cudnn.benchmark, cudnn.deterministic) == (True, False)
+
+
+@pytest.mark.parametrize("batch", [1, 6])
+def test_ctrl_c_is_not_taken_for_early_stopping(table, batch, monkeypatch):
+    count, original = itertools.count(1), _training.stream_input
+
+    def interrupt(*args):
+        if next(count) == batch:
+            raise KeyboardInterrupt
+        return original(*args)
+
+    clear_memory_cache()
+    monkeypatch.setattr(_training, "stream_input", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        quick(streams="spatial", early_stopping=True, epochs=2, patience=1).fit(*table)
