@@ -1,14 +1,19 @@
 """The options and the handling of errors that every command shares."""
 
 import functools
+import signal
+import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import click
 
+from sk_egoheight._utils.atomic import remove_unfinished
+from sk_egoheight._utils.faults import UnusedColumnWarning
 from sk_egoheight._utils.text import printable
-from sk_egoheight.cli._outputs import REPORT_FILE
+from sk_egoheight.cli._outputs import REPORT_FILE, overwrite_option
 
 seed_option = click.option("--seed", type=int, default=0, help="Makes the run repeatable.")
 report_option = click.option("--report", type=REPORT_FILE, help="Write an HTML page here.")
@@ -26,6 +31,7 @@ _WORK_OPTIONS = [
         help="Keep features in this folder, so that a rerun resumes.",
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler."),
+    overwrite_option,
 ]
 
 
@@ -58,7 +64,8 @@ def work_command(function: Callable[..., None]) -> click.Command:
 def reporting_faults() -> Iterator[None]:
     """End in a message, not a traceback, when the input is at fault."""
     try:
-        yield
+        with _leaving_no_scratch(), _printing_notes():
+            yield
     except (ValueError, OSError, ModuleNotFoundError) as error:
         named = isinstance(error, OSError) and error.filename and error.strerror
         message = f"{error.filename}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]
@@ -70,6 +77,42 @@ def parse_joints(pairs: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in pair for pair in pairs):
         raise click.UsageError("--joint takes JOINT=NAME, as in left_knee=GenouG")
     return dict(pair.split("=", 1) for pair in pairs)
+
+
+@contextmanager
+def _leaving_no_scratch() -> Iterator[None]:
+    """SIGTERM and SIGHUP run no `finally`, and Ctrl-C runs none in the worker threads."""
+
+    def end(number: int, _: object) -> None:
+        remove_unfinished()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    with ExitStack() as stack:
+        stack.callback(remove_unfinished)
+        if threading.current_thread() is threading.main_thread():
+            for number in (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")):
+                if signal.getsignal(number) == signal.SIG_DFL:  # nohup has chosen otherwise.
+                    stack.callback(signal.signal, number, signal.signal(number, end))
+        yield
+
+
+@contextmanager
+def _printing_notes() -> Iterator[None]:
+    """Print what a table's reader says of its columns as one plain line."""
+    show = warnings.showwarning
+
+    def note(message: Any, category: Any, *place: Any, **options: Any) -> None:
+        if category is not UnusedColumnWarning:
+            show(message, category, *place, **options)
+        elif (text := printable(message)) not in shown:
+            shown.add(text)
+            click.echo(f"Note: {text}", err=True)
+
+    shown: set[str] = set()
+    with warnings.catch_warnings(action="always", category=UnusedColumnWarning):
+        warnings.showwarning = note
+        yield
 
 
 @contextmanager

@@ -31,6 +31,12 @@ _methods_option = partial(
     multiple=True,
     help="Repeat to compare several.",
 )
+_use_option = click.option(
+    "--use",
+    type=click.Choice(["speed", "distance"]),
+    multiple=True,
+    help="Give this column to the methods. It fixes the scale, and so makes the task easier.",
+)
 
 
 @work_command
@@ -66,6 +72,7 @@ def demo(folder: str, people: int, report: str | None, **options: Any) -> None:
     help="Leave one person out, or also train on one background and test on the other.",
 )
 @click.option("--same-people", is_flag=True, help="Across backgrounds, train on everyone.")
+@_use_option
 @predictions_option
 @report_option
 @seed_option
@@ -75,7 +82,8 @@ def evaluate(labels: str, **options: Any) -> None:
 
     LABELS is a table with the columns video, height_cm and person.
     """
-    data = _load(labels, options["methods"], [options["report"], options["predictions"]])
+    outputs = [options["report"], options["predictions"]]
+    data = _load(labels, options["methods"], options.pop("use"), outputs)
     _evaluate(data, os.path.basename(labels), **options)
 
 
@@ -83,6 +91,7 @@ def evaluate(labels: str, **options: Any) -> None:
 @click.argument("labels")
 @click.option("--output", "-o", type=MODEL_FILE, required=True, help="The model file to write.")
 @click.option("--method", type=click.Choice(HEIGHT_METHODS), default="auto")
+@_use_option
 @seed_option
 @device_option
 def fit(labels: str, output: str, method: str, seed: int, as_json: bool, **options: Any) -> None:
@@ -91,7 +100,7 @@ def fit(labels: str, output: str, method: str, seed: int, as_json: bool, **optio
     from sk_egoheight.persistence import save_model
     from sk_egoheight.pipelines import make_height_pipeline
 
-    data = _load(labels, [method], [output])
+    data = _load(labels, [method], options.pop("use"), [output])
     model = make_height_pipeline(method, random_state=seed, **options)
     fit_by_group(model, data.videos, data.heights, data.groups)
     videos, people = len(data.videos), len(set(data.groups))
@@ -103,12 +112,12 @@ def fit(labels: str, output: str, method: str, seed: int, as_json: bool, **optio
         click.echo(f"Wrote {printable(output)}: {method}, from {videos} videos of {people} people.")
 
 
-def _load(labels: str, methods: list[str], outputs: list[str | None]) -> Any:
+def _load(labels: str, methods: list[str], use: tuple[str, ...], outputs: list[str | None]) -> Any:
     from sk_egoheight.datasets import load_egoheights
     from sk_egoheight.pipelines._height import shortest_video
 
     check_outputs(outputs, [labels])
-    data = load_egoheights(labels, min_seconds=max(map(shortest_video, methods)))
+    data = load_egoheights(labels, min_seconds=max(map(shortest_video, methods)), use=use or None)
     check_outputs(outputs, data.videos)
     return data
 

@@ -10,13 +10,23 @@ import click
 from sk_egoheight._utils.atomic import check_replaceable
 from sk_egoheight._utils.text import printable
 
-_SNIFFED_BYTES = 64
+_SNIFFED_BYTES = 256
+
+overwrite_option = click.option(
+    "--overwrite",
+    is_flag=True,
+    is_eager=True,  # The outputs are checked as they are parsed.
+    expose_value=False,
+    callback=lambda context, _, given: context.meta.update(overwrite=given),
+    help="Let an output replace a video, or a table that is not an earlier result.",
+)
 
 
 class _Output(click.Path):
-    """A file that replaces only one of its own kind, known by its name or its first bytes.
+    """A file that replaces only an earlier result, known by its `opening` bytes.
 
-    A shell expands `--report walk*.mp4` so that the first video becomes the output.
+    A shell expands `--report walk*.mp4` so that the first video becomes the output. With
+    --overwrite, any file that has one of the `suffixes` may go.
     """
 
     def __init__(self, kind: str, suffixes: tuple[str, ...], opening: bytes) -> None:
@@ -24,19 +34,41 @@ class _Output(click.Path):
         self.kind, self.suffixes, self.opening = kind, suffixes, re.compile(opening, re.I | re.S)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        path = os.path.realpath(super().convert(value, param, ctx))
-        if os.path.isfile(path) and not os.fsdecode(path).lower().endswith(self.suffixes):
-            with open(path, "rb") as file:
-                opening = file.read(_SNIFFED_BYTES)
-            if opening and not self.opening.match(opening):
-                cause = f"this is not {self.kind}, and would be overwritten"
-                raise click.ClickException(f"{printable(value)}: {cause}")
-        return value
+        value = super().convert(os.path.expanduser(value), param, ctx)
+        path = os.path.realpath(value)
+        if not os.path.isfile(path) or not os.path.getsize(path):
+            return value
+        if self.opening.match(_opening(path)):
+            return value
+        if not path.lower().endswith(self.suffixes):
+            cause = f"this is not {self.kind}, and would be overwritten"
+        elif ctx and ctx.meta.get("overwrite"):
+            return value
+        else:
+            cause = "this may be your own file, and would be overwritten. To allow it, --overwrite"
+        raise click.ClickException(f"{printable(value)}: {cause}")
 
 
-TABLE_FILE = _Output("a table", (".csv", ".tsv", ".xlsx"), rb"(video|method|start),")
+def _opening(path: str) -> bytes:
+    """Return a file's first bytes, or a workbook's first row."""
+    try:
+        if path.lower().endswith(".xlsx"):
+            from sk_egoheight.io._tables.rows import read_sheets
+
+            return ",".join(read_sheets(path)[0].top[0]).encode()
+        with open(path, "rb") as file:
+            return file.read(_SNIFFED_BYTES)
+    except (ValueError, OSError, IndexError):
+        return b""
+
+
+# Poses, held-out predictions, heights and segments. A table of labels or of a capture is none.
+_RESULTS = r"video,status,frame,|video,status\s|method,video,|(\w+,)+high_cm,(\w+,)+refused\b"
+
+TABLE_FILE = _Output("a table", (".csv", ".tsv", ".xlsx"), _RESULTS.replace(",", "[,\t]").encode())
 REPORT_FILE = _Output("an HTML page", (".html", ".htm"), rb"\s*<!doctype html")
 MODEL_FILE = _Output("a model", (".model",), rb'.{4}\0{4}\{"')  # safetensors: a length, then JSON
+# Nothing tells a recording from an earlier result.
 VIDEO_FILE = _Output("a video", (".mp4", ".mkv", ".mov"), rb"(?!)")
 
 
@@ -46,9 +78,13 @@ def check_video_output(path: str, n_inputs: int) -> None:
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Any]) -> None:
-    """Before the long work, refuse outputs that cannot be written or would replace an input."""
+    """Before the long work, refuse outputs that cannot be written or would replace an input.
+
+    An input is a path, None, or a `Video`, whose IMU table then counts too.
+    """
     paths = [str(check_replaceable(path)) for path in outputs if path]
-    sources = [os.path.realpath(path) for path in inputs if path and os.path.exists(path)]
+    files = [file for each in inputs for file in (each, getattr(each, "imu", None)) if file]
+    sources = [os.path.realpath(f) for f in map(os.path.expanduser, files) if os.path.exists(f)]
     for path in paths:
         folder = os.path.dirname(path)
         if paths.count(path) > 1:

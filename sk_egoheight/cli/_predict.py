@@ -1,6 +1,5 @@
 """The command that gives heights for videos."""
 
-import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,7 +25,6 @@ _IMU_DROPPED = "the IMU table does not match the picture, so it was not used"
 @click.option(
     "--video", type=VIDEO_FILE, help="Write the one clip with its floor and height drawn."
 )
-@click.option("--overwrite", is_flag=True, help="Let --video replace a video that exists.")
 @known_options
 @click.option("--distance", type=float, help="Length of the path walked, in metres.")
 @device_option
@@ -36,7 +34,6 @@ def predict(
     output: str | None,
     report: str | None,
     video: str | None,
-    overwrite: bool,
     as_json: bool,
     device: str,
     **known: Any,
@@ -57,13 +54,10 @@ def predict(
     work = {name: known.pop(name) for name in ("n_jobs", "memory")}
     scale = {name: known.pop(name) for name in ("priors", "insist")}
     requests = list_requests(paths, **known)
-    files = [file for each in requests for file in (each.video.source, each.video.imu)]
-    check_outputs([output, report, video], [*paths, model, known["imu"], *files])
+    videos = [request.video for request in requests]
+    check_outputs([output, report, video], [*paths, model, known["imu"], *videos])
     if video:
         check_video_output(video, len(requests))
-        # `--video walk*.mp4` names a recording, and nothing tells that from an earlier output.
-        if os.path.exists(video) and not overwrite:
-            raise ValueError(f"{video}: this video would be overwritten. To allow it, --overwrite")
     fitted = None
     if model:
         from sk_egoheight.inference._model_files import open_model
@@ -91,7 +85,7 @@ def predict(
     if report:
         from sk_egoheight.plotting._walks.report import write_walk_report
 
-        write_walk_report([request.video for request in requests], answers, report, **work)
+        write_walk_report(videos, answers, report, **work)
     if video and answers[0].estimate:
         from sk_egoheight.plotting._walks.overlay import write_walk_video
 

@@ -1,4 +1,6 @@
 import os
+import shutil
+import warnings
 import zipfile
 
 import numpy as np
@@ -7,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from sk_egoheight import load_egoheights
 from sk_egoheight.io._tables import table as _table
@@ -86,7 +89,24 @@ def test_a_workbook(folder):
     assert_clean(load_egoheights(folder / "labels.xlsx"), folder)
 
 
+def test_a_workbook_with_a_cover_sheet_and_numbers_typed_as_text(folder):
+    frame = pd.DataFrame(ROWS[1:], columns=ROWS[0]).drop(columns="height_cm")
+    for first in 1.725, "1.725":
+        with pd.ExcelWriter(folder / "book.xlsx") as book:
+            pd.DataFrame({"Subject": ["Walks"]}).to_excel(book, sheet_name="About")
+            frame.assign(height_m=[first, "0,98", 1.4, 1.41]).to_excel(book, sheet_name="Walks")
+        if first == 1.725:
+            assert_clean(load_egoheights(folder / "book.xlsx"), folder)
+    with pytest.raises(ValueError, match=r"'1\.725' is ambiguous"):
+        load_egoheights(folder / "book.xlsx")
+
+
+def test_a_row_of_units(folder):
+    assert_clean(load(folder, CLEAN.replace("mount\n", "mount\n-,cm,,-\n")), folder)
+
+
 def test_one_person_is_never_two(folder):
+    assert_clean(load(folder, CLEAN.replace("141,Anna", "141,Anna.")), folder)
     assert_clean(load(folder, CLEAN.replace("141,Anna", "141, anna\u200b ")), folder)
 
 
@@ -188,3 +208,86 @@ def test_a_workbook_with_a_broken_sheet_is_named(tmp_path):
             broken.writestr(name, whole.read(name)[: 200 if "sheet1" in name else None])
     with pytest.raises(ValueError, match=r"broken\.xlsx: not a readable"):
         load_egoheights(path)
+
+
+def two_rows(folder, header, first, second, **options):
+    separator = ";" if ";" in header else ","
+    rows = [("video", header), ("walks/a.mp4", first), ("walks/b.mp4", second)]
+    return load(folder, "\n".join(map(separator.join, rows)), **options)
+
+
+@pytest.mark.parametrize(
+    "person", ["subject", "Participant ID", "Subject No.", "Wearer (initials)"]
+)
+@pytest.mark.parametrize("height", ["camera_height_cm", "CameraHeight", "Height in cm"])
+def test_other_names(folder, person, height):
+    header = f"{height},{person},frame_rate,Field of view (°),Stature,weight"
+    with warnings.catch_warnings(action="error"):
+        data = two_rows(folder, header, "104,a,25,64,175,70", "99,b,,,160,60")
+    assert (data.heights.tolist(), data.groups.tolist()) == ([104, 99], ["a", "b"])
+    assert data.videos[0].facts == {"fps": 25, "fov": 64}
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        *(("height", cell) for cell in ("5'9\"", "5\u2019 9\u201d", "5 ft 9 in", "5'9''", '69"')),
+        *(("height_ft", cell) for cell in ("5'9", "5.75")),
+        *(("height_mm", cell) for cell in ("1 752.6", '"1,752.6"', '"1.752,6"')),
+    ],
+)
+def test_feet_inches_and_thousands(folder, header, cell):
+    data = two_rows(folder, f"{header},person", f"{cell},a", "6 ft,b")
+    assert data.heights.tolist() == pytest.approx([175.26, 182.88])
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "cause"),
+    [
+        ("height,camera_height_cm,person", "175,104,a", "170,99,b", "both height and camera_h"),
+        ("height,subject,Participant ID", "175,a,1", "170,b,2", "both subject and Participant ID"),
+        ("height_ft,person", "5.10,a", "5.9,b", "decimal feet, or feet and inches"),
+        ("height,person", "5.9 ft,a", "170,b", "decimal feet, or feet and inches"),
+        ("height_m;person", "1.234;a", "1,5;b", "row 2: height_m '1.234' is ambiguous"),
+        ("height_m;fov;person", "1.234;64,5;a", "1.300;;b", "row 2: height_m '1.234' is ambig"),
+        ("hieght_cm,person", "175,a", "170,b", "is hieght_cm the height"),
+        ("height,person,FOV (mm)", "175,a,26", "170,b,26", r"unit of FOV \(mm\) is not known"),
+    ],
+)
+def test_what_could_be_read_two_ways_is_refused(folder, header, first, second, cause):
+    with pytest.raises(ValueError, match=cause):
+        two_rows(folder, header, first, second)
+
+
+@pytest.mark.parametrize("column", ["vertical_fov", "eye_height", "start", "clip", "ceiling_m"])
+def test_a_likely_column_that_is_not_used_is_named(folder, column):
+    with pytest.warns(UserWarning, match=f"labels.csv: not using {column}:"):
+        data = two_rows(folder, f"height,person,{column}", "175,a,40", "170,b,40")
+    assert data.frame[column].tolist() == [40, 40]
+
+
+def test_speed_and_distance_reach_a_video_only_on_request(folder):
+    table = "height,person,Speed (km/h),distance_m", "175,a,3.6,12", "170,b,,"
+    with pytest.warns(UserWarning, match=r"not using Speed \(km/h\), distance_m: .*use="):
+        assert isinstance(two_rows(folder, *table).videos[0], str)
+    assert two_rows(folder, *table, use=["speed"]).videos[0].facts == {"speed": 1}
+    assert two_rows(folder, *table, use=["distance"]).videos[0].facts == {"distance": 12}
+    with pytest.raises(ValueError, match="Missing: speed"):
+        load(folder, CLEAN, use=["speed"])
+
+
+def test_a_copy_is_found_and_other_videos_are_not_read_whole(folder, monkeypatch):
+    shutil.copy(folder / "walks/a.mp4", folder / "copy.mp4")
+    with pytest.raises(ValueError, match=r"row 6: copy\.mp4 .* a copy of the video in row 2"):
+        load(folder, CLEAN + "copy.mp4,150,Ben,head")
+    monkeypatch.delattr("filecmp.cmp")
+    assert_clean(load(folder, CLEAN), folder)
+
+
+def test_folders_are_copies_only_if_every_frame_is(tmp_path):
+    for name, last in ("a", 1), ("b", 2), ("c", 1):
+        (tmp_path / name).mkdir()
+        for number, shade in enumerate([0, 0, last]):
+            Image.new("L", (32, 32), shade).save(tmp_path / name / f"{name}{number}.bmp")
+    with pytest.raises(ValueError, match=r"^\S+, row 4: c .* a copy of the video in row 2$"):
+        load(tmp_path, "video,height,person\na,99,a\nb,99,b\nc,99,c")

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -164,3 +166,33 @@ def test_chosen_points_stay_relative_to_the_hips(tmp_path):
     )
     np.testing.assert_allclose(wrist.poses, whole.poses[:, 6:])
     assert wrist.n_dropped == 1
+
+
+def two_recordings(folder, header, first, second):
+    for shade, name in enumerate("ab"):
+        write_video(folder / f"{name}.mp4", CLIP + 50 * shade, 10)
+    table(folder, "time,yaw\n0,1\n0.1,2", "one.csv")
+    return table(
+        folder, f"Video file,MoCap,{header}\na.mp4,one.csv,{first}\nb.mp4,one.csv,{second}"
+    )
+
+
+@pytest.mark.parametrize(
+    "header", ["Participant ID,time_offset", "Subject No,Sync offset (s)", "Actor,offset_ms"]
+)
+def test_other_names_in_a_table_of_recordings(tmp_path, header):
+    data = load_poses(two_recordings(tmp_path, header, "1,0", "2,0.1 s"))
+    assert (data.groups.tolist(), data.poses.ravel().tolist()) == (["1", "1", "2"], [1, 2, 2])
+
+
+@pytest.mark.parametrize("header", ["offset_frames", "Delay (s)", "Test subject", "particpant"])
+def test_a_column_that_may_be_needed_is_not_passed_over(tmp_path, header):
+    with pytest.raises(ValueError, match=re.escape(header)):
+        load_poses(two_recordings(tmp_path, header, "1", "2"))
+
+
+def test_a_copy_of_a_video_is_refused(tmp_path):
+    listing = two_recordings(tmp_path, "person", "Ann", "Ben")
+    (tmp_path / "b.mp4").write_bytes((tmp_path / "a.mp4").read_bytes())
+    with pytest.raises(ValueError, match=r"row 3: b\.mp4 .* a copy of the video in row 2"):
+        load_poses(listing)

@@ -67,3 +67,21 @@ def test_a_data_frame_keeps_its_videos_facts():
 def test_estimated_speeds_are_not_read_back_as_known(tmp_path):
     (tmp_path / "heights.csv").write_text("video,rests_on,speed\na.mp4,gait,1.2\n")
     assert "table of results" in list_requests(tmp_path / "heights.csv")[0].error
+
+
+def test_other_names_and_times_on_a_clock_face(tmp_path):
+    text = "File,Field of view,frame_rate,Walking speed,distance_m,Start time,end\n"
+    (tmp_path / "t.csv").write_text(text + "a.mp4,64,25,1.2,9,1:35,0:01:50.5")
+    for source in tmp_path / "t.csv", pd.read_csv(tmp_path / "t.csv"):
+        (request,) = list_requests(source)
+        assert request.video.facts == {"fov": 64, "fps": 25, "speed": 1.2, "distance": 9}
+        assert request.known == {"start": 95, "end": 110.5}
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [("fps,frame_rate", "both fps and frame_rate"), ("fov,start_frame", "unit of start_frame")],
+)
+def test_unclear_columns_cost_the_table(tmp_path, header, cause):
+    (tmp_path / "t.csv").write_text(f"video,{header}\na.mp4,30,60")
+    assert cause in list_requests(tmp_path / "t.csv")[0].error

@@ -93,3 +93,53 @@ def test_a_video_keeps_its_table_and_is_keyed_by_it(tmp_path):
     before = fingerprint(Video(frames, imu=path))
     table().head(300).to_csv(path)
     assert fingerprint(Video(frames, imu=path)) != before
+
+
+TURN = np.column_stack([0.4 * np.sin(5 * T), 0.2 * np.cos(3 * T), 0.1 + 0 * T])
+
+
+@pytest.mark.parametrize(
+    ("axes", "factor"),
+    [
+        ("Gyro {} (°/s)", 180 / np.pi),
+        ("{}_gyro [dps]", 180 / np.pi),
+        ("g{}", 180 / np.pi),
+        ("field.angular_velocity.{}", 1),
+        ("gyroRotation{}(rad/s)", 1),
+    ],
+)
+def test_a_gyroscope_in_any_unit(axes, factor):
+    frame = table(axes="Acc{} (mg)", force=1000 * FORCE / g)
+    frame = frame.merge(table(axes=axes, force=factor * TURN))
+    np.testing.assert_allclose(Video("a.mp4", imu=frame).imu, np.column_stack([T, FORCE, TURN]))
+
+
+def test_two_clocks_that_agree_a_row_of_units_and_a_code_for_a_gap(tmp_path):
+    frame = table("seconds_elapsed").assign(timestamp=1.7e9 + T // 1)
+    frame.loc[5, "accel_y"] = -9999
+    header, body = frame.to_csv(index=False).split("\n", 1)
+    (tmp_path / "imu.csv").write_text(f"{header}\ns,m/s^2,m/s^2,m/s^2,s\n{body}")
+    np.testing.assert_allclose(read_imu_table(tmp_path / "imu.csv"), table().drop(5))
+
+
+@pytest.mark.parametrize(
+    ("extra", "cause"),
+    [
+        ({"timestamp": T**2}, "both time and timestamp"),
+        ({"acc_x": 1.0}, "both accel_x and acc_x"),
+        ({"gyro_x": 0.1, "gyro_y": 0.1}, "gyro_z"),
+        ({f"gyro_{axis} (rpm)": 1.0 for axis in "xyz"}, r"unit of gyro_x \(rpm\)"),
+        ({f"gyro_{axis}": 900.0 for axis in "xyz"}, "rad/s or deg/s"),
+    ],
+)
+def test_unclear_columns_are_named(extra, cause):
+    with pytest.raises(ValueError, match=cause):
+        Video("a.mp4", imu=table().assign(**extra))
+
+
+def test_of_two_accelerometers_the_one_with_gravity_is_used():
+    frame = table(axes="a{}", force=FORCE - FORCE.mean(0)).merge(
+        table(axes="gF{}", force=FORCE / g)
+    )
+    with pytest.warns(UserWarning, match="not using ax, ay, az: gFx gives"):
+        np.testing.assert_allclose(Video("a.mp4", imu=frame).imu, table())

@@ -77,6 +77,9 @@ def test_unclear_tables_are_refused(tmp_path, text, message):
 
 def test_the_caller_may_say_what_the_targets_are(tmp_path):
     assert read(tmp_path, "time,knee\n0,1", angular=True).angular
+    assert read(tmp_path, "time,knee_position\n0,1", angular=True).angular
+    with pytest.warns(UserWarning, match="not using mocap_frame"):
+        assert read(tmp_path, "time,mocap_frame,knee\n0,9,1", angular=True).poses.shape == (1, 1)
 
 
 def test_a_code_for_a_gap_is_refused_but_a_winding_heading_is_not(tmp_path):
@@ -112,3 +115,55 @@ def test_a_table_with_both_units_gives_either_kind(tmp_path, suffix):
     points = read_motion(path, angular=False)
     assert (points.target_names[0], points.unit) == ("left_knee_x", "m")
     assert_allclose(points.poses, [[0.5] * 3, [np.nan] * 3])
+
+
+def test_angles_among_points_are_named_and_can_be_chosen(tmp_path):
+    text = "time,hip_x,hip_y,hip_z,HipAngles_X,HipAngles_Y,HipAngles_Z\n0,10,20,900,15,2,-3"
+    with pytest.raises(ValueError, match="HipAngles_X looks like an angle"):
+        read(tmp_path, text)
+    for angular, left_out, values in (True, "hip_x", [15, 2, -3]), (False, "HipA", [10, 20, 900]):
+        with pytest.warns(UserWarning, match=f"not using {left_out}"):
+            assert read(tmp_path, text, angular=angular).poses.tolist() == [values]
+
+
+@pytest.mark.parametrize("angular", [None, True])
+@pytest.mark.parametrize("other", ["pelvis_ty", "Hips.Xposition", "knee_angle_r_moment"])
+def test_what_is_no_angle_never_becomes_degrees(tmp_path, angular, other):
+    with pytest.warns(UserWarning, match=f"not using {other}"):
+        motion = read(tmp_path, f"time,pelvis_tilt,{other},knee_angle_r\n0,4,1,12", angular=angular)
+    assert motion.target_names == ("pelvis_tilt", "knee_angle_r")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "time,Subject No,x_hip,y_hip,z_hip,knee_visibility,kneeX,kneeY,kneeZ",
+        ",,hip,,,,knee,,\ntime,Subject No,x,y,z,score,x,y,z",
+        "time,Subject No,hip,,,,knee,,\n,,x,y,z,score,x,y,z\ns,,m,m,m,,m,m,m",
+    ],
+)
+def test_points_however_they_are_headed(tmp_path, header):
+    motion = read(tmp_path, header + "\n0,7,1,2,3,0.9,4,5,6")
+    assert motion.target_names == ("hip_x", "hip_y", "hip_z", "knee_x", "knee_y", "knee_z")
+    assert motion.poses.tolist() == [[1, 2, 3, 4, 5, 6]]
+
+
+@pytest.mark.parametrize("cells", ["-9999,5,6", "9999.99,5,6", "1e10,5,6", "0,0,0", "-1,-1,-1"])
+def test_a_code_for_a_lost_point_is_a_gap(tmp_path, cells):
+    header = ",".join(f"{point}_{axis} (mm)" for point in ("root", "knee") for axis in "xyz")
+    motion = read(tmp_path, f"{header}\n0,0,0,999,5,6\n0,0,0,{cells}")
+    assert_allclose(1000 * motion.poses, [[0, 0, 0, 999, 5, 6], [0, 0, 0, *[np.nan] * 3]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("time;knee_deg\n0;1.234\n0,5;12", "row 2: knee_deg '1.234' is ambiguous"),
+        ("time,timestamp,knee_deg\n0,5,1", "both time and timestamp"),
+        ("time,knee_deg,knee_rad\n0,5,1", "both knee_deg and knee_rad"),
+        ("mocap_time,knee_deg\n0,1", "is mocap_time the time"),
+    ],
+)
+def test_what_could_be_read_two_ways_is_refused(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, text, angular=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice, takewhile
+from itertools import chain, dropwhile, islice, pairwise, takewhile
 
 import numpy as np
 
@@ -26,20 +26,21 @@ def read_export(sheets: list[Sheet], angular: bool | None) -> Table | None:
     """Return the table of a Nexus, Motive or Qualisys export, or None for any other file."""
     for sheet in sheets:
         filled = [cells for row in sheet.top if (cells := list(filter(None, row)))]
-        if len(filled) < 3:
-            continue
-        title, *rest = map(spelling, filled[0])
-        try:
-            if title in _NEXUS_SECTIONS and not rest and is_numeric(filled[1][0]):
-                if len(filled[2]) > 1 or len(filled[3]) > 1:  # So this is the separator.
-                    return _nexus(sheet, angular)
-            elif title == "formatversion" and rest:
-                return _motive(sheet)
-            elif title == "noofframes" and rest:
-                return _qualisys(sheet)
-        except (LookupError, StopIteration) as error:
-            cause = f"the header under {filled[0][0]!r} is cut short or of an unknown layout"
-            raise MotionError(f"{sheet.path}: {cause}") from error
+        for cells, below in pairwise(filled):
+            title, is_alone = spelling(cells[0]), len(cells) == 1
+            try:
+                if title in _NEXUS_SECTIONS and is_alone and is_numeric(below[0]):
+                    if any(
+                        row[1:] and spelling(row[0]) in ("frame", "subject") for row in sheet.top
+                    ):
+                        return _nexus(sheet, angular)
+                elif title == "formatversion" and not is_alone:
+                    return _motive(sheet, cells[0])
+                elif title == "noofframes" and not is_alone:
+                    return _qualisys(sheet)
+            except (LookupError, StopIteration) as error:
+                cause = f"the header under {cells[0]!r} is cut short or of an unknown layout"
+                raise MotionError(f"{sheet.path}: {cause}") from error
     return None
 
 
@@ -62,16 +63,17 @@ def _nexus(sheet: Sheet, angular: bool | None) -> Table:
     labels = {
         position: (name, unit)
         for position, (name, unit) in enumerate(zip(name_axes(names, axes), units, strict=False))
-        if unit in METRES or unit in DEGREES
+        if spelling(unit) in METRES or spelling(unit) in DEGREES
     }
     table = _table(sheet, {0: ("time", "s"), **labels}, sections[title][4:])
     table.cells["time_s"] = (table.numbers("time_s") - 1) / _rate(sheet, rate[0])
     return table
 
 
-def _motive(sheet: Sheet) -> Table:
+def _motive(sheet: Sheet, title: str) -> Table:
     """Settings in pairs, then rows of types, names and so on above the axes."""
     filled = [(place, row) for place, row in enumerate(sheet.top) if any(row)]
+    filled = list(dropwhile(lambda each: each[1][0] != title, filled))
     first = filled[0][1]
     settings = dict(zip(map(spelling, first[::2]), map(spelling, first[1::2]), strict=False))
     end = next(i for i, (_, row) in enumerate(filled) if spelling(row[0]) == "frame")
@@ -81,7 +83,9 @@ def _motive(sheet: Sheet) -> Table:
         raise MotionError(f"{sheet.path}: the unit {unit!r} is not known")
     by_type: dict[str, dict[int, _Label]] = {}
     for position, name in enumerate(name_axes(names, axes)):
-        if quantities[position : position + 1] == ["Position"] and not _UNLABELLED.match(name):
+        if spelling(
+            "".join(quantities[position : position + 1])
+        ) == "position" and not _UNLABELLED.match(name):
             by_type.setdefault(spelling(types[position]), {})[position] = name, unit
     kind = next(filter(by_type.get, _MOTIVE_TYPES), "")
     if kind == "bone" and settings.get("coordinatespace") == "local":

@@ -10,9 +10,9 @@ from itertools import product
 
 
 def name_key(text: str) -> str:
-    """Text without the differences of case, spacing and encoding."""
+    """Text without the differences of case, spacing, encoding and a full stop."""
     visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
-    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split()).rstrip(".")
 
 
 def column_key(header: str) -> str:
@@ -66,7 +66,7 @@ _SPEEDS = _units({"ms mps ms1 msec": 1.0, "cms": 0.01, "kmh kph kmph": 1 / 3.6, 
 _ACCELERATIONS = _units({"ms2 mss msec2 mps2": 1.0, "g gs": 9.80665, "mg": 0.00980665})
 _RATES_OF_TURN = _units({"rads rads1 radsec": 1.0, "degs degs1 degsec dps": math.pi / 180})
 UNITS = {*_CENTIMETRES, *DEGREES, *SECONDS, *_HERTZ, *_SPEEDS, *_ACCELERATIONS, *_RATES_OF_TURN}
-_OTHER_UNITS = {"frame", "frames", "samples", "px", "pixels", "h", "hours", "knots", "yd", "miles"}
+OTHER_UNITS = {"frame", "frames", "samples", "px", "pixels", "h", "hours", "knots", "yd", "miles"}
 _BRACKETS = re.compile(r"\(.*\)|\[.*\]")
 _TYPO_SIMILARITY = 0.82  # Two swapped letters out of six pass; `state` for `start` does not.
 
@@ -109,7 +109,7 @@ def _axes(meaning: str, names: str, units: dict[str, float], like: str = "") -> 
 _FILE = "|file|filename|filepath|path|name"
 _NUMBER = "|id|no|nr|num|number"
 _PEOPLE = "person|subject|participant|actor|wearer|walker|performer|patient|volunteer|athlete|user"
-_CAMERA = "camera|cam|lens|gopro|phone|device|sensor|glasses|mount|mounting"
+_CAMERA = "camera|cam|lens|gopro|phone|device|glasses|mount|mounting"
 _ACCELERATION = "accel|accl|acc|acceleration|accelerometer"
 
 MEANINGS = {
@@ -182,12 +182,13 @@ MEANINGS = {
         _names(
             "time|t|seconds|secondselapsed|elapsed|elapsedtime|timeelapsed|reltime|relativetime",
             "|canonical|capture|tracking|sensor|frame|video|unix timestamp|time",
+            "epoch|epoc|accelerometertimestampsincereboot",
         ),
         "time|timestamp|millis|milliseconds",
         SECONDS,
         vital=True,
     ),
-    "frame": Meaning(_names(f"frame {_NUMBER}|index|idx", "fnum|frames"), "frame", vital=True),
+    "frame": Meaning(_names(f"frame {_NUMBER}|index|idx", "fnum|frames"), "frame"),
     "image": Meaning(_names(f"image|img {_FILE}", "file |name")),
     **_axes(
         "accel_",
@@ -242,7 +243,7 @@ def has_odd_unit(header: str, name: str) -> bool:
     """Whether a header names this quantity in a unit that cannot be converted."""
     *stem, last = words(header) or [""]
     stems = [spelling(_BRACKETS.sub("", header))]
-    if last in UNITS or last in _OTHER_UNITS:
+    if last in UNITS or last in OTHER_UNITS:
         stems.append("".join(stem))
     return bool(MEANINGS[name].units) and any(stem in MEANINGS[name].names for stem in stems)
 

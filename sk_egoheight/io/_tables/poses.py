@@ -71,6 +71,7 @@ def _motion(table: Table, angular: bool | None) -> Motion:
     table.find([], _PLACES)
     has_boxes = all(side in table.headers for side in _BOX)
     reserved = {column for meaning in _LABELS for column in table.candidates(meaning)}
+    reserved |= {column for meaning in _PLACES for column in table.lookalikes(meaning)}
     reserved |= {*_NOTES, *(_BOX if has_boxes else ())}
     columns = [column for column in table.headers if column not in reserved]
     targets, unit = choose_targets(table, columns, angular)

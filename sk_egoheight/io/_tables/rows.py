@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import os
 import re
 import zipfile
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sk_egoheight.io._tables.names import UNITS, spelling
+from sk_egoheight.io._tables.names import OTHER_UNITS, UNITS, column_key, meanings_of, spelling
 from sk_egoheight.io._video.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -36,15 +37,18 @@ class Sheet:
         yield from self.rest
 
 
-def read_sheets(path: str | os.PathLike[str]) -> list[Sheet]:
-    """Read a workbook's first sheet, or UTF-8 text with each separator that it might have."""
+def read_sheets(path: str | os.PathLike[str], required: Sequence[str] = ()) -> list[Sheet]:
+    """Read UTF-8 text with each separator that it might have, or one sheet of a workbook.
+
+    That is the first with a column for every `required` meaning, or else the very first.
+    """
     path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"{path}: no such file")
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise ValueError(f"{path}: a table may have at most {MAX_TABLE_BYTES // 2**20} MiB")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        readings = {"": _workbook_rows(path)}
+        readings = {"": _workbook_rows(path, required)}
     else:
         text = _text(path)
         marks = [mark for mark in ",;\t|" if mark == "," or mark in text]
@@ -54,15 +58,29 @@ def read_sheets(path: str | os.PathLike[str]) -> list[Sheet]:
     ]
 
 
-def _workbook_rows(path: Path) -> Iterator[list[str]]:
-    limit = MAX_TABLE_ROWS + _TOP_ROWS + 1
+def _workbook_rows(path: Path, required: Sequence[str]) -> Iterator[list[str]]:
+    def read(name: str, limit: int) -> list[list[str]]:
+        sheet = book.parse(name, header=None, dtype=object, na_filter=False, nrows=limit)
+        return [list(map(_as_text, row)) for row in sheet.to_numpy()]
+
+    def has_header(name: str) -> bool:
+        given = ({m for cell in row for m in meanings_of(cell)} for row in read(name, _TOP_ROWS))
+        return any(meanings >= set(required) for meanings in given)
+
     try:
-        sheet = pd.read_excel(
-            path, header=None, dtype=str, na_filter=False, engine="openpyxl", nrows=limit
-        )
-    except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
+        with pd.ExcelFile(path, engine="openpyxl") as book:
+            names = book.sheet_names
+            name = next(filter(has_header, names), names[0]) if required else names[0]
+            return iter(read(name, MAX_TABLE_ROWS + _TOP_ROWS + 1))
+    except (zipfile.BadZipFile, zlib.error, LookupError, SyntaxError) as error:
         raise ValueError(f"{path}: not a readable .xlsx workbook") from error
-    return ([cell.strip() for cell in row] for row in sheet.fillna("#error").to_numpy())
+
+
+def _as_text(cell: object) -> str:
+    """A workbook's own 1.234 gets a fourth decimal, so that its point cannot mark thousands."""
+    if not isinstance(cell, float):
+        return str(cell).strip()
+    return "#error" if math.isnan(cell) else str(cell) + "0" * (str(cell)[-4:-3] == ".")
 
 
 def _text(path: Path) -> str:
@@ -98,19 +116,26 @@ def join_header(rows: Sequence[list[str]], place: int) -> tuple[list[str], int]:
     for axes in (place, place + 1):
         if 0 < axes < len(rows) and list(map(spelling, rows[axes])).count("x") > 1:
             header, end = name_axes(rows[axes - 1], rows[axes]), axes + 1
-    below = [spelling(cell) for cell in rows[end]] if end < len(rows) else []
-    filled = [cell for cell in below if cell]
-    if 2 * sum(cell in UNITS for cell in filled) > len(filled) and not any(map(is_numeric, filled)):
+    if end < len(rows) and _is_units_row(rows[end]):
         pairs = zip_longest(header, rows[end], fillvalue="")
-        return [
-            f"{name} ({unit})" if spelling(unit) in UNITS else name for name, unit in pairs
-        ], end + 1
+        return [_with_unit(name, unit) for name, unit in pairs], end + 1
     return header, end
+
+
+def _is_units_row(row: list[str]) -> bool:
+    filled = [cell for cell in map(spelling, row) if cell]
+    n_units = sum(cell in UNITS or cell in OTHER_UNITS for cell in filled)
+    return any(row) and (2 * n_units > len(filled) or not filled) and not any(map(is_numeric, row))
+
+
+def _with_unit(name: str, unit: str) -> str:
+    is_new = not column_key(name).endswith(f"_{column_key(unit)}") and column_key(name) != unit
+    return f"{name} ({unit})" if name and spelling(unit) and is_new else name
 
 
 def name_axes(names: Sequence[str], axes: Sequence[str]) -> list[str]:
     """Join each axis to the name above it, or to the last name on its left."""
-    first = [spelling(axis) in ("x", "rx", "tx") for axis in axes].index(True)
+    first = next((i for i, axis in enumerate(axes) if spelling(axis) in ("x", "rx", "tx")), 0)
     header, point = [], ""
     for position, (name, axis) in enumerate(zip_longest(names, axes, fillvalue="")):
         point = name or point

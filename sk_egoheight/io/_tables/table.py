@@ -1,5 +1,6 @@
 """A table's cells, and the columns that a reader asks of it."""
 
+import io
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,20 +77,25 @@ class Table:
         """Return the columns whose header gives this meaning."""
         return [column for column, given in self._meanings.items() if meaning in given]
 
+    def lookalikes(self, meaning: str) -> list[str]:
+        """Return the columns whose header gives nothing, but is close to this meaning."""
+        unknown = (column for column, given in self._meanings.items() if not given)
+        return [column for column in unknown if looks_like(self.headers[column], meaning)]
+
     def find(self, required: Sequence[str], optional: Sequence[str] = ()) -> None:
         """Fill in `columns`, and name each other column that looks like one of these meanings."""
         faults: list[Exception] = []
-        unknown = [column for column, given in self._meanings.items() if not given]
+        notes: dict[str, list[str]] = {}
         for name in (*required, *optional):
-            found = self._narrowed(name)
-            alike = [column for column in unknown if looks_like(self.headers[column], name)]
+            found, alike = self._narrowed(name), self.lookalikes(name)
+            fresh = [c for c in alike if not any(c in noted for noted in notes.values())]
             odd = [column for column in alike if has_odd_unit(self.headers[column], name)]
             if len(found) > 1:
                 both = " and ".join(self.headers[column] for column in found[:2])
                 cause = f"both {both} give {name}. Remove or rename the one that does not"
             elif found:
                 self.columns[name] = found[0]
-                self.note(alike, f"{self.headers[found[0]]} gives {name}")
+                notes[f"{self.headers[found[0]]} gives {name}"] = fresh
                 continue
             elif odd:
                 cause = f"the unit of {self.headers[odd[0]]} is not known. {_advice(name)}"
@@ -97,10 +104,12 @@ class Table:
             elif name in required:
                 cause = f"no header row with every needed column. Missing: {name}"
             else:
-                self.note(alike, f"if it is the {name}, call it so")
+                notes[f"if it is the {name}, call it so"] = fresh
                 continue
             faults.append(ValueError(f"{self.path}: {cause}"))
         raise_together(faults)
+        for why, columns in notes.items():
+            self.note(columns, why)
 
     def _narrowed(self, name: str) -> list[str]:
         """Of several candidates, drop the empty ones, and columns of paths that name no file."""
@@ -146,9 +155,8 @@ class Table:
         values = np.full(len(cells), np.nan)
         found: list[Exception] = []
         for position, cell in enumerate(cells):
-            try:  # A workbook's own numbers have a point, whatever its user types.
-                own = {"."} if "." in cell and not self.separator else marks
-                values[position] = parse_number(cell, units, own)
+            try:
+                values[position] = parse_number(cell, units, marks)
             except ValueError as error:
                 cause = f"{self.headers[column]} {error}"
                 found.append(self.fault(self.cells.index[position], cause))
@@ -227,7 +235,7 @@ def read_table(
 
     With `row_faults`, a row with too many cells is kept, and its fault is added there.
     """
-    table = table_in(read_sheets(path), [*required, *optional], row_faults, required)
+    table = table_in(read_sheets(path, required), [*required, *optional], row_faults, required)
     table.find(required, optional)
     return table
 
@@ -318,22 +326,26 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write .xlsx, .tsv or else CSV, atomically, so that no text is run as a formula."""
     with atomic_path(path) as scratch:
         if scratch.suffix.lower() == ".xlsx":
-            with pd.ExcelWriter(scratch, engine="openpyxl") as workbook:
-                frame.map(_without_controls).to_excel(workbook, index=False)
-                for row in workbook.book.active.iter_rows():
-                    for cell in row:
-                        if isinstance(cell.value, str):
-                            cell.data_type = "s"
+            scratch.write_bytes(_workbook(frame))
         else:
             separator = "\t" if scratch.suffix.lower() == ".tsv" else ","
             safe = frame.map(_as_text).rename(columns=_as_text)
             safe.to_csv(scratch, sep=separator, index=False, encoding="utf-8")
 
 
+def _workbook(frame: pd.DataFrame) -> bytes:
+    """Build it in memory: a full disk would leave the library's own files half closed."""
+    content = io.BytesIO()
+    options = {"options": {"in_memory": True}}
+    with pd.ExcelWriter(content, engine="xlsxwriter", engine_kwargs=options) as writer:
+        writer.book.add_worksheet("Sheet1").add_write_handler(str, _write_text)
+        frame.to_excel(writer, index=False)
+    return content.getvalue()
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> int | None:
+    return sheet.write_string(row, column, printable(text), style) if text else None
+
+
 def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
-
-def _without_controls(cell: object) -> object:
-    """A workbook cannot hold control characters."""
-    return printable(cell) if isinstance(cell, str) else cell

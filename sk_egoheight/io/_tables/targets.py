@@ -51,13 +51,15 @@ def choose_targets(
     table.note([target.column for target in derived], "it is neither an angle nor a position")
     found, points = _name_points(found)
     angles = [target for target in found if target.is_angle]
-    positions = [t for t in found if t.is_angle is False or (t in points and not t.is_angle)]
+    # With no angle beside it, `knee_position` might be one.
+    stated = [t for t in found if t.is_angle is False and (t.unit or angles)]
+    positions = [t for t in found if t in stated or (t in points and not t.is_angle)]
     bare = [target for target in found if target not in angles and target not in positions]
 
     if angular is None:
         angular = _is_angular(table, angles, positions, bare)
     if angular:  # Alone, `hip_x`, `hip_y` and `hip_z` may well be angles.
-        chosen = [*angles, *bare] if angles else [t for t in found if t.is_angle is None]
+        chosen = [*angles, *bare] if angles else [target for target in found if not target.unit]
     else:
         chosen = [*positions, *bare]
     if not chosen:

@@ -28,7 +28,7 @@ _GRAVITY_IN_G = (0.7, 1.4)  # An acceleration that stays this large is gravity, 
 _MAX_ACCELERATION = 5 * g  # in the median, for anything that is carried
 # rad/s, in the median. A runner's camera stays below it, and a walker's in deg/s lies above it.
 _MAX_RATE_OF_TURN = 3.0
-_CLOCK_TOLERANCE = 0.05  # of the span: a clock of whole seconds passes in a log of 20 s
+_CLOCK_TOLERANCE = 0.05  # of the log's span; a time of arrival lags the sensor's far less
 
 
 def read_imu_table(path: str) -> np.ndarray:
@@ -80,7 +80,7 @@ def _find_sensors(table: Table) -> tuple[list[str], list[str]]:
 
 
 def _clock(table: Table, faults: list[Exception]) -> tuple[str, np.ndarray]:
-    """Return the finest clock's column and times. Loggers write several, which must agree."""
+    """Return the steadiest clock's column and times. Loggers write several, which must agree."""
     clocks = {}
     unreadable: list[Exception] = []
     for column in table.candidates("time"):
@@ -94,16 +94,27 @@ def _clock(table: Table, faults: list[Exception]) -> tuple[str, np.ndarray]:
     table.note(
         [c for c in table.candidates("time") if c not in clocks], "it cannot be read as time"
     )
-    best = max(clocks, key=lambda column: pd.Series(clocks[column]).nunique())
-    for column, times in clocks.items():
-        both = np.column_stack([clocks[best], times])
-        both = both[np.isfinite(both).all(axis=1)]
-        if column != best and len(both) and np.ptp(both, axis=0).all():
-            shares = (both - both.min(axis=0)) / np.ptp(both, axis=0)
-            if np.median(np.abs(np.diff(shares))) > _CLOCK_TOLERANCE:
-                names = " and ".join(table.headers[each] for each in (best, column))
+    shares = {column: _shares(times) for column, times in clocks.items()}
+    best = min(clocks, key=lambda column: _unevenness(shares[column]))
+    for column, share in shares.items():
+        if len(gaps := (share - shares[best]).abs().dropna()):
+            tick = 1 / share.nunique()  # A coarse clock, of whole seconds say, lags by up to this.
+            if gaps.median() > _CLOCK_TOLERANCE + tick:
+                names = " and ".join(
+                    table.headers[each] for each in clocks if each in (best, column)
+                )
                 raise ValueError(f"{table.path}: both {names} give time, and they differ. Keep one")
     return best, clocks[best]
+
+
+def _shares(times: np.ndarray) -> pd.Series:
+    """Return the times from 0 to 1, whatever their origin and unit."""
+    elapsed = pd.Series(times) - pd.Series(times).min()
+    return elapsed / elapsed.max()
+
+
+def _unevenness(shares: pd.Series) -> float:
+    return np.nan_to_num(shares.dropna().sort_values().diff().std(), nan=np.inf)
 
 
 def _times(table: Table, column: str, faults: list[Exception]) -> np.ndarray:
