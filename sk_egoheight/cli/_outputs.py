@@ -18,7 +18,7 @@ overwrite_option = click.option(
     is_eager=True,  # The outputs are checked as they are parsed.
     expose_value=False,
     callback=lambda context, _, given: context.meta.update(overwrite=given),
-    help="Let an output replace a video, or a table that is not an earlier result.",
+    help="Let an output replace a video, a capture, or a table that is not an earlier result.",
 )
 
 
@@ -50,22 +50,27 @@ class _Output(click.Path):
 
 
 def _opening(path: str) -> bytes:
-    """Return a file's first bytes, or a workbook's first row."""
+    """Return a file's first bytes with commas for tabs, or a workbook's first row."""
     try:
         if path.lower().endswith(".xlsx"):
             from sk_egoheight.io._tables.rows import read_sheets
 
             return ",".join(read_sheets(path)[0].top[0]).encode()
         with open(path, "rb") as file:
-            return file.read(_SNIFFED_BYTES)
+            return file.read(_SNIFFED_BYTES).replace(b"\t", b",")
     except (ValueError, OSError, IndexError):
         return b""
 
 
-# Poses, held-out predictions, heights and segments. A table of labels or of a capture is none.
-_RESULTS = r"video,status,frame,|video,status\s|method,video,|(\w+,)+high_cm,(\w+,)+refused\b"
+# The headers of poses, predictions, heights or segments, and joint angles. Labels have none.
+_RESULTS = (
+    rb"video,status(,frame,|\s|$)|method,video,|(\w+,)+high_cm,(\w+,)+refused\b"
+    rb"|(frame,|time,)*left_hip_flexion,left_hip_abduction,left_knee_flexion,left_shoulder_"
+)
+_TABLES = (".csv", ".tsv", ".xlsx")
 
-TABLE_FILE = _Output("a table", (".csv", ".tsv", ".xlsx"), _RESULTS.replace(",", "[,\t]").encode())
+TABLE_FILE = _Output("a table", _TABLES, _RESULTS)
+POSE_FILE = _Output("a table or motion", (*_TABLES, ".trc", ".mot", ".bvh"), _RESULTS)
 REPORT_FILE = _Output("an HTML page", (".html", ".htm"), rb"\s*<!doctype html")
 MODEL_FILE = _Output("a model", (".model",), rb'.{4}\0{4}\{"')  # safetensors: a length, then JSON
 # Nothing tells a recording from an earlier result.

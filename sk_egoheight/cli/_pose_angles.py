@@ -9,7 +9,7 @@ import click
 import sk_egoheight as sk
 from sk_egoheight._utils.text import number, printable
 from sk_egoheight.cli._common import parse_joints, reporting_faults
-from sk_egoheight.cli._outputs import check_outputs
+from sk_egoheight.cli._outputs import POSE_FILE, check_outputs, overwrite_option
 from sk_egoheight.cli._printing import print_json, print_table
 
 _TABLES, _MOTIONS = (".csv", ".tsv", ".xlsx"), (".mot", ".bvh", ".trc")
@@ -17,7 +17,9 @@ _TABLES, _MOTIONS = (".csv", ".tsv", ".xlsx"), (".mot", ".bvh", ".trc")
 
 @click.command()
 @click.argument("path", metavar="FILE")
-@click.option("--output", "-o", help=f"Write this file: {', '.join(_TABLES + _MOTIONS)}.")
+@click.option(
+    "--output", "-o", type=POSE_FILE, help=f"Write this file: {', '.join(_TABLES + _MOTIONS)}."
+)
 @click.option(
     "--up",
     type=click.Choice(["x", "y", "z", "-x", "-y", "-z"]),
@@ -26,6 +28,7 @@ _TABLES, _MOTIONS = (".csv", ".tsv", ".xlsx"), (".mot", ".bvh", ".trc")
 @click.option("--joint", "joints", multiple=True, metavar="JOINT=NAME", help="Name a joint.")
 @click.option("--rate", type=float, help="The frame rate of an AMC file (120 if not given).")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@overwrite_option
 @reporting_faults()
 def angles(
     path: str,

@@ -41,13 +41,14 @@ def home(tmp_path, monkeypatch):
     (tmp_path / "labels.csv").write_text("video,height_cm,person,imu\nwalk.mp4,170,a,imu.csv\n")
     (tmp_path / "imu.csv").write_text("time,x,y,z\n")
     (tmp_path / "notes.docx").write_text("mine")
+    (tmp_path / "a.trc").write_text("PathFileType")
     pd.read_csv("labels.csv").to_excel("labels.xlsx", index=False)
     return tmp_path
 
 
 @pytest.mark.parametrize("option", list(output_options()))
 def test_no_output_replaces_the_first_file_of_a_glob(option, home):
-    for name in "walk.mp4", "~/walk.mp4", "labels.csv", "labels.xlsx", "notes.docx":
+    for name in "walk.mp4", "~/walk.mp4", "labels.csv", "labels.xlsx", "notes.docx", "a.trc":
         assert refusal(*option.split(), name)
     assert refusal(*option.split(), "notes.docx", "--overwrite")
 
@@ -64,6 +65,7 @@ def test_no_output_replaces_the_first_file_of_a_glob(option, home):
         "predict walk.mp4 --imu ~/imu.csv -o imu.csv",
         "track walk.mp4 --imu ~/imu.csv -o imu.csv",
         "pose evaluate walk.mp4 ~/imu.csv --predictions imu.csv",
+        "pose angles ~/imu.csv -o imu.csv",
         "pose predict ~/walk.mp4 --model m --video walk.mp4",
     ],
 )

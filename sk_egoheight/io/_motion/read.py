@@ -81,6 +81,9 @@ def _table_of_centres(path: FilePath, joints: Mapping[str, str] | None) -> Motio
     """Read a table that says what it holds, or whose bare x, y and z are plainly joint centres."""
     with suppress(ValueError):
         motion = read_pose_table(path)
+        if motion.unit == "m":
+            with suppress(ValueError):  # A Nexus export may have its own angles after the markers.
+                return read_pose_table(path, angular=True)
         if motion.unit or has_rigid_thighs(joints_of(motion, given=joints)):
             return motion
     return None

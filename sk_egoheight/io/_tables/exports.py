@@ -30,9 +30,7 @@ def read_export(sheets: list[Sheet], angular: bool | None) -> Table | None:
             title, is_alone = spelling(cells[0]), len(cells) == 1
             try:
                 if title in _NEXUS_SECTIONS and is_alone and is_numeric(below[0]):
-                    if any(
-                        row[1:] and spelling(row[0]) in ("frame", "subject") for row in sheet.top
-                    ):
+                    if any({"frame", "subject"} & set(map(spelling, row)) for row in sheet.top):
                         return _nexus(sheet, angular)
                 elif title == "formatversion" and not is_alone:
                     return _motive(sheet, cells[0])
@@ -59,6 +57,8 @@ def _nexus(sheet: Sheet, angular: bool | None) -> Table:
         needed = "Model Outputs" if angular else "Trajectories"
         raise MotionError(f"{sheet.path}: this Nexus export has no {needed}")
     rate, names, axes, units = (sections[title][place][1] for place in range(4))
+    if spelling(axes[0]) != "frame":
+        raise LookupError
     axes = [re.sub("^T(?=[XYZ]$)", "", axis) for axis in axes]
     labels = {
         position: (name, unit)

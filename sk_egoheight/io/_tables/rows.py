@@ -60,7 +60,7 @@ def read_sheets(path: str | os.PathLike[str], required: Sequence[str] = ()) -> l
 
 def _workbook_rows(path: Path, required: Sequence[str]) -> Iterator[list[str]]:
     def read(name: str, limit: int) -> list[list[str]]:
-        sheet = book.parse(name, header=None, dtype=object, na_filter=False, nrows=limit)
+        sheet = pd.read_excel(book, name, header=None, dtype=object, na_filter=False, nrows=limit)
         return [list(map(_as_text, row)) for row in sheet.to_numpy()]
 
     def has_header(name: str) -> bool:
