@@ -1,11 +1,14 @@
 """Writers of motion capture files, built on scipy rather than on the code under test."""
 
+from pathlib import Path
+
 import ezc3d
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sk_egoheight.pose import Skeleton, angles_to_rotations
 
+CASES = Path(__file__).parent / "io" / "captures"
 PARENTS = (-1, 0, 0, 2, 0, 4, 0, 6, 0, 8)
 MIXAMO = ("{Side}Arm", "{Side}ForeArm", "{Side}Hand", "{Side}UpLeg", "{Side}Leg", "{Side}Foot")
 
@@ -25,6 +28,12 @@ def rest_pose(arms=90, twist=0, legs=0, whole=(0, 0, 0)):
     limbs = [(arms, twist)] * 2 + [(-arms, -twist)] * 2 + [(legs, 0)] * 2 + [(-legs, 0)] * 2
     turns = Rotation.from_euler("ZYX", [(*turn, 0) for turn in [(0, 0)] * 2 + limbs], degrees=True)
     return (Rotation.from_rotvec(whole, degrees=True) * turns).as_matrix()
+
+
+def bone_axes():
+    """A rest pose in a heap, as in game rigs: every bone lies along x, and hinges about z."""
+    trunk, limb = (Rotation.from_euler("XZ", [90, turn], degrees=True) for turn in (-90, 90))
+    return np.array([trunk.as_matrix()] * 2 + [limb.as_matrix()] * 8)
 
 
 def _rig(angles, rest, world):
@@ -47,7 +56,9 @@ def _row(values):
     return " ".join(f"{value:.7f}" for value in np.ravel(values))
 
 
-def write_bvh(path, angles, rest=None, order="ZXY", naming=MIXAMO, rate=120, world=None):
+def write_bvh(
+    path, angles, rest=None, order="ZXY", naming=MIXAMO, rate=120, world=None, root=(10, 90, 30)
+):
     rest = rest_pose() if rest is None else rest
     local, starts, vectors = _rig(angles, rest, np.eye(3) if world is None else world)
     turns = " ".join(f"{axis}rotation" for axis in order)
@@ -65,7 +76,7 @@ def write_bvh(path, angles, rest=None, order="ZXY", naming=MIXAMO, rate=120, wor
         inner = joint(lower, starts[part + 1], tip(end, vectors[part + 1], vectors[part] / 4))
         text += joint(upper, starts[part], inner)
     text = joint("Hips", starts[0], text, f"6 Xposition Yposition Zposition {turns}")
-    columns = [np.tile([10, 90, 30], (len(angles), 1))]
+    columns = [np.broadcast_to(root, (len(angles), 3))]
     columns += [_euler(local[:, part], order) for part in range(10)]
     path.write_text(
         f"HIERARCHY\nROOT{text[5:]}MOTION\nFrames: {len(angles)}\nFrame Time: {1 / rate:.6f}\n"

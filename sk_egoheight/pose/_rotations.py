@@ -1,4 +1,8 @@
-"""Angles and rotation matrices."""
+"""Angles and rotation matrices.
+
+scipy's ``Rotation`` takes over ten times as long at Euler angles and refuses the NaN of a gap,
+so the two conversions are written out.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -104,10 +108,15 @@ def matrix_to_euler(matrices: ArrayLike, order: str) -> np.ndarray:
     return radians * (parity * 180 / np.pi)
 
 
+def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the scalar products of vectors on the last axis."""
+    return np.einsum("...i,...i->...", first, second)
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Scale vectors on the last axis to length 1; a zero vector becomes NaN."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+        return vectors / np.sqrt(dot(vectors, vectors))[..., None]
 
 
 def frame_from(up: np.ndarray, left: np.ndarray) -> np.ndarray:
@@ -133,3 +142,21 @@ def smallest_euler(matrices: np.ndarray, order: str) -> np.ndarray:
     other = wrap_degrees(180 + angles * (1, -1, 1))
     is_smaller = np.abs(other).sum(axis=-1) < np.abs(angles).sum(axis=-1)
     return np.where(is_smaller[..., None], other, angles)
+
+
+def out_of_frames(rotations: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Express `vectors`, given in the axes of `rotations`, in the world's."""
+    return np.einsum("...ij,...j->...i", rotations, vectors)
+
+
+def swing(vectors: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """Carry `vectors`, square to `start`, along the shortest arc from unit `start` to `end`."""
+    halfway = np.nan_to_num(unit(start + end))
+    return vectors - 2 * halfway * dot(vectors, halfway)[..., None]
+
+
+def nearest_axis(vector: np.ndarray, within: float = 90) -> np.ndarray:
+    """Return the signed coordinate axis `within` so many degrees of `vector`, or its direction."""
+    direction = unit(vector)
+    axis = np.eye(3)[np.abs(direction).argmax()] * np.sign(direction)
+    return axis if axis @ direction > np.cos(np.radians(within)) else direction

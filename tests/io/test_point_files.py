@@ -1,3 +1,6 @@
+import struct
+
+import ezc3d
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
 from sk_egoheight.io import MotionError, read_c3d, read_motion, read_trc
-from tests.motion_files import write_c3d, write_trc
+from tests.motion_files import CASES, write_c3d, write_trc
 
 NAMES = ["Left hip", "NA", "007"]
 POINTS = np.random.default_rng(0).uniform(1, 900, (40, 3, 3))
@@ -61,3 +64,82 @@ def test_refusals(tmp_path):
         read_motion(tmp_path / "a.fbx")
     with pytest.raises(FileNotFoundError, match=r"c\.trc"):
         read_motion(tmp_path / "c.trc")
+
+
+def point_names(motion):
+    return [name[:-2] for name in motion.target_names[::3]]
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    # Frame 70,000 at 100 Hz, where frame 1 is at 0.
+    [("starts_late.trc", 2.5), ("starts_late.c3d", 699.99)],
+)
+def test_times_are_the_files_own(name, start):
+    assert_allclose(read_motion(CASES / name).times[:3], start + np.arange(3) / 100)
+
+
+def test_uneven_trc_times_stay_uneven(tmp_path):
+    text = (CASES / "starts_late.trc").read_text().replace("2.51", "2.5131")
+    (tmp_path / "a.trc").write_text(text)
+    assert read_trc(tmp_path / "a.trc").times.tolist() == [2.5, 2.5131, 2.52]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "last"),
+    [
+        ("commas.trc", ["R.ASIS", "L.ASIS"], [80, 980, -120]),
+        ("virtual_markers.trc", ["R.ASIS", "L.ASIS", "V_Mid", "V_Knee", "V_Knee#2"], [31, 500, 90]),
+        ("four_letter_labels.c3d", ["RHIP", "R.Knee", "R.Knee.Inner"], [20, 470, 60]),
+        ("unlabelled_marker.c3d", ["LHip", "RHip", "Head"], [203.168, 308.517, 978.281]),
+    ],
+)
+def test_each_labelled_point_has_a_name_of_its_own(name, expected, last):
+    motion = read_motion(CASES / name)
+    assert point_names(motion) == expected
+    assert_allclose(motion.poses[0, -3:] * 1000, last, atol=1e-3)
+
+
+@WRITERS
+@pytest.mark.parametrize("stray", ["*12", "Unlabeled 1004", "Ann:Unlabelled_3", "U_7", "New 0003"])
+def test_unlabelled_points_are_left_out(tmp_path, write, name, stray):
+    motion = read_motion(write(tmp_path / name, POINTS, ["R.Knee", stray, "R_knee"]))
+    assert point_names(motion) == ["R.Knee", "R_knee#2"]
+    assert_allclose(motion.poses, POINTS[:, ::2].reshape(40, 6) / 1000, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("header", "rows"), [",,", ";;", "\t ", " \t", "  "])
+def test_any_separator_in_trc(tmp_path, header, rows):
+    lines = write_trc(tmp_path / "a.trc", POINTS, "ABC").read_text().splitlines()
+    text = [f"{line}\t\t".replace("\t", header if i < 6 else rows) for i, line in enumerate(lines)]
+    (tmp_path / "a.trc").write_text("\n".join(text))
+    assert_allclose(read_trc(tmp_path / "a.trc").poses, POINTS.reshape(40, 9) / 1000)
+
+
+def test_a_trc_marker_with_no_name_keeps_its_columns(tmp_path):
+    motion = read_trc(write_trc(tmp_path / "a.trc", POINTS, ["A", "", "C"]))
+    assert_allclose(motion.poses, POINTS[:, ::2].reshape(40, 6) / 1000)
+
+
+def long_c3d(path, first, n_frames, counted):
+    """Write frames that the header's 16 bits cannot number, as Vicon does."""
+    c3d = ezc3d.c3d()
+    group = c3d["parameters"]["POINT"]
+    group["RATE"]["value"], group["LABELS"]["value"] = [100], ["A"]
+    for end, frame in ("START", first), ("END", first + counted - 1):
+        c3d.add_parameter("TRIAL", f"ACTUAL_{end}_FIELD", [frame % 2**16, frame // 2**16])
+    c3d["data"]["points"] = np.ones((4, 1, n_frames))
+    c3d.write(str(path))
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<2H", content, 6, min(first, 0xFFFF), 0xFFFF)
+    path.write_bytes(content)
+    return path
+
+
+def test_a_long_c3d_trial_is_never_read_in_part(tmp_path):
+    times = read_c3d(long_c3d(tmp_path / "a.c3d", 100_001, 50, 50)).times
+    assert_allclose(times, 1000 + np.arange(50) / 100)
+    with pytest.raises(MotionError, match="cut short: it has 50 of its 90 frames"):
+        read_c3d(long_c3d(tmp_path / "b.c3d", 100_001, 50, 90))
+    with pytest.raises(MotionError, match="only 65,535 of its frames"):
+        read_c3d(long_c3d(tmp_path / "c.c3d", 1, 66_000, 66_000))

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from sk_egoheight.io import MotionError, read_amc, read_bvh, read_motion
 from sk_egoheight.pose import Skeleton
-from tests.motion_files import MIXAMO, hinged_angles, rest_pose, write_amc, write_bvh
+from tests.motion_files import CASES, MIXAMO, hinged_angles, rest_pose, write_amc, write_bvh
 
 ANGLES = hinged_angles(6)
 RESTS = st.builds(rest_pose, st.floats(0, 90), st.floats(-90, 90), st.floats(0, 20))
@@ -51,6 +53,11 @@ def test_limbs_that_never_bend_are_untwisted(tmp_path):
         [name + "_{s}" for name in ("upperarm", "lowerarm", "hand", "thigh", "calf", "foot")],
         ["Bip01 {S} " + name for name in ("UpperArm", "Forearm", "Hand", "Thigh", "Calf", "Foot")],
         [name + ".{S}" for name in ("upper_arm", "forearm", "hand", "thigh", "shin", "foot")],
+        ["Ann_{S}" + name for name in ("UArm", "FArm", "Hand", "Thigh", "Shin", "Foot")],
+        ["{Side}" + name for name in ("Arm", "ForeArm", "Hand", "Leg", "Shin", "Foot")],
+        ["m" + name + "{Side}" for name in ("Shoulder", "Elbow", "Wrist", "Hip", "Knee", "Ankle")],
+        [n + ".{S}" for n in ("shoulder", "lower_arm", "hand", "upperleg01", "lowerleg01", "foot")],
+        [f"mixamorig{name}_JNT" for name in MIXAMO],
     ],
 )
 def test_common_joint_names(tmp_path, naming):
@@ -137,3 +144,81 @@ def test_one_real_walker_is_the_same_body_in_both_formats(real_data):
 def test_real_boxing_stays_clear_of_gimbal_lock(real_data):
     poses = read_amc(real_data / "mocap/asf_amc/14_02.amc").poses
     assert np.abs(poses[:, 1::3]).max() < 75
+
+
+@pytest.mark.parametrize("name", ["leg_and_shin", "no_head", "no_neck"])
+def test_other_joints_stand_in_for_a_missing_hip_head_or_neck(name):
+    expected = read_bvh(CASES / "head_control.bvh").poses
+    if name == "no_neck":
+        expected[:, 4] = 0, 20, 40
+    assert_allclose(read_bvh(CASES / f"{name}.bvh").poses, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "rate"),
+    [
+        *[("0.0042", 240), ("0.0041", 240), ("0.033", 30), ("0,033", 30), ("0.017", 60)],
+        *[(".0083", 120), ("0.042", 24), ("0.011", 90), ("0.016683", 60 / 1.001)],
+        *[("0.008", 125), ("0.0125", 80), ("0.04", 25), ("0.014286", 70), ("0.037", 27)],
+        *[("0.03", 1 / 0.03), ("0.0315", 1 / 0.0315)],
+    ],
+)
+def test_a_short_frame_time_means_the_usual_rate(tmp_path, text, rate):
+    (tmp_path / "a.bvh").write_text((CASES / "elbow_clip.bvh").read_text().replace("0.04", text))
+    assert 1 / read_bvh(tmp_path / "a.bvh").times[1] == pytest.approx(rate)
+
+
+def test_bvh_with_decimal_commas(tmp_path):
+    path = write_bvh(tmp_path / "a.bvh", ANGLES)
+    path.write_text(path.read_text().replace(".", ","))
+    assert_allclose(read_bvh(path).poses, ANGLES, atol=1e-3)
+
+
+def test_a_long_bvh_takes_little_more_memory_than_its_numbers(tmp_path):
+    path = write_bvh(tmp_path / "a.bvh", ANGLES)
+    header, rows = path.read_text().split("0.008333\n")
+    path.write_text(f"{header}0.008333\n" + f"{rows}\n" * 7000)
+    tracemalloc.start()
+    poses = read_bvh(path).poses
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_allclose(poses, np.tile(ANGLES, (7000, 1)), atol=1e-3)
+    # The file's 33 numbers a frame, the 33 of the result, and one block.
+    assert peak < 2 * 8 * 66 * len(poses)
+
+
+def test_a_trimmed_amc_keeps_the_clock_of_the_capture(tmp_path):
+    path = write_amc(tmp_path / "a.amc", ANGLES)
+    text = path.read_text()
+    path.write_text(text[text.index("\n4\n") :])
+    assert_allclose(read_amc(path, rate=10).times, [0.3, 0.4, 0.5])
+
+
+def test_an_asf_unit_that_gives_no_human_is_not_believed(tmp_path):
+    path = write_amc(tmp_path / "a.amc", ANGLES)
+    asf = path.with_suffix(".asf")
+    asf.write_text(asf.read_text().replace("length 0.45\n", "length 0.1\n"))
+    assert read_amc(path).skeleton.leg_length == pytest.approx(0.84)
+
+
+@pytest.mark.parametrize(
+    ("z_up", "factor"), [(True, 1), (False, 2.54 / 0.45), (True, 0.0254 / 0.45)]
+)
+def test_a_real_cmu_file_in_other_axes_and_units(real_data, tmp_path, z_up, factor):
+    source = real_data / "mocap/bvh/02_01.bvh"
+    header, rows = source.read_text().split(".0083333")
+    turn = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]) if z_up else np.eye(3)
+    lines = header.splitlines()
+    for index, words in enumerate(map(str.split, lines)):
+        if words[0] == "OFFSET":
+            lines[index] = "OFFSET {} {} {}".format(*turn @ np.array(words[1:], float) * factor)
+    header, values = "\n".join(lines), np.loadtxt(rows.splitlines())
+    values[:, :3] = values[:, :3] @ turn.T * factor
+    if z_up:
+        header = header.replace("Zrotation Yrotation", "Yrotation Zrotation")
+        values[:, 3::3] *= -1
+    np.savetxt(tmp_path / "a.bvh", values, header=f"{header} .0083333", comments="")
+    motion, expected = read_bvh(tmp_path / "a.bvh"), read_bvh(source)
+    assert_allclose(motion.poses, expected.poses, atol=1e-6)
+    assert_allclose(motion.root, expected.root, atol=1e-6)
+    assert_allclose(motion.skeleton.lengths, expected.skeleton.lengths, atol=1e-6)

@@ -16,7 +16,7 @@ from sk_egoheight.io._motion.record import (
     reading,
     rig_motion,
 )
-from sk_egoheight.pose._rig import Rig
+from sk_egoheight.pose._rig import Joint, Rig
 from sk_egoheight.pose._rotations import euler_to_matrix
 
 
@@ -45,7 +45,7 @@ def read_amc(
         The ASF file. By default, for ``07_01.amc``, it is ``07_01.asf``, ``07.asf`` or the only
         ASF file in the same folder.
     rate : float, default=120.0
-        Frames per second, which AMC does not record.
+        Frames per second, which AMC does not record. Frame 1 is at time 0.
     joints : dict, optional
         As in :func:`read_bvh`. A bone's name stands for the joint at which it starts.
 
@@ -78,13 +78,13 @@ def read_amc(
     """
     with reading(path, "AMC") as file:
         with reading(skeleton or _find_skeleton(file), "ASF") as asf:
-            bones, degrees, scale = _parse_skeleton(_read_text(asf))
+            bones, degrees, metres = _parse_skeleton(_read_text(asf))
         text = _read_text(file)
         if stated := re.search(r"^:(degrees|radians)", text, re.M):
             degrees = 1.0 if stated[1] == "degrees" else 180 / np.pi
         numbers, channels = _parse_frames(text, bones)
-        times = (numbers - numbers[0]) / check_positive(rate, "rate")
-        return rig_motion(_build_rig(bones, channels, degrees, len(times)), times, scale, joints)
+        times = (numbers - min(numbers[0], 1)) / check_positive(rate, "rate")
+        return rig_motion(_build_rig(bones, channels, degrees), times, joints, units=[metres])
 
 
 def _read_text(path: Path) -> str:
@@ -106,10 +106,8 @@ def _fields(text: str) -> dict[str, list[str]]:
 
 
 def _fixed_axis_rotation(angles: np.ndarray, axes: str) -> np.ndarray:
-    """Rotate about the fixed `axes` in turn, as Acclaim does; there may be fewer than three."""
-    padded = np.zeros((*angles.shape[:-1], 3))
-    padded[..., : len(axes)] = angles
-    return euler_to_matrix(padded[..., ::-1], "".join(dict.fromkeys(axes.upper() + "XYZ"))[::-1])
+    """Rotate about the three fixed `axes` in turn, as Acclaim does."""
+    return euler_to_matrix(angles[::-1], axes.upper()[::-1])
 
 
 def _parse_skeleton(text: str) -> tuple[dict[str, _Bone], float, float]:
@@ -153,6 +151,8 @@ def _parse_frames(text: str, bones: dict[str, _Bone]) -> tuple[np.ndarray, dict[
             numbers.append(int(name))
     if not numbers or (np.diff(numbers) <= 0).any():
         raise ValueError("not an AMC file: it needs frame numbers that increase")
+    if not lines:
+        raise ValueError("its frames hold no values")
     if unknown := sorted(set(lines) - set(bones)):
         raise ValueError(f"its skeleton has no bone named {', '.join(unknown[:5])}")
     channels = {}
@@ -166,24 +166,24 @@ def _parse_frames(text: str, bones: dict[str, _Bone]) -> tuple[np.ndarray, dict[
     return np.array(numbers), channels
 
 
-def _build_rig(
-    bones: dict[str, _Bone], channels: dict[str, np.ndarray], degrees: float, n_frames: int
-) -> Rig:
+def _build_rig(bones: dict[str, _Bone], channels: dict[str, np.ndarray], degrees: float) -> Rig:
     """Give each bone a joint at its start and an unnamed one at its end."""
-    rig = Rig([], [], np.zeros((2 * len(bones), 3)), [], {}, n_frames)
+    tree: list[Joint] = []
+    columns: list[np.ndarray] = []
+    ends = {"": -1}
     for name, bone in bones.items():
-        start = len(rig.names)
-        rig.parents += [rig.names.index(bone.parent) + 1 if bone.parent else -1, start]
-        rig.names += [name, ""]
-        rig.offsets[start + 1] = bone.vector
-        rotation = np.eye(3)
-        if name in channels:
-            columns = dict(zip(bone.channels, channels[name].T, strict=True))
-            if axes := "".join(channel[1] for channel in columns if channel[0] == "r"):
-                angles = np.column_stack([columns["r" + axis] for axis in axes]) * degrees
-                rotation = bone.axes @ _fixed_axis_rotation(angles, axes) @ bone.axes.T
-            if name == "root":
-                still = np.zeros(n_frames)
-                rig.shifts[start] = np.column_stack([columns.get("t" + a, still) for a in "xyz"])
-        rig.rotations += [rotation, np.eye(3)]
-    return rig
+        joint = Joint(name, ends[bone.parent], axes=bone.axes)
+        given = zip(bone.channels, channels[name].T, strict=True) if name in channels else ()
+        # Turns about fixed axes are turns about moving ones in the reverse order.
+        for channel, values in reversed(list(given)):
+            if channel[0] == "r":
+                joint.rotations[channel[1].upper()] = len(columns)
+                columns.append(values * degrees)
+            elif channel[0] == "t" and name == "root":
+                joint.translations[channel[1].upper()] = len(columns)
+                columns.append(values)
+        if len(joint.rotations) == 1:
+            joint.hinge = bone.axes[:, "XYZ".index("".join(joint.rotations))]
+        ends[name] = len(tree) + 1
+        tree += [joint, Joint("", len(tree), bone.vector)]
+    return Rig(tree, np.array(columns).T)

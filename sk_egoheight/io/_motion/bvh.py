@@ -1,30 +1,35 @@
 """Biovision Hierarchy (BVH) files."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from itertools import chain, islice
 
 import numpy as np
 
-from sk_egoheight.io._motion.record import FilePath, Motion, check_positive, reading, rig_motion
-from sk_egoheight.pose._rig import Rig
-from sk_egoheight.pose._rotations import euler_to_matrix, wrap_degrees
+from sk_egoheight.io._motion.record import (
+    METRES_PER_UNIT,
+    FilePath,
+    Motion,
+    check_positive,
+    reading,
+    rig_motion,
+)
+from sk_egoheight.pose._rig import Joint, Rig
+from sk_egoheight.pose._rotations import nearest_axis, unit, wrap_degrees
 
 _MOTION_HEADER = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.I)
-_CHANNELS = {axis + kind for axis in "XYZ" for kind in ("POSITION", "ROTATION")}
+# Hundreds of times the hierarchy of a body with fingers and a face.
+_MAX_HEADER_CHARACTERS = 2**24
+_USUAL_RATES = (24, 30, 48, 60, 90, 120, 150, 180, 240, 300, 360, 480)
+_NTSC_RATES = tuple(rate / 1.001 for rate in (24, 30, 60, 120, 240))
+# Position channels that never exceed this share of a joint's offset are changes to it.
+_RELATIVE_SHARE = 0.02
 _CMU_JOINTS = {"LHipJoint", "LowerBack", "Spine1", "Neck", "LeftFingerBase", "RightFingerBase"}
 _CMU_METRES = 0.0254 / 0.45
+_CMU_ELBOW_TILT = np.radians(30)
 # `write_motion` turns this joint in the frames that only hold an earlier pose.
 GAP_JOINT = "Gap"
-
-
-@dataclass
-class _Joint:
-    name: str
-    parent: int
-    offset: list[float] = field(default_factory=lambda: [0.0] * 3)
-    columns: dict[str, int] = field(default_factory=dict)
 
 
 def read_bvh(
@@ -40,7 +45,7 @@ def read_bvh(
         The file.
     scale : float, optional
         Metres per unit, which BVH does not record. By default the legs get an average adult's
-        length. The angles do not depend on it.
+        length, and the CMU library's their own. The angles do not depend on it.
     joints : dict, optional
         The file's names for joints that are not recognised, such as ``{"left_knee": "GenouG"}``.
 
@@ -70,49 +75,70 @@ def read_bvh(
     ((2, 30), 'torso_yaw', array([10., 40.]))
     """
     with reading(path, "BVH") as file:
-        text = file.read_text(encoding="utf-8-sig")
-        header = _MOTION_HEADER.search(text)
-        if header is None:
-            raise ValueError("not a BVH file: it has no MOTION section with Frames and Frame Time")
-        tree = _parse_hierarchy(text[: header.start()])
-        values = _parse_frames(text[header.end() :], int(header[1]), tree)
+        with file.open(encoding="utf-8-sig") as stream:
+            header, rest = _read_header(stream)
+            tree = _parse_hierarchy(header.string[: header.start()])
+            values = _parse_frames(chain([rest], stream), int(header[1]), tree)
+        rate = _rate(float(header[2].replace(",", ".")))
         if _starts_with_rest_pose(values, tree):
             values = values[1:]
         for joint in tree:
+            # Some exporters fill the position channels of fixed joints with zeros.
+            reach = _RELATIVE_SHARE * np.linalg.norm(joint.offset)
+            columns = joint.translations.values()
+            joint.relative = all(np.abs(values[:, column]).max() < reach for column in columns)
+        for joint in tree:
             if joint.name == GAP_JOINT:
-                values[values[:, list(joint.columns.values())].any(axis=1)] = np.nan
-        rig = _build_rig(tree, values)
-        if set(rig.names) >= _CMU_JOINTS and not rig.offsets[rig.names.index("Neck")].any():
-            _restore_cmu_bones(rig)
-            scale = _CMU_METRES if scale is None else scale
-        return rig_motion(rig, np.arange(len(values)) / _rate(float(header[2])), scale, joints)
+                values[values[:, list(joint.rotations.values())].any(axis=1)] = np.nan
+        units = [_CMU_METRES, *METRES_PER_UNIT.values()] if _restore_cmu_bones(tree, values) else []
+        return rig_motion(Rig(tree, values), np.arange(len(values)) / rate, joints, scale, units)
+
+
+def _read_header(lines: Iterator[str]) -> tuple[re.Match[str], str]:
+    """Read up to the frame time. Return the match of the MOTION section, and what follows it."""
+    text = ""
+    for line in lines:
+        text += line
+        if "time" in line.lower() and (header := _MOTION_HEADER.search(text)):
+            return header, text[header.end() :]
+        if len(text) > _MAX_HEADER_CHARACTERS:
+            break
+    raise ValueError("not a BVH file: it has no MOTION section with Frames and Frame Time")
 
 
 def _rate(frame_time: float) -> float:
-    """Return frames per second, undoing the rounding in a frame time such as 0.0083."""
+    """Return frames per second, undoing the rounding or cutting in a frame time such as 0.0042."""
     rate = 1 / check_positive(frame_time, "Frame Time")
-    decimals = len(np.format_float_positional(frame_time).partition(".")[2])
+    _, digits, exponent = Decimal(str(frame_time)).as_tuple()
     whole = max(round(rate), 1)
-    was_rounded = decimals > 3 and abs(1 / whole - frame_time) < 10.0**-decimals
-    return whole if was_rounded else rate
+    if len(digits) < 2 or np.isclose(rate, whole, rtol=1e-9):
+        return rate
+    for candidate in (*_USUAL_RATES, *_NTSC_RATES, whole):
+        if -0.5 <= (1 / candidate - frame_time) / 10.0 ** int(exponent) < 1:
+            return candidate
+    return rate
 
 
-def _parse_hierarchy(text: str) -> list[_Joint]:
-    tree: list[_Joint] = []
+def _parse_hierarchy(text: str) -> list[Joint]:
+    tree: list[Joint] = []
     open_joints, n_columns = [-1], 0
     words = iter(re.findall(r"[{}]|[^\s{}]+", text))
     for word in map(str.upper, words):
         if word in ("ROOT", "JOINT", "END"):
             name = " ".join(iter(words.__next__, "{"))
-            tree.append(_Joint("" if word == "END" else name, open_joints[-1]))
+            tree.append(Joint("" if word == "END" else name, open_joints[-1]))
             open_joints.append(len(tree) - 1)
         elif word == "OFFSET":
-            tree[-1].offset = [float(next(words)) for _ in range(3)]
+            tree[-1].offset = np.array([float(next(words).replace(",", ".")) for _ in range(3)])
         elif word == "CHANNELS":
+            kinds = {"ROTATION": tree[-1].rotations, "POSITION": tree[-1].translations}
             for channel in map(str.upper, islice(words, int(next(words)))):
-                if channel not in _CHANNELS:
-                    raise ValueError(f"joint {tree[-1].name} has an unknown channel {channel!r}")
-                tree[-1].columns[channel] = n_columns
+                axis, kind = channel[0], channel[1:]
+                if axis not in "XYZ" or kind not in kinds or axis in kinds[kind]:
+                    raise ValueError(
+                        f"joint {tree[-1].name} has an unknown or repeated channel {channel!r}"
+                    )
+                kinds[kind][axis] = n_columns
                 n_columns += 1
         elif word == "}":
             open_joints.pop()
@@ -121,49 +147,55 @@ def _parse_hierarchy(text: str) -> list[_Joint]:
     return tree
 
 
-def _parse_frames(text: str, n_frames: int, tree: list[_Joint]) -> np.ndarray:
-    n_columns = sum(len(joint.columns) for joint in tree)
-    lines = [line for line in text.splitlines() if line and not line.isspace()]
-    if len(lines) < max(n_frames, 1):
-        raise ValueError(f"it holds {len(lines)} frames where its header says {n_frames}")
+def _parse_frames(lines: Iterator[str], n_frames: int, tree: list[Joint]) -> np.ndarray:
+    """Parse line by line, so that the text is never in memory."""
+    n_columns = sum(len(joint.rotations) + len(joint.translations) for joint in tree)
+    rows = (line.replace(",", ".") for line in lines if line.strip())
     try:
-        return np.loadtxt(lines).reshape(len(lines), n_columns)
+        # The row of zeros fixes the width.
+        values = np.loadtxt(chain(["0 " * n_columns], rows), ndmin=2)[1:]
+    except UnicodeDecodeError:
+        raise
     except ValueError as error:
-        raise ValueError(f"each frame must hold {n_columns} numbers ({error})") from error
+        cause = str(error).partition(";")[0]
+        raise ValueError(f"each frame must hold {n_columns} numbers ({cause})") from error
+    if len(values) < max(n_frames, 1):
+        raise ValueError(f"it holds {len(values)} frames where its header says {n_frames}")
+    return values
 
 
-def _starts_with_rest_pose(values: np.ndarray, tree: list[_Joint]) -> bool:
+def _starts_with_rest_pose(values: np.ndarray, tree: list[Joint]) -> bool:
     """Tell whether the first frame is mostly zeros and a leap away from the second."""
     if len(values) < 3:
         return False
-    columns = [c for joint in tree for name, c in joint.columns.items() if "ROTATION" in name]
-    first = values[:3, columns]
+    first = values[:3, [column for joint in tree for column in joint.rotations.values()]]
     leap, step = np.abs(wrap_degrees(np.diff(first, axis=0))).sum(axis=1)
     used = first[1] != 0
     return bool(used.any() and (first[0, used] == 0).mean() > 0.7 and leap > 5 * step + 45)
 
 
-def _build_rig(tree: list[_Joint], values: np.ndarray) -> Rig:
-    offsets = np.array([joint.offset for joint in tree])
-    rotations, shifts = [], {}
-    for index, joint in enumerate(tree):
-        turns = {name[0]: c for name, c in joint.columns.items() if "ROTATION" in name}
-        angles = np.zeros((len(values), 3))
-        angles[:, : len(turns)] = values[:, list(turns.values())]
-        order = "".join(dict.fromkeys([*turns, *"XYZ"]))
-        rotations.append(euler_to_matrix(angles, order) if angles.any() else np.eye(3))
-        moves = {"XYZ".index(name[0]): c for name, c in joint.columns.items() if "POSITION" in name}
-        # Some exporters fill the position channels of fixed joints with zeros.
-        if values[:, list(moves.values())].any():
-            shifts[index] = np.tile(offsets[index], (len(values), 1))
-            shifts[index][:, list(moves)] = values[:, list(moves.values())]
-    names, parents = [joint.name for joint in tree], [joint.parent for joint in tree]
-    return Rig(names, parents, offsets, rotations, shifts, len(values))
+def _restore_cmu_bones(tree: list[Joint], values: np.ndarray) -> bool:
+    """Put back what the CMU library's conversion to BVH lost, and tell whether `tree` is of it.
 
-
-def _restore_cmu_bones(rig: Rig) -> None:
-    """Put back the thorax and the forearms' last third, which the CMU conversion to BVH lost."""
-    chest = rig.names.index("Spine1")
-    rig.offsets[np.equal(rig.parents, chest)] = 0, np.linalg.norm(rig.offsets[chest]), 0
-    for side in ("Left", "Right"):
-        rig.offsets[rig.parents[rig.names.index(f"{side}FingerBase")]] *= 1.5
+    It lost the thorax, the last third of each forearm, and the axes of the elbows.
+    """
+    named = {joint.name: joint for joint in tree}
+    if not set(named) >= _CMU_JOINTS:
+        return False
+    chest = named["Spine1"]
+    length = np.linalg.norm(chest.offset)
+    if np.linalg.norm(named["Neck"].offset) > 0.01 * length:
+        return False
+    up = nearest_axis(chest.offset, within=15)
+    additions = [(joint, length * up) for joint in tree if tree[joint.parent] is chest]
+    for side, sign in (("Left", 1), ("Right", -1)):
+        wrist = tree[named[f"{side}FingerBase"].parent]
+        additions.append((wrist, wrist.offset / 2))
+        forward = np.cross(sign * unit(wrist.offset), up)
+        tree[wrist.parent].hinge = np.cos(_CMU_ELBOW_TILT) * up - np.sin(_CMU_ELBOW_TILT) * forward
+    for joint, addition in additions:
+        joint.offset = joint.offset + addition
+        if not joint.relative:
+            for axis, column in joint.translations.items():
+                values[:, column] += addition["XYZ".index(axis)]
+    return True

@@ -1,6 +1,8 @@
 """Coordinate 3D (C3D) files, through ezc3d."""
 
 import struct
+from collections import Counter
+from itertools import chain, count, repeat, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,8 @@ from sk_egoheight._utils.extras import import_extra
 from sk_egoheight.io._motion.record import FilePath, Motion, check_positive, point_motion, reading
 
 _BLOCK = 512
+# The header counts frames in 16 bits.
+_LAST_HEADER_FRAME = 0xFFFF
 # Vicon stores these model outputs among the points.
 _NOT_POSITIONS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 
@@ -27,7 +31,8 @@ def read_c3d(path: FilePath) -> Motion:
     Motion
         Positions in metres, on the file's axes, with NaN for lost points. The capture's first
         frame is at time 0, so a trimmed file starts later. A subject's prefix that all names
-        share is removed.
+        share is removed. Points that share a label are named by their descriptions, or else
+        numbered: ``RKNE``, ``RKNE#2``.
 
     Examples
     --------
@@ -50,22 +55,47 @@ def read_c3d(path: FilePath) -> Motion:
             if kind in group
             for name in group[kind]["value"]
         }
-        kept = [i for i, name in enumerate(labels) if name not in derived and name[:1] not in "*"]
-        names = [labels[i] for i in kept]
-        if not names or len(set(names)) < len(names):
-            raise ValueError("its points need labels, each used once")
-        if len({name.rpartition(":")[0] for name in names}) == 1:
-            names = [name.rpartition(":")[2] for name in names]
+        kept = [index for index, label in enumerate(labels) if label not in derived]
+        names = _distinct(labels, _texts(group, "DESCRIPTIONS"))
         rate = check_positive(header["frame_rate"], "its frame rate")
-        times = (header["first_frame"] + np.arange(len(points))) / rate
+        first, _ = _long_trial(c3d) or (header["first_frame"], 0)
+        times = (first + np.arange(len(points))) / rate
         unit = "".join(group["UNITS"]["value"][:1]).strip() or "mm"
-        return point_motion(times, points[:, kept], names, unit)
+        return point_motion(times, points[:, kept], [names[index] for index in kept], unit)
+
+
+def _texts(group: Any, name: str) -> list[str]:
+    """Join a list that goes on in NAME2, NAME3 and so on after each 255 entries."""
+    keys = takewhile(group.__contains__, (f"{name}{n if n > 1 else ''}" for n in count(1)))
+    return [text.strip() for key in keys for text in group[key]["value"]]
+
+
+def _distinct(labels: list[str], descriptions: list[str]) -> list[str]:
+    """Undo the cutting of labels to four letters, where a description has the whole name."""
+    shared, described = Counter(labels), Counter(descriptions)
+    return [
+        text if label and shared[label] > 1 and text and described[text] == 1 else label
+        for label, text in zip(labels, chain(descriptions, repeat("")), strict=False)
+    ]
+
+
+def _long_trial(c3d: Any) -> tuple[int, int] | None:
+    """Return the frames before the first, and their number, if the header cannot count so far.
+
+    Otherwise the header is to be believed: programs that trim a file leave the TRIAL group as is.
+    """
+    trial = dict(c3d["parameters"].get("TRIAL", {}))
+    fields = [trial.get(f"ACTUAL_{end}_FIELD", {}).get("value", ()) for end in ("START", "END")]
+    if any(len(words) != 2 for words in fields):
+        return None
+    first, last = (int(low) % 2**16 + int(high) * 2**16 for low, high in fields)
+    return (max(first - 1, 0), last - first + 1) if last > _LAST_HEADER_FRAME else None
 
 
 def load_c3d(path: Path) -> tuple[list[str], np.ndarray, Any]:
     """Return every label, the points (n_frames, n_points, 3) as stored, and the parsed file."""
     ezc3d = import_extra("ezc3d", "c3d")
-    _check_whole(path)
+    n_stored = _check_whole(path)
     try:
         c3d = ezc3d.c3d(str(path))
     except (OSError, RuntimeError) as error:
@@ -73,14 +103,20 @@ def load_c3d(path: Path) -> tuple[list[str], np.ndarray, Any]:
     points = c3d["data"]["points"][:3].T
     if not points.size:
         raise ValueError("it holds no points")
-    group = c3d["parameters"]["POINT"]
-    lists = [group[key]["value"] for key in sorted(group) if key.startswith("LABELS")]
-    labels = [label.strip() for names in lists for label in names]
-    return labels[: points.shape[1]], points, c3d
+    if len(points) < n_stored:
+        raise ValueError(f"ezc3d reads only {len(points):,} of its frames; export it in parts")
+    if trial := _long_trial(c3d):
+        if len(points) < trial[1]:
+            raise ValueError(f"cut short: it has {len(points):,} of its {trial[1]:,} frames")
+        points = points[: trial[1]]
+    return _texts(c3d["parameters"]["POINT"], "LABELS")[: points.shape[1]], points, c3d
 
 
-def _check_whole(path: Path) -> None:
-    """Refuse a half-copied file, of which ezc3d would silently read a part, or never return."""
+def _check_whole(path: Path) -> int:
+    """Refuse a half-copied file, of which ezc3d would silently read a part, or never return.
+
+    Where the header cannot count the frames, return how many there must be, and else 0.
+    """
     size = path.stat().st_size
     with path.open("rb") as file:
         header = file.read(_BLOCK)
@@ -96,3 +132,7 @@ def _check_whole(path: Path) -> None:
     needed = (start - 1) * _BLOCK + (last - first + 1) * frame_bytes
     if size < needed:
         raise ValueError(f"cut short: it has {size:,} of its {needed:,} bytes")
+    if last < _LAST_HEADER_FRAME or not frame_bytes:
+        return 0
+    # The last block may be padding.
+    return (size - start * _BLOCK) // frame_bytes

@@ -1,20 +1,29 @@
 """What every motion capture reader returns, and the steps that they share."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
 
-from sk_egoheight.pose._kinematics import rotations_to_angles
-from sk_egoheight.pose._rig import Rig, reduce_rig
+from sk_egoheight.io._tables.names import column_key
+from sk_egoheight.pose._retargeting import reduce_rig
+from sk_egoheight.pose._rig import Rig
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, Skeleton
 
 FilePath = str | os.PathLike[str]
 MAX_FILE_BYTES = 2**30
 METRES_PER_UNIT = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+# Metres from hip to ankle, from a small child's to a very tall adult's.
+_HUMAN_LEGS = (0.35, 1.2)
+# What Vicon, Motive, Cortex, BTK and Qualisys call a trajectory that nobody has labelled.
+_UNLABELLED = re.compile(
+    r"(.*:)?(|(uname)?\*\d*|(unlabell?ed|unnamed|unidentified)[\W_]*\d*|u_\d+|new \d{4})", re.I
+)
 
 
 class MotionError(ValueError):
@@ -102,25 +111,48 @@ def check_positive(value: float, name: str) -> float:
 
 
 def rig_motion(
-    rig: Rig, times: np.ndarray, scale: float | None, joints: Mapping[str, str] | None
+    rig: Rig,
+    times: np.ndarray,
+    joints: Mapping[str, str] | None,
+    scale: float | None = None,
+    units: Sequence[float] = (),
 ) -> Motion:
-    """Reduce `rig` to the ten parts. With no `scale`, its legs get an average adult's length."""
-    rotations, positions = reduce_rig(rig, joints)
-    skeleton = Skeleton.from_joints(positions, rotations[:, 0])
+    """Reduce `rig` to the ten parts, at `scale` metres per unit.
+
+    Without it, take the one of `units` that best gives human legs, or else an average adult's legs.
+    """
+    angles, pelvis, skeleton = reduce_rig(rig, joints)
     if scale is None:
-        scale = Skeleton().leg_length / skeleton.leg_length
-    skeleton = skeleton.scaled(check_positive(scale, "scale"))
-    angles = rotations_to_angles(rotations)
-    # A hinge's other two angles are zero, and a model should not be asked to learn their rounding.
-    angles[:, ~(np.abs(angles) > 0.01).any(axis=0)] *= 0
-    return Motion(times, angles + 0.0, ANGLE_NAMES, "deg", skeleton, positions[:, 0] * scale)
+        adult = Skeleton().leg_length / skeleton.leg_length
+        possible = [u for u in units if _HUMAN_LEGS[0] < u * skeleton.leg_length < _HUMAN_LEGS[1]]
+        scale = min(possible, key=lambda unit: abs(np.log(unit / adult)), default=adult)
+    check_positive(scale, "scale")
+    return Motion(times, angles, ANGLE_NAMES, "deg", skeleton.scaled(scale), pelvis * scale)
 
 
 def point_motion(times: np.ndarray, points: np.ndarray, names: Sequence[str], unit: str) -> Motion:
-    """Wrap `points` (n, n_points, 3) as positions. Capture systems write a lost point as zeros."""
+    """Wrap the labelled ones of `points` (n, n_points, 3) as positions, each with its own name."""
     if unit.lower() not in METRES_PER_UNIT:
         raise ValueError(f"unknown unit {unit!r}; expected one of {', '.join(METRES_PER_UNIT)}")
-    metres = points * METRES_PER_UNIT[unit.lower()]
-    metres[(points[..., 0] == 0) & (points[..., 1] == 0) & (points[..., 2] == 0)] = np.nan
-    target_names = tuple(f"{name}_{axis}" for name in names for axis in "xyz")
+    kept = [index for index, name in enumerate(names) if not _UNLABELLED.fullmatch(name)]
+    if not kept:
+        raise ValueError("none of its points has a label")
+    names = [names[index] for index in kept]
+    if len({name.rpartition(":")[0] for name in names}) == 1:
+        names = [name.rpartition(":")[2] for name in names]
+    metres = points.take(kept, axis=1)
+    # Capture systems write a lost point as zeros.
+    metres[(metres[..., 0] == 0) & (metres[..., 1] == 0) & (metres[..., 2] == 0)] = np.nan
+    metres *= METRES_PER_UNIT[unit.lower()]
+    target_names = tuple(f"{name}_{axis}" for name in _numbered(names) for axis in "xyz")
     return Motion(times, metres.reshape(len(times), -1), target_names, "m")
+
+
+def _numbered(names: Sequence[str]) -> Iterator[str]:
+    """Yield `names`, with ``#2`` after the second that reads the same, and so on."""
+    used = set()
+    for name in names:
+        spellings = chain([name], (f"{name}#{number}" for number in count(2)))
+        name = next(spelling for spelling in spellings if column_key(spelling) not in used)
+        used.add(column_key(name))
+        yield name

@@ -1,5 +1,6 @@
 """Track Row Column (TRC) files."""
 
+import csv
 import io
 from itertools import islice
 
@@ -8,11 +9,14 @@ import pandas as pd
 
 from sk_egoheight.io._motion.record import FilePath, Motion, check_positive, point_motion, reading
 
+# A Time column is rounded to hundredths of a second at worst.
+_LARGEST_ROUNDING = 0.006
+
 
 def read_trc(path: FilePath) -> Motion:
     """Read the points of a TRC file.
 
-    Times are the file's own, except that frame 1, the first of a capture, is always at 0.
+    Times are the file's own. Cells may be separated by tabs, commas, semicolons or spaces.
 
     Parameters
     ----------
@@ -23,6 +27,7 @@ def read_trc(path: FilePath) -> Motion:
     -------
     Motion
         Positions in metres, on the file's axes. Empty cells and points at (0, 0, 0) are NaN.
+        Points are named as by :func:`read_c3d`.
 
     Examples
     --------
@@ -38,36 +43,70 @@ def read_trc(path: FilePath) -> Motion:
     """
     with reading(path, "TRC") as file:
         with file.open(encoding="utf-8-sig") as stream:
-            lines = list(islice(filter(str.strip, stream), 5))
+            lines = list(islice((line for line in stream if line.strip("\t\n ,;")), 5))
             body = stream.read()
-        facts = dict(zip(lines[1].lower().split(), lines[2].split(), strict=False))
+        separator = _separator(lines[1])
+        keys, cells = (
+            _cells(line, None if separator == "\t" else separator) for line in lines[1:3]
+        )
+        facts = dict(zip(map(str.lower, keys), cells, strict=False))
         rate = check_positive(_number(facts["datarate"]), "DataRate")
-        separator = "\t" if "\t" in lines[3] else None
-        names = [name.strip() for name in lines[3].split(separator)[2:] if name.strip()]
-        if len(names) != int(facts["nummarkers"]):
-            raise ValueError(f"it names {len(names)} markers but counts {facts['nummarkers']}")
+        names = _marker_names(lines[3], int(_number(facts["nummarkers"])))
         values = _parse_rows(body, 2 + 3 * len(names), separator)
-        if len(values) < max(int(facts["numframes"]), 1):
+        if len(values) < max(_number(facts["numframes"]), 1):
             raise ValueError(f"it holds {len(values)} of its {facts['numframes']} frames")
-        numbers, times = values[:, 0], values[:, 1]
-        if not (np.diff(numbers, prepend=-np.inf) > 0).all() or np.isnan(times).any():
-            raise ValueError("every row needs a time, and a frame number above the one before")
-        # The Time column is often rounded to fewer digits than the rate needs.
-        regular = times[0] + (numbers - numbers[0]) / rate
-        if np.abs(regular - times).max() < 0.006:
-            times = regular
-        if (np.diff(times) <= 0).any():
-            raise ValueError("its times do not increase")
-        times = times - (times[0] if numbers[0] == 1 else 0)
+        times = _times(values[:, 0], values[:, 1], rate)
         return point_motion(times, values[:, 2:].reshape(len(times), -1, 3), names, facts["units"])
+
+
+def _separator(line: str) -> str | None:
+    """Return what separates the cells of `line`, or None for spaces."""
+    return next((mark for mark in "\t;," if mark in line), None)
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator)) if separator else line.split()
+    return [cell.strip() for cell in cells]
 
 
 def _number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
+def _marker_names(line: str, count: int) -> list[str]:
+    """Return a name for every three columns. Cortex leaves its virtual markers out of `count`."""
+    cells = _cells(line, _separator(line))[2:]
+    names = [cell for cell in cells if cell]
+    if len(names) == sum(map(bool, cells[::3])) and len(names) != count:
+        # Each name stands over its x, so an empty one is a marker with no label.
+        names = cells[::3]
+        while len(names) > count and not names[-1]:
+            names.pop()
+    if len(names) < count:
+        raise ValueError(f"it names {len(names)} markers but counts {count}")
+    if len(names) > count and not _separator(line):
+        raise ValueError("its marker names hold spaces, so separate them with tabs")
+    return names
+
+
+def _times(numbers: np.ndarray, times: np.ndarray, rate: float) -> np.ndarray:
+    """Return the Time column, with the digits that it lost if it was rounded."""
+    if np.isnan(times).any():
+        raise ValueError("every row needs a time")
+    regular = times[0] + (numbers - numbers[0]) / rate
+    decimals = next((d for d in range(9) if (times.round(d) == times).all()), 9)
+    if np.abs(regular - times).max() <= min(10.0**-decimals, _LARGEST_ROUNDING):
+        times = regular
+    if (np.diff(times) <= 0).any():
+        raise ValueError("its times do not increase")
+    return times
+
+
 def _parse_rows(text: str, n_columns: int, separator: str | None) -> np.ndarray:
-    text = text.replace(",", ".")
+    if separator != ",":
+        text = text.replace(",", ".")
+    # Some programs write the header with tabs and the numbers with spaces, or the reverse.
+    separator = _separator(text.lstrip().partition("\n")[0].strip())
     columns = range(n_columns)
     try:
         if text and not text.isspace():

@@ -1,0 +1,201 @@
+"""Reducing a motion file's own skeleton to the ten parts.
+
+Each part's direction comes from joint positions, which no rest pose affects. Only the turn about
+that direction, and the top of the head, come from the file's rotations.
+
+Rigs are of two kinds. With no rotation, most stand in a T, an A or with hanging arms, which says
+where each joint's left and up are. The others give every bone axes of its own, and rest in a heap.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sk_egoheight.pose._hinges import hinge_axis, nearest_bone_axis, turns_about_bone
+from sk_egoheight.pose._joint_names import find_joints
+from sk_egoheight.pose._kinematics import rotations_to_angles
+from sk_egoheight.pose._rig import Rig
+from sk_egoheight.pose._rotations import (
+    dot,
+    frame_from,
+    into_frames,
+    nearest_axis,
+    out_of_frames,
+    swing,
+    unit,
+)
+from sk_egoheight.pose._skeleton import ANGLE_NAMES, JOINT_NAMES, PART_JOINTS, Skeleton
+from sk_egoheight.pose._up_axis import Y_AXIS, Z_AXIS, find_upright
+
+# The matrices of one block take a few megabytes, however long the file is.
+_BLOCK_FRAMES = 2048
+_UPPER_PARTS = range(2, 10, 2)
+_HIPS, _SHOULDERS, _ANKLES = [8, 11], [2, 5], [10, 13]
+_LEFT_SOCKETS, _RIGHT_SOCKETS = np.transpose([_HIPS, _SHOULDERS])
+# The abduction and twist of elbows and knees, and the degrees below which they are rounding.
+_OFF_HINGE_COLUMNS = [3 * (part + 1) + angle for part in _UPPER_PARTS for angle in (1, 2)]
+_ROUNDING_DEGREES = 0.01
+# A point within this angle of the head's up axis, and this many leg lengths up it, is the crown.
+_CROWN_COSINE, _LOWEST_CROWN = np.cos(np.radians(10)), 0.05
+# An adult's crown is this many leg lengths above the joint at the base of the skull.
+_USUAL_CROWN = 0.2
+# Bones at rest are within 60 degrees of a standing body's, and its axes within 25 of square.
+_STANDING_COSINE, _SQUARE_COSINE = np.cos(np.radians([60, 25]))
+# A bone this near to an axis of its joint has its hinge on another.
+_ALONG_AXIS_COSINE = np.cos(np.radians(10))
+# No head stays tilted or turned this far from its neck, so its axes must be other ones.
+_TILT_COSINE, _TURN_COSINE = np.cos(np.radians([60, 80]))
+
+
+@dataclass
+class _Frames:
+    """Some frames of a rig: its joints' world rotations, and the body's joints and directions."""
+
+    rotations: dict[int, np.ndarray]
+    joints: np.ndarray
+    bones: np.ndarray
+    torso: np.ndarray
+
+
+def reduce_rig(
+    rig: Rig, given: Mapping[str, str] | None
+) -> tuple[np.ndarray, np.ndarray, Skeleton]:
+    """Return the angles (n, 30), the pelvis (n, 3) with y up, and the sizes, in file units."""
+    body = _Body(rig, given)
+    n_frames = len(rig.values)
+    n_blocks = -(-n_frames // _BLOCK_FRAMES)
+    angles, pelvis = np.empty((n_frames, len(ANGLE_NAMES))), np.empty((n_frames, 3))
+    skeletons = []
+    for block in range(n_blocks):
+        # Blocks interleave, so the first is a sample of the whole file that shows its conventions.
+        rows = slice(block, None, n_blocks)
+        frames = body.place(rows)
+        whole = np.isfinite(frames.torso).all(axis=(1, 2))
+        whole &= np.isfinite(frames.bones[2:, :, 0]).all(axis=0)
+        if block == 0:
+            if not whole.any():
+                raise ValueError(
+                    "no frame holds a whole body: values are missing or a part has no length"
+                )
+            # Some rigs have their bones' lengths only in their position channels.
+            leg_length = _leg_length(body.rest[body.indices]) or _leg_length(frames.joints[whole])
+            crown, head_left = body.head_axes(frames, leg_length)
+            upright = find_upright(frames.joints[whole], leg_length, body.world_up)
+        head = frames.rotations[body.found["head"]]
+        frames.joints[:, -1] += head @ crown
+        skull = frame_from(frames.joints[:, -1] - frames.joints[:, 1], head @ head_left)
+        parts = [frames.torso, skull, *body.limbs(frames)]
+        angles[rows] = rotations_to_angles(upright @ np.stack(parts, axis=1))
+        pelvis[rows] = frames.joints[:, 0] @ upright.T
+        if whole.any():
+            skeletons.append(Skeleton.from_joints(frames.joints, frames.torso))
+    # A model should not be asked to learn the rounding in a hinge's other two angles.
+    for column in _OFF_HINGE_COLUMNS:
+        angles[np.abs(angles[:, column]) < _ROUNDING_DEGREES, column] = 0
+    angles += 0.0  # No negative zeros.
+    lengths = np.mean([each.lengths for each in skeletons], axis=0)
+    return angles, pelvis, Skeleton(lengths, np.mean([each.sockets for each in skeletons], axis=0))
+
+
+def _leg_length(joints: np.ndarray) -> float:
+    """Return the mean length from hip to knee to ankle in `joints` (..., 15, 3)."""
+    starts, ends = PART_JOINTS[6:].T
+    return 2 * np.linalg.norm(joints[..., ends, :] - joints[..., starts, :], axis=-1).mean()
+
+
+class _Body:
+    """The body's joints within a rig, and what the rest pose says of their axes."""
+
+    def __init__(self, rig: Rig, given: Mapping[str, str] | None) -> None:
+        self.rig = rig
+        self.found = found = find_joints([joint.name for joint in rig.joints], given)
+        links = [("neck", "head"), *([JOINT_NAMES[i] for i in part] for part in PART_JOINTS[2:])]
+        for start, end in links:
+            if found[start] not in rig.lineage(found[end])[end != "head" :]:
+                raise ValueError(
+                    f"its {end} does not hang from its {start}; name them with joints="
+                )
+        # The head joint holds the place of the top of the head until that is known.
+        self.indices = [found[name] for name in ("left_hip", *JOINT_NAMES[1:-1], "head")]
+        self.rest = rig.rest_positions()
+        rest = self.rest[self.indices]
+        self.bones = unit(rest[PART_JOINTS[:, 1]] - rest[PART_JOINTS[:, 0]])
+        self.left = unit(np.subtract(*rest[_HIPS]))
+        self.up = nearest_axis(rest[1] - rest[_ANKLES].mean(axis=0), within=15)
+        # Standing: the torso up, the upper arms halfway out and the thighs down, roughly.
+        usual = unit(np.outer([1, -1, 0, 0], self.left) - self.up)
+        self.stands = bool(
+            (dot(self.bones[::2], np.vstack([self.up, usual])) > _STANDING_COSINE).all()
+            and unit(np.subtract(*rest[_SHOULDERS])) @ self.left > _SQUARE_COSINE
+        )
+        self.world_up = Z_AXIS if self.stands and self.up[2] > _SQUARE_COSINE else Y_AXIS
+
+    def place(self, rows: slice) -> _Frames:
+        rotations, positions = self.rig.place(self.indices, rows)
+        joints = np.stack([positions[index] for index in self.indices], axis=1)
+        joints[:, 0] = joints[:, _HIPS].mean(axis=1)
+        across = unit(joints[:, _LEFT_SOCKETS] - joints[:, _RIGHT_SOCKETS]).sum(axis=1)
+        bones = unit(np.array([joints[:, end] - joints[:, start] for start, end in PART_JOINTS]))
+        return _Frames(rotations, joints, bones, frame_from(bones[0], across))
+
+    def head_axes(self, frames: _Frames, leg_length: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the crown's position and the direction to the left, in the head joint's axes."""
+        up, left = (self.up, self.left) if self.stands else self._own_head_axes(frames)
+        head = self.found["head"]
+        on_head = [i for i in range(head, len(self.rest)) if head in self.rig.lineage(i)]
+        points = self.rest[on_head] - self.rest[head]
+        # End sites also point sideways, have no length, or belong to a face.
+        crowns = points[
+            (unit(points) @ up > _CROWN_COSINE) & (points @ up > _LOWEST_CROWN * leg_length)
+        ]
+        return max(crowns, key=up.__matmul__, default=up * _USUAL_CROWN * leg_length), left
+
+    def _own_head_axes(self, frames: _Frames) -> tuple[np.ndarray, np.ndarray]:
+        """Return the head's up and left: the spine's, unless the motion rules those out."""
+        rig, head = self.rig, self.found["head"]
+        rotation, below = frames.rotations[head], frames.rotations[rig.joints[head].parent]
+        up = nearest_axis(rig.joints[head].offset, within=45)
+        neck = below @ up if np.isfinite(up).all() else frames.torso[..., 1]
+        seen_up, seen_left = (
+            unit(np.nanmean(into_frames(rotation, axis), axis=0))
+            for axis in (neck, frames.torso[..., 0])
+        )
+        arms = [set(rig.lineage(self.indices[shoulder])) for shoulder in _SHOULDERS]
+        collars = [rig.joints[min(arm - other)].offset for arm, other in (arms, arms[::-1])]
+        left = nearest_axis(np.subtract(*collars), within=45)
+        if not seen_up @ up > _TILT_COSINE:
+            left, up = swing(left, up, nearest_axis(seen_up)), nearest_axis(seen_up)
+        if not seen_left @ left > _TURN_COSINE or abs(left @ up) > 0.5:
+            left = nearest_axis(seen_left - up * (seen_left @ up))
+        return up, left
+
+    def limbs(self, frames: _Frames) -> list[np.ndarray]:
+        """Return the rotations of the eight parts of the limbs."""
+        limbs = []
+        for part in _UPPER_PARTS:
+            index = self.indices[PART_JOINTS[part, 1]]
+            joint = self.rig.joints[index]
+            limbs.append((part, joint, frames.rotations[joint.parent], frames.rotations[index]))
+        # One free joint passes through zero twist by chance, but all four do not at once.
+        twists = [turns_about_bone(upper, lower, frames.bones[p]) for p, _, upper, lower in limbs]
+        hinged = ~np.any(twists, axis=0)
+        parts = []
+        for part, joint, upper, lower in limbs:
+            first, second = frames.bones[part : part + 2]
+            # Elbows bend forwards and knees backwards.
+            bend = np.cross(first, second) * (-1 if part < 6 else 1)
+            angle = np.arctan2(np.sqrt(dot(bend, bend)), dot(first, second))
+            if self.stands:
+                axis = swing(self.left, -self.up, self.bones[part])
+                if joint.hinge is not None:
+                    axis = joint.hinge * np.copysign(1, joint.hinge @ axis)
+                reference = upper @ axis
+            else:
+                reference = swing(frames.torso[..., 0], -frames.torso[..., 1], first)
+                if np.abs(self.bones[part]).max() > _ALONG_AXIS_COSINE:
+                    reference = nearest_bone_axis(upper, reference, bend, angle)
+            hinge = hinge_axis(reference, first, bend, angle, hinged)
+            carried = out_of_frames(lower, into_frames(upper, hinge))
+            parts += [frame_from(-first, hinge), frame_from(-second, carried)]
+        return parts

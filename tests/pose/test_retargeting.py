@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
+
+from sk_egoheight.io import read_bvh
+from sk_egoheight.pose import forward_kinematics, wrap_degrees
+from tests.motion_files import CASES, bone_axes, hinged_angles, rest_pose, write_bvh
+
+RESTS = pytest.mark.parametrize(
+    "rest", [rest_pose(), rest_pose(0), rest_pose(45, 30), bone_axes()], ids=["T", "I", "A", "heap"]
+)
+Z_UP = Rotation.from_euler("x", 90, degrees=True).as_matrix()
+
+
+def free_angles(n, flexion, abduction):
+    """Poses whose elbows and knees also abduct and twist, and whose limbs are near hanging."""
+    rng = np.random.default_rng(1)
+    angles = rng.uniform(-15, 15, (n, 10, 3))
+    angles[:, 3::2, 0] = rng.uniform(*flexion, (n, 4))
+    angles[:, 3::2, 1] = rng.uniform(-abduction, abduction, (n, 4))
+    return angles.reshape(n, 30)
+
+
+def test_a_short_take_keeps_its_hyperextended_elbow():
+    clip, whole = (read_bvh(CASES / f"elbow_{name}.bvh").poses for name in ("clip", "whole"))
+    assert_allclose(clip[:, 8:10], [[0, -8], [0, -12], [0, -10]], atol=1e-6)
+    assert_allclose(clip, whole[:3], atol=1e-9)
+
+
+@RESTS
+def test_a_frame_reads_the_same_alone(tmp_path, rest):
+    angles = np.vstack([free_angles(5, (-25, 60), 35), hinged_angles(3), np.eye(30)[0]])
+    whole = read_bvh(write_bvh(tmp_path / "a.bvh", angles, rest)).poses
+    for pose, expected in zip(angles, whole, strict=True):
+        alone = read_bvh(write_bvh(tmp_path / "b.bvh", pose[None], rest)).poses[0]
+        assert_allclose(alone, expected, atol=1e-9)
+
+
+@RESTS
+def test_the_joints_stay_where_the_file_has_them(tmp_path, rest):
+    angles = free_angles(50, (-40, 170), 60)
+    motion = read_bvh(write_bvh(tmp_path / "a.bvh", angles, rest))
+    joints = forward_kinematics(motion.poses, motion.skeleton)
+    assert_allclose(joints, forward_kinematics(angles), atol=1e-5)
+
+
+@pytest.mark.parametrize(("rest", "degrees"), [(rest_pose(), 1e-3), (bone_axes(), 0.5)])
+def test_a_carrying_angle_is_abduction_and_no_twist(tmp_path, rest, degrees):
+    angles = free_angles(50, (-10, 140), 8)
+    assert_allclose(
+        read_bvh(write_bvh(tmp_path / "a.bvh", angles, rest)).poses, angles, atol=degrees
+    )
+
+
+@RESTS
+def test_twist_does_not_leap_as_a_limb_straightens(tmp_path, rest):
+    angles = np.tile(free_angles(1, (0, 0), 0), (200, 1))
+    angles[:, 9::6], angles[:, 10::6] = np.linspace(-8, 92, 200)[:, None], 5
+    poses = read_bvh(write_bvh(tmp_path / "a.bvh", angles, rest)).poses
+    assert np.abs(wrap_degrees(np.diff(poses, axis=0))).max() < 3
+
+
+@pytest.mark.parametrize("name", ["end_sideways", "end_zero", "face_rig", "control"])
+def test_the_head_follows_its_joint_whatever_hangs_from_it(name):
+    head = read_bvh(CASES / f"head_{name}.bvh").poses[:, 3:6]
+    assert_allclose(head, [[0, 0, 0], [0, 13.1, 0], [0, 26.4, 0]], atol=0.2)
+
+
+def test_a_head_may_have_other_axes_than_the_spine(tmp_path):
+    angles = free_angles(5, (20, 90), 5)
+    path = write_bvh(tmp_path / "a.bvh", angles, bone_axes())
+    header, rows = path.read_text().split("0.008333\n")
+    # The head joint is turned a quarter, so that its end site points at an ear.
+    header = header.replace("CHANNELS 0", "CHANNELS 1 Yrotation", 1)
+    values = np.insert(np.loadtxt(rows.splitlines()), 9, 90, axis=1)
+    np.savetxt(path, values, header=f"{header}0.008333", comments="")
+    assert_allclose(read_bvh(path).poses[:, 3:6], angles[:, 3:6], atol=1e-3)
+
+
+def test_a_y_up_rest_pose_in_a_z_up_world():
+    motion = read_bvh(CASES / "z_up_motion.bvh")
+    assert_allclose(motion.poses[:, :3], 0, atol=1e-6)
+    assert_allclose(motion.root, [[0, 0.93, 0]] * 3, atol=0.005)
+
+
+@pytest.mark.parametrize("rest", [rest_pose(), rest_pose(whole=(90, 0, 0)), bone_axes()])
+@pytest.mark.parametrize("turn", [(0, 0, 0), (90, 0, 0), (180, 0, 0), (0, 0, -90)])
+def test_up_is_the_axis_along_which_the_body_stands_on_the_floor(tmp_path, rest, turn):
+    angles, world = free_angles(4, (20, 30), 5), Rotation.from_rotvec(turn, degrees=True)
+    root = world.apply([-150, 90, 200])
+    motion = read_bvh(
+        write_bvh(tmp_path / "a.bvh", angles, rest, world=world.as_matrix(), root=root)
+    )
+    assert_allclose(motion.poses[:, 1:3], angles[:, 1:3], atol=1e-3)
+    assert_allclose(motion.root[:, 1], 0.9, atol=1e-5)
+
+
+@pytest.mark.parametrize("world", [np.eye(3), Z_UP, Z_UP @ Z_UP])
+def test_up_with_the_pelvis_kept_at_the_origin(tmp_path, world):
+    angles = free_angles(4, (20, 30), 5)
+    motion = read_bvh(write_bvh(tmp_path / "a.bvh", angles, world=world, root=(0, 0, 0)))
+    assert_allclose(motion.poses[:, :3], angles[:, :3], atol=1e-3)
+
+
+@pytest.mark.parametrize("root", [(0, 12, 0), (30, 12, 250), (0, 60, -100), (0, 60, 250)])
+@pytest.mark.parametrize("yaw", [0, 90])
+def test_someone_on_the_floor_or_a_bed_stays_lying(tmp_path, root, yaw):
+    angles = np.zeros((2, 30))
+    angles[:, :2] = yaw, 85
+    motion = read_bvh(write_bvh(tmp_path / "a.bvh", angles, root=root))
+    assert_allclose(motion.poses, angles, atol=1e-3)
+
+
+def test_legs_and_spine_that_rest_side_by_side_are_no_standing_body(tmp_path):
+    # As in LaFAN1, whose thighs have the spine's direction and the opposite left.
+    angles = free_angles(5, (5, 15), 5)
+    rest = bone_axes()
+    rest[2:] = Rotation.from_euler("x", 180, degrees=True).as_matrix() @ rest[2:]
+    assert_allclose(read_bvh(write_bvh(tmp_path / "a.bvh", angles, rest)).poses, angles, atol=0.5)
