@@ -1,6 +1,7 @@
 """A user's own videos beside their motion capture."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from sk_egoheight._utils.faults import raise_together
+from sk_egoheight._utils.faults import UnusedColumnWarning, raise_together
 from sk_egoheight.datasets._align import pair_frames
 from sk_egoheight.datasets._pose_bunch import Recording, gather
 from sk_egoheight.datasets._pose_listing import Entry, read_listing
@@ -21,7 +22,10 @@ from sk_egoheight.io._tables.poses import point_names
 from sk_egoheight.io._tables.rows import TABLE_SUFFIXES
 from sk_egoheight.io._video.probe import VideoInfo, check_video, probe_video
 from sk_egoheight.io._video.source import Frame, Video, as_video
-from sk_egoheight.pose._joint_names import recognise_joints
+from sk_egoheight.pose._joint_names import find_hips
+
+# A point seen less than this share as often as the others would cost most of the frames.
+_RARE_SHARE = 0.5
 
 
 def load_poses(
@@ -53,19 +57,21 @@ def load_poses(
     fps : float, optional
         The frame rate of a folder or an array.
     offset : float, optional
-        The time on the capture's clock, in seconds, of the video's first frame. 0 by default.
+        The time on the capture's clock, in seconds, of the video's first frame. By default 0, or
+        the first time in a TRC file that starts one sample after 0.
     rate : float, optional
         The frame rate of an AMC file. 120 by default.
     step : int, default=1
         Keep every `step`-th frame.
     targets : sequence of str, optional
-        The angles or points to keep. By default, all that were captured at least once.
+        The angles or points to keep. By default, all but those that were never captured, and
+        points seen less than half as often as the others, which a warning names.
     joints : dict, optional
         Names of unrecognised joints, as in :func:`read_bvh`.
     angular : bool, optional
         Whether a table of poses holds angles, if its headers do not say.
     center : bool, default=True
-        Give points relative to the middle of the hips, or to their mean if no hips are named.
+        Give points relative to the middle of the hip joints, or else to their own mean.
         A cropped image shows the pose, but not where the person stands.
 
     Returns
@@ -112,10 +118,11 @@ def load_poses(
     recordings: list[Recording] = []
     faults: list[Exception] = []
     first: Motion | None = None
+    left_out: set[str] = set()
     for entry in entries:
         try:
             whole = read(os.fspath(entry.motion), rate=entry.rate)
-            capture = _select(whole, entry, targets, first)
+            capture = _select(whole, entry, targets, first, left_out)
             first = first or capture
             recordings.append(
                 _record(entry, _centered(capture, whole) if center else capture, step)
@@ -137,16 +144,34 @@ def check_step(step: int) -> None:
 
 
 def _select(
-    motion: Motion, entry: Entry, targets: Sequence[str] | None, first: Motion | None
+    motion: Motion,
+    entry: Entry,
+    targets: Sequence[str] | None,
+    first: Motion | None,
+    left_out: set[str],
 ) -> Motion:
-    """Read the wanted columns, in the order that the `first` recording has them."""
-    seen = np.isfinite(motion.poses).any(axis=0)
-    columns = {column_key(name): i for i, name in enumerate(motion.target_names) if seen[i]}
+    """Read the wanted columns, in the order that the `first` recording has them.
+
+    `left_out` gathers the rare columns, which the recordings need not share.
+    """
+    counts = np.isfinite(motion.poses).sum(axis=0)
+    columns = {column_key(name): i for i, name in enumerate(motion.target_names) if counts[i]}
     keys = list(columns)
     if targets is not None:
         keys = []
         for key in map(column_key, [targets] if isinstance(targets, str) else targets):
             keys += [f"{key}_{axis}" for axis in "xyz"] if f"{key}_x" in columns else [key]
+    elif keys and not motion.angular:
+        # The upper quartile, since a fixed object may be in view for longer than the person.
+        usual = np.quantile(counts[counts > 0], 0.75, method="higher")
+        needed = set(map(column_key, first.target_names)) if first else set()
+        rare = [k for k in keys if counts[columns[k]] < _RARE_SHARE * usual and k not in needed]
+        if rare:
+            points = dict.fromkeys(motion.target_names[columns[k]].rpartition("_")[0] for k in rare)
+            message = f"{entry.motion}: left out {', '.join(points)}, lost in most frames"
+            warnings.warn(f"{message}; name the targets to keep", UnusedColumnWarning, stacklevel=3)
+        left_out.update(rare)
+        keys = [key for key in keys if key not in left_out]
     if absent := [key for key in keys if key not in columns] or ([] if keys else ["any target"]):
         raise MotionError(f"{entry.motion}: it has no values for {', '.join(absent[:6])}")
     if first is not None:
@@ -166,11 +191,9 @@ def _select(
 
 def _hips(motion: Motion) -> np.ndarray | None:
     """Return the middle of the hips, if both were captured."""
-    found = recognise_joints(point_names(motion.target_names))
-    if not {"left_hip", "right_hip"} <= set(found):
+    if not (hips := find_hips(point_names(motion.target_names))):
         return None
-    points = motion.poses.reshape(len(motion.poses), -1, 3)
-    middle = points[:, [found["left_hip"], found["right_hip"]]].mean(axis=1)
+    middle = motion.poses.reshape(len(motion.poses), -1, 3)[:, hips].mean(axis=1)
     return middle if np.isfinite(middle).any() else None
 
 
@@ -196,7 +219,7 @@ def _record(entry: Entry, motion: Motion, step: int) -> Recording:
     whole = np.isfinite(motion.poses).all(axis=1)
     try:
         _check_usable(entry, motion, whole, info)
-        pairing = pair_frames(video, info, motion, whole, entry.offset or 0.0)
+        pairing = pair_frames(video, info, motion, whole, _offset(entry, motion))
     except ValueError as error:
         raise MotionError(f"{video.name} and {entry.motion}: {error}") from error
     if not len(pairing.frames):
@@ -221,6 +244,16 @@ def _record(entry: Entry, motion: Motion, step: int) -> Recording:
         n_dropped=info.n_frames - len(pairing.frames),
         take=os.path.realpath(entry.motion),
     )
+
+
+def _offset(entry: Entry, motion: Motion) -> float:
+    """Return the time on the capture's clock of the video's first frame."""
+    if entry.offset is None and str(entry.motion).lower().endswith(".trc"):
+        assert motion.times is not None
+        # Pose2Sim, for one, stamps its first frame with the time of one frame, not 0.
+        if len(motion.times) > 1 and np.isclose(motion.times[1], 2 * motion.times[0], rtol=0.05):
+            return float(motion.times[0])
+    return entry.offset or 0.0
 
 
 def _check_usable(entry: Entry, motion: Motion, whole: np.ndarray, info: VideoInfo) -> None:

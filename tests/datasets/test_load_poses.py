@@ -11,7 +11,7 @@ from PIL import Image
 from sk_egoheight.datasets import load_poses
 from sk_egoheight.datasets._align import pair_by_time
 from sk_egoheight.io._video.writer import write_video
-from tests.motion_files import hinged_angles, write_amc, write_bvh, write_trc
+from tests.motion_files import CASES, hinged_angles, write_amc, write_bvh, write_trc
 
 CLIP = np.zeros((6, 16, 16), np.uint8)
 
@@ -196,3 +196,35 @@ def test_a_copy_of_a_video_is_refused(tmp_path):
     (tmp_path / "b.mp4").write_bytes((tmp_path / "a.mp4").read_bytes())
     with pytest.raises(ValueError, match=r"row 3: b\.mp4 .* a copy of the video in row 2"):
         load_poses(listing)
+
+
+def test_an_unlabelled_marker_costs_no_frames():
+    data = load_poses(np.zeros((200, 8, 8)), CASES / "unlabelled_marker.c3d", fps=100)
+    assert (data.poses.shape, data.n_dropped) == ((200, 9), 0)
+
+
+def test_a_marker_seen_briefly_is_left_out_and_named(tmp_path):
+    points = np.random.default_rng(0).normal(size=(6, 4, 3))
+    names = ["LHip", "RHip", "Head", "Wand"]
+    write_trc(tmp_path / "b.trc", points, names)
+    points[1:, 3] = np.nan
+    path = write_trc(tmp_path / "a.trc", points, names)
+    for name in "ab":
+        write_video(tmp_path / f"{name}.mp4", CLIP + ord(name), 60)
+    with pytest.warns(UserWarning, match=r"a\.trc: left out Wand"):
+        data = load_poses(table(tmp_path, "video,motion\na.mp4,a.trc\nb.mp4,b.trc"))
+    assert (data.poses.shape, data.n_dropped) == ((12, 9), 0)
+    assert indices(load_poses(CLIP, path, fps=60, targets=names)) == [0]
+
+
+def test_thigh_markers_are_not_the_hips(tmp_path):
+    data = load_poses(CLIP[:3], CASES / "thigh_wands.trc", fps=50)
+    assert_allclose(data.roots, [[0.05, 0.82, 0]] * 3, atol=1e-9)
+    points = np.random.default_rng(0).normal(size=(6, 4, 3))
+    path = write_trc(tmp_path / "a.trc", points, ["LThigh", "RThigh", "L_HJC", "R_HJC"], unit="m")
+    assert_allclose(load_poses(CLIP, path, fps=60).roots, points[:, 2:].mean(axis=1))
+
+
+def test_the_offset_is_on_the_captures_own_clock():
+    data = load_poses(CLIP, CASES / "starts_late.trc", fps=100, offset=2.48)
+    assert indices(data) == [2, 3, 4]
