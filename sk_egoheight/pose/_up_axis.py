@@ -4,8 +4,6 @@ A body that lies along z in a y-up world looks like one that stands in a z-up wo
 tells them apart: capture systems put it at zero.
 """
 
-from itertools import chain
-
 import numpy as np
 
 from sk_egoheight.pose._rotations import frame_from, unit
@@ -42,6 +40,8 @@ def find_upright(joints: np.ndarray, leg_length: float, usual: np.ndarray) -> np
         best = default
     else:
         # The usual axis has no floor: the pelvis may be kept at the origin, or y may point down.
-        best = next(chain(np.flatnonzero(upright[:3]), np.flatnonzero(grounded[:2])), default)
+        # Then one upright frame is not enough: the body must stand on average, or be on a floor.
+        usually = np.nanmean(body, axis=0) @ _DIRECTIONS[:3].T > _UPRIGHT_COSINE
+        best = [*np.flatnonzero(usually), *np.flatnonzero(grounded[:2]), default][0]
     up = _DIRECTIONS[best]
     return frame_from(up, Z_AXIS if up[0] else X_AXIS).T

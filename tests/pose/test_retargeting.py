@@ -118,3 +118,11 @@ def test_legs_and_spine_that_rest_side_by_side_are_no_standing_body(tmp_path):
     rest = bone_axes()
     rest[2:] = Rotation.from_euler("x", 180, degrees=True).as_matrix() @ rest[2:]
     assert_allclose(read_bvh(write_bvh(tmp_path / "a.bvh", angles, rest)).poses, angles, atol=0.5)
+
+
+@pytest.mark.parametrize(("world", "root"), [(Z_UP, (0, -200, 12)), (np.eye(3), (0, 0, 0))])
+def test_someone_who_never_stands(tmp_path, world, root):
+    angles = np.zeros((3, 30))
+    angles[:, :2] = [90, 85], [90, 85], [0, 85]
+    motion = read_bvh(write_bvh(tmp_path / "a.bvh", angles, world=world, root=root))
+    assert_allclose(motion.poses, angles, atol=1e-3)
