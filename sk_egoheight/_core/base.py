@@ -239,7 +239,7 @@ class ImageTransformer(RowTransformer):
         if self.size is None:
             return image
         resizable = image.dtype in (np.uint8, np.uint16, np.float32)
-        return resize(image if resizable else image.astype(float), check_size(self.size))
+        return resize(image if resizable else image.astype(float), **self._resizing())
 
     def _in_batches(self, images: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         for (shape, _), run in groupby(images, lambda image: (image.shape, image.dtype)):

@@ -36,14 +36,14 @@ def cnn_features(
         `transformers`), or a module, which is run in evaluation mode and left unchanged.
     layer : str, optional
         A name from the model's ``named_modules()``. AlexNet also has ``"conv1"`` to ``"conv5"``,
-        ``"pool5"`` and ``"fc6"`` to ``"fc8"``. The default is ``"fc7"`` for AlexNet and the first
-        output for any other model.
+        ``"pool5"`` and ``"fc6"`` to ``"fc8"``. The default is ``"fc7"`` for AlexNet, the image
+        embedding for CLIP and its kind, and the first output for any other model.
     pool : (int, int) or None, default=(2, 2)
         Average feature maps down to this grid, and a sequence of tokens to one.
         None keeps every value.
     mean, std : sequence of float, optional
         One value per input channel, by which grey from 0 to 1 is normalised. The defaults are
-        the model's own, and ImageNet's three for a module.
+        what a Hugging Face model's image processor does, and otherwise ImageNet's three.
     device : str, default="auto"
         A torch device. ``"auto"`` takes CUDA where there is one.
 
@@ -82,7 +82,8 @@ class CNNFeatureTransformer(GreyLevelTransformer):
     """Describe images, or each frame of videos, by a layer of a pretrained network.
 
     The network is never trained here, and random weights never stand in for missing ones.
-    Cached results follow the weights, so a module may be trained further between calls.
+    Cached results follow the weights, so a module may be trained further between calls. One that
+    holds a layer or a hook of your own is run afresh each time.
 
     Parameters
     ----------
@@ -95,9 +96,10 @@ class CNNFeatureTransformer(GreyLevelTransformer):
         None keeps every value.
     mean, std : sequence of float, optional
         One value per input channel, by which grey from 0 to 1 is normalised. The defaults are
-        the model's own, and ImageNet's three for a module.
-    size : (int, int) or None, default=(224, 224)
-        Height and width to which images are resized.
+        what a Hugging Face model's image processor does, and otherwise ImageNet's three.
+    size : (int, int), "auto" or None, default="auto"
+        Height and width to which whole images are resized. ``"auto"`` is the size that a Hugging
+        Face model's image processor gives, and 224 x 224 for any other model.
     device : str, default="auto"
         A torch device. ``"auto"`` takes CUDA where there is one.
     n_jobs : int, optional
@@ -123,7 +125,7 @@ class CNNFeatureTransformer(GreyLevelTransformer):
         pool: tuple[int, int] | None = (2, 2),
         mean: Sequence[float] | None = None,
         std: Sequence[float] | None = None,
-        size: tuple[int, int] | None = (224, 224),
+        size: tuple[int, int] | str | None = "auto",
         device: str = "auto",
         n_jobs: int | None = None,
         memory: Any = None,
@@ -139,9 +141,16 @@ class CNNFeatureTransformer(GreyLevelTransformer):
         self.memory = memory
 
     def _cache_params(self) -> dict[str, Any]:
-        from sk_egoheight.features._networks import load_network, outline
+        from sk_egoheight.features._networks import load_network
 
-        return {**super()._cache_params(), "model": outline(load_network(self.model))}
+        network = load_network(self.model)
+        return super()._cache_params() | {"model": network.digest or network.module}
+
+    def _resizing(self) -> dict[str, Any]:
+        from sk_egoheight.features._networks import load_network
+
+        is_auto = isinstance(self.size, str) and self.size == "auto"
+        return {"size": load_network(self.model).size} if is_auto else super()._resizing()
 
     def transform_images(self, images: np.ndarray) -> np.ndarray:
         """Describe a batch (n_images, height, width) as (n_images, n_features)."""

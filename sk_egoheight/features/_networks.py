@@ -2,22 +2,28 @@
 
 import copy
 import difflib
+import io
 import itertools
 import math
 import os
+import pickle
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import torch
 
+from sk_egoheight._core.fingerprint import file_signatures, fingerprint
 from sk_egoheight._utils.devices import resolve_device
 from sk_egoheight._utils.extras import import_extra
+from sk_egoheight.features._hugging_face import load_pretrained, measure_processor, run_on_images
 
-_SETTINGS = (int, float, str, tuple, FunctionType)
+_LIBRARIES = {"kernels", "numpy", "timm", "torch", "torchvision", "transformers"}
+_LIBRARIES |= sys.stdlib_module_names
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # The usual names of AlexNet's layers, each taken after its activation.
 _ALEXNET_LAYERS = {
@@ -40,9 +46,22 @@ class Network:
     module: torch.nn.Module
     mean: tuple[float, ...] = _IMAGENET_MEAN
     std: tuple[float, ...] = _IMAGENET_STD
+    size: tuple[int, int] = (224, 224)
     aliases: dict[str, str] = field(default_factory=dict)
     default_layer: str = ""
     memory_format: torch.memory_format = torch.contiguous_format
+    config: str | None = None  # Says what a model is made of, where a library built it.
+
+    @cached_property
+    def digest(self) -> str | None:
+        """What changes when the results do, or None if a user's code has a part in them."""
+        parts = self.module if self.config is None else (self.config, [*_tensors(self.module)])
+        state = io.BytesIO()
+        try:
+            _LibraryPickler(state).dump(parts)
+        except (pickle.PickleError, AttributeError, TypeError, RuntimeError):
+            return None
+        return fingerprint([state.getvalue(), self.mean, self.std, self.size])
 
 
 def load_network(model: Any) -> Network:
@@ -56,8 +75,7 @@ def load_network(model: Any) -> Network:
         )
     if model == "alexnet":
         return _load_alexnet()
-    files = sorted(Path(model).glob("*"))
-    return _load_hugging_face(os.fspath(model), tuple(file.stat().st_mtime_ns for file in files))
+    return _load_hugging_face(os.fspath(model), file_signatures(model))
 
 
 @lru_cache(maxsize=1)
@@ -78,48 +96,28 @@ def _load_alexnet() -> Network:
 
 
 @lru_cache(maxsize=2)
-def _load_hugging_face(name: str, _file_times: tuple[int, ...]) -> Network:
-    transformers = import_extra("transformers", "transformers")
-    settings, _ = transformers.ImageProcessingMixin.get_image_processor_dict(name)
-    module, report = transformers.AutoModel.from_pretrained(
-        name, output_loading_info=True, trust_remote_code=False
-    )
-    # Weights that the checkpoint lacks were drawn at random. Spoil them, so that their use shows.
-    for key, parameter in module.named_parameters():
-        if key in report["missing_keys"]:
-            parameter.data = torch.full_like(parameter, torch.nan)
-    module.float().to(memory_format=torch.channels_last)
-    normalizes = settings.get("do_normalize", True)
-    return Network(
-        module,
-        mean=tuple(settings.get("image_mean", _IMAGENET_MEAN)) if normalizes else (0, 0, 0),
-        std=tuple(settings.get("image_std", _IMAGENET_STD)) if normalizes else (1, 1, 1),
-        memory_format=torch.channels_last,
-    )
+def _load_hugging_face(name: str, _files: tuple[Any, ...]) -> Network:
+    module = load_pretrained(name)
+    inputs = measure_processor(name, module.config)
+    config = module.config.to_json_string()
+    return Network(module, **inputs, memory_format=torch.channels_last, config=config)
 
 
 def _tensors(module: torch.nn.Module) -> Iterator[torch.Tensor]:
     return itertools.chain(module.parameters(), module.buffers())
 
 
-def outline(network: Network) -> list[Any]:
-    """List what the network's results depend on: its layers, their settings and their weights."""
-    layers = [
-        (
-            name,
-            type(layer).__qualname__,
-            getattr(layer.forward, "__func__", None),
-            {k: v for k, v in vars(layer).items() if k != "training" and isinstance(v, _SETTINGS)},
-            [_as_bytes(v) for v in vars(layer).values() if isinstance(v, torch.Tensor)],
-        )
-        for name, layer in network.module.named_modules()
-    ]
-    return [network.mean, network.std, layers, list(map(_as_bytes, _tensors(network.module)))]
+class _LibraryPickler(pickle.Pickler):
+    """Writes all of a module's state, with a digest for each tensor, and refuses a user's code."""
 
-
-def _as_bytes(tensor: torch.Tensor) -> tuple[str, Any]:
-    flat = tensor.detach().cpu().reshape(-1).contiguous()
-    return repr((tensor.shape, tensor.dtype)), flat.view(torch.uint8).numpy()
+    def persistent_id(self, value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            flat = value.detach().cpu().reshape(-1).contiguous()
+            return fingerprint([repr((value.shape, value.dtype)), flat.view(torch.uint8).numpy()])
+        is_code = isinstance(value, type | FunctionType)
+        if is_code and value.__module__.partition(".")[0] not in _LIBRARIES:
+            raise pickle.PicklingError(f"{value} may be edited")
+        return None
 
 
 class _LayerReachedError(Exception):
@@ -148,18 +146,20 @@ class LayerReader:
             known = [*network.aliases, *filter(None, layers)]
             nearest = difflib.get_close_matches(str(name), known, n=10, cutoff=0)
             raise ValueError(f"The model has no layer {layer!r}. The nearest are {nearest}.")
-        layers[name].register_forward_hook(_stop)
+        if name:
+            layers[name].register_forward_hook(_stop)
 
     @torch.inference_mode()
     def __call__(self, inputs: Any, pool: tuple[int, int] | None) -> Any:
         """Map an array (n, channels, height, width) to the layer's values (n, n_features)."""
         batch = torch.from_numpy(inputs).to(self.device, self._dtype)
         try:
-            self._module(batch.contiguous(memory_format=self._format))
+            output = run_on_images(self._module, batch.contiguous(memory_format=self._format))
         except _LayerReachedError as reached:
             (output,) = reached.args
         else:
-            raise ValueError(f"Layer {self._layer!r} never runs. Name one of the layers in it.")
+            if self._layer:
+                raise ValueError(f"Layer {self._layer!r} never runs. Name one of the layers in it.")
         while not isinstance(output, torch.Tensor):
             output = next(iter(output.values() if isinstance(output, Mapping) else output))
         if pool is not None and output.ndim == 4:

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -43,6 +45,28 @@ def test_the_cache_follows_weights_and_settings(module, textures, tmp_path, on_d
     assert_allclose(describe.transform(textures), cnn_features(textures, module, "0"))
 
 
+class Gain(torch.nn.Module):
+    helper = staticmethod(lambda values: values)
+
+    def forward(self, values):
+        return self.helper(values)
+
+
+@pytest.mark.parametrize("as_hook", [False, True])
+def test_a_module_with_a_users_code_is_run_afresh(textures, monkeypatch, as_hook):
+    module = torch.nn.Sequential(torch.nn.Identity() if as_hook else Gain())
+    if as_hook:
+        module[0].register_forward_hook(lambda layer, inputs, output: Gain.helper(output))
+    before = CNNFeatureTransformer(module).transform(textures)
+    monkeypatch.setattr(Gain, "helper", staticmethod(lambda values: 2 * values))
+    assert_allclose(CNNFeatureTransformer(module).transform(textures), 2 * before, rtol=1e-5)
+
+
+def test_a_module_of_torchs_own_layers_is_run_once(module, textures):
+    first, second = (CNNFeatureTransformer(module).transform(textures[:, None]) for _ in range(2))
+    assert first[0] is second[0]
+
+
 def test_threads_give_the_same_values(module, textures):
     found = CNNFeatureTransformer(module, size=None, n_jobs=2).fit_transform(textures[:, None])
     assert_allclose(np.vstack(found), cnn_features(textures, module), atol=1e-5)
@@ -82,6 +106,60 @@ def test_a_layer_that_the_files_lack_never_gives_random_values(transformers, tex
     assert cnn_features(textures, tmp_path).shape == (4, 8)
     with pytest.raises(ValueError, match="no weights for it"):
         cnn_features(textures, tmp_path, "pooler")
+
+
+SQUARE = {"height": 32, "width": 32}
+TOWER = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+PATCHES = {**TOWER, "image_size": 32, "patch_size": 8, "initializer_range": 0.5}
+TWO_TOWERS = {"vision_config": PATCHES, "text_config": {**TOWER, "vocab_size": 8}}
+EFFICIENT = {"width_coefficient": 0.1, "depth_coefficient": 0.1, "hidden_dim": 128}
+MOBILE = {"hidden_sizes": [8, 8, 8], "neck_hidden_sizes": [8] * 7, "num_attention_heads": 1}
+# A model's settings, its processor's type and settings, and the layer to compare.
+KINDS = {
+    "mobilevit": (MOBILE, "MobileViT", {"size": 32, "crop_size": SQUARE}, "conv_stem"),
+    "efficientnet": (
+        EFFICIENT,
+        "EfficientNet",
+        {"size": SQUARE, "rescale_offset": True, "rescale_factor": 2 / 255},
+        "embeddings",
+    ),
+    "vit_mae": (PATCHES, "ViT", {"size": SQUARE}, None),
+    "clip": (TWO_TOWERS, "CLIP", {"size": 32, "crop_size": SQUARE}, None),
+    "siglip": (TWO_TOWERS, "Siglip", {"size": SQUARE}, None),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_model_gets_what_its_own_processor_gives(transformers, textures, tmp_path, kind):
+    config, processor_type, settings, layer = KINDS[kind]
+    torch.manual_seed(0)
+    model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **config))
+    model.eval().save_pretrained(tmp_path)
+    settings = {"image_processor_type": f"{processor_type}ImageProcessor", **settings}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(settings))
+    images = textures[:, :32, :32]
+    colour = list(np.repeat(images[..., None], 3, axis=3))
+    processor = transformers.AutoImageProcessor.from_pretrained(tmp_path)
+    pixels = processor(colour, return_tensors="pt").pixel_values
+    with torch.inference_mode():
+        if layer:
+            expected = model.get_submodule(layer)(pixels)
+        elif kind == "vit_mae":
+            model.config.mask_ratio = 0.0
+            outputs = model(pixels)
+            tokens, order = outputs.last_hidden_state, outputs.ids_restore[..., None]
+            expected = torch.cat([tokens[:, :1], tokens[:, 1:].take_along_dim(order, 1)], 1)
+        else:
+            expected = model.get_image_features(pixels).pooler_output
+
+    describe = CNNFeatureTransformer(tmp_path, layer, pool=None)
+    doubled = images.repeat(2, axis=1).repeat(2, axis=2)  # The default size is the processor's.
+    expected = expected.flatten(1).numpy()
+    assert_allclose(describe.transform(doubled), expected, atol=1e-3 * np.abs(expected).max())
+    assert describe.transform(images[:, None])[0] is describe.transform(images[:, None])[0]
+    state = torch.random.get_rng_state()
+    assert np.isfinite(cnn_features(images, tmp_path)).all()
+    assert torch.equal(torch.random.get_rng_state(), state)
 
 
 def test_a_device_that_cannot_be_used_is_named():
