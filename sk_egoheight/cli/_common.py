@@ -18,6 +18,13 @@ from sk_egoheight.cli._outputs import REPORT_FILE, overwrite_option
 seed_option = click.option("--seed", type=int, default=0, help="Makes the run repeatable.")
 report_option = click.option("--report", type=REPORT_FILE, help="Write an HTML page here.")
 device_option = click.option("--device", default="auto", help="cpu or cuda, for the networks.")
+trust_option = click.option(
+    "--trust",
+    "trusted",
+    metavar="MODULE.NAME",
+    multiple=True,
+    help="Let the model use this class or function of your own.",
+)
 
 _WORK_OPTIONS = [
     click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),

@@ -6,7 +6,7 @@ import click
 
 from sk_egoheight._utils.progress import above_bars
 from sk_egoheight._utils.text import number, printable, span
-from sk_egoheight.cli._common import device_option, report_option, work_command
+from sk_egoheight.cli._common import device_option, report_option, trust_option, work_command
 from sk_egoheight.cli._known import known_options
 from sk_egoheight.cli._outputs import TABLE_FILE, VIDEO_FILE, check_outputs, check_video_output
 from sk_egoheight.cli._printing import print_json
@@ -20,6 +20,7 @@ _IMU_DROPPED = "the IMU table does not match the picture, so it was not used"
 @work_command
 @click.argument("paths", metavar="INPUT...", nargs=-1, required=True)
 @click.option("--model", help="A file from `egoheight fit`. Without it, geometry alone is used.")
+@trust_option
 @click.option("--output", "-o", type=TABLE_FILE, help="Write one row a video to this table.")
 @report_option
 @click.option(
@@ -31,6 +32,7 @@ _IMU_DROPPED = "the IMU table does not match the picture, so it was not used"
 def predict(
     paths: tuple[str, ...],
     model: str | None,
+    trusted: tuple[str, ...],
     output: str | None,
     report: str | None,
     video: str | None,
@@ -62,7 +64,7 @@ def predict(
     if model:
         from sk_egoheight.inference._model_files import open_model
 
-        fitted, _ = open_model(model, "height", device=device, **work)
+        fitted, _ = open_model(model, "height", trusted, device=device, **work)
 
     answers, records = [], []
     stream = answer_heights(requests, fitted, **scale, **work)

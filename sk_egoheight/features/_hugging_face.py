@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from sk_egoheight._utils.extras import import_extra
+from sk_egoheight._utils.pretrained import load_image_processor
 
 _GEOMETRIC_STEPS = ("do_resize", "do_center_crop", "do_pad", "do_thumbnail", "do_align_long_axis")
 _USUAL_SIDE = 224
@@ -28,8 +29,7 @@ def measure_processor(name: str, config: Any) -> dict[str, Any]:
     Its settings do not tell: some processors ignore theirs, and others normalise twice. So it is
     run on every grey level, once. That is also much quicker than running it on every frame.
     """
-    auto = import_extra("transformers", "transformers").AutoImageProcessor
-    processor = auto.from_pretrained(name, trust_remote_code=False)
+    processor = load_image_processor(name)
     channels = getattr(config, "num_channels", 3)
 
     def process(grey: np.ndarray) -> np.ndarray:

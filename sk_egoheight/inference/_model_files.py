@@ -7,9 +7,11 @@ from sklearn.base import is_classifier
 from sk_egoheight.persistence._files import load_model
 
 
-def open_model(path: str, task: str, **params: Any) -> tuple[Any, dict[str, Any]]:
+def open_model(
+    path: str, task: str, trusted: Any = (), **params: Any
+) -> tuple[Any, dict[str, Any]]:
     """Load a model for "height" or "pose" with its notes, and set `params` on each of its steps."""
-    model, notes = load_model(path, return_notes=True)
+    model, notes = load_model(path, trusted=trusted, return_notes=True)
     if notes.get("task", task) != task or not hasattr(model, "predict"):
         raise ValueError(f"{path}: this is not a {task} model")
     check_regressor(model, path)

@@ -11,21 +11,24 @@ from safetensors.numpy import save
 
 import sk_egoheight
 from sk_egoheight._utils.atomic import atomic_path
-from sk_egoheight.persistence._tree import UnsavableError, decode, encode
+from sk_egoheight.persistence._decoding import Decoder
+from sk_egoheight.persistence._encoding import UnsavableError, encode
+from sk_egoheight.persistence._names import find_trusted
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def save_model(model: Any, path: str | os.PathLike[str], *, notes: Any = None) -> None:
     """Write an estimator or a pipeline to one file, atomically.
 
-    The file holds numbers, text and the public names of classes from sk_egoheight and
-    scikit-learn. Each `memory` parameter is stored as None.
+    The file holds numbers, text and the names of classes and functions, but no code.
+    Each `memory` parameter is stored as None.
 
     Parameters
     ----------
     model : estimator
-        What to save. Classes and functions of your own cannot be stored without code.
+        What to save. An estimator or a function of your own is stored by its name, and has to be
+        named as `trusted` in :func:`load_model`.
     path : path
         Where to write it. An existing file is replaced only once the new one is whole.
     notes : dict, optional
@@ -46,14 +49,14 @@ def save_model(model: Any, path: str | os.PathLike[str], *, notes: Any = None) -
     except UnsavableError as error:
         hint = ". Save its best_estimator_" if hasattr(model, "best_estimator_") else ""
         raise ValueError(
-            f"{path}: the model holds a {error}, which cannot be loaded without running code{hint}"
+            f"{path}: the model holds {error}, which cannot be loaded without running code{hint}"
         ) from error
     header = {
         "format": "sk_egoheight",
         "format_version": str(FORMAT_VERSION),
         "written_by": sk_egoheight.__version__,
         "tree": tree,
-        "checksum": _checksum(tree, arrays),
+        "checksum": _checksum(tree, arrays, FORMAT_VERSION),
     }
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         file.write(save(arrays, header))
@@ -61,13 +64,18 @@ def save_model(model: Any, path: str | os.PathLike[str], *, notes: Any = None) -
         os.fsync(file.fileno())
 
 
-def load_model(path: str | os.PathLike[str], *, return_notes: bool = False) -> Any:
+def load_model(
+    path: str | os.PathLike[str], *, trusted: Any = (), return_notes: bool = False
+) -> Any:
     """Read a file written by :func:`save_model`. No code from the file is run.
 
     Parameters
     ----------
     path : path
         The model file.
+    trusted : list of class, function or str, optional
+        Your own classes and functions that the model holds, or their full names, such as
+        ``"features.EdgeBalance"``. Their code is run on the file's values.
     return_notes : bool, default=False
         Also return the notes that were saved with it.
 
@@ -75,6 +83,12 @@ def load_model(path: str | os.PathLike[str], *, return_notes: bool = False) -> A
     -------
     estimator, or (estimator, dict)
         The model as it was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, needs code that is not trusted, or holds an estimator that answers
+        differently under the installed scikit-learn.
 
     Examples
     --------
@@ -99,18 +113,33 @@ def load_model(path: str | os.PathLike[str], *, return_notes: bool = False) -> A
                 f"it has format version {version}, and this release reads "
                 f"up to {FORMAT_VERSION}. Upgrade sk_egoheight"
             )
-        if header["checksum"] != _checksum(header["tree"], arrays):
+        if header["checksum"] != _checksum(header["tree"], arrays, version):
             raise ValueError("it is damaged")
-        model, notes = decode(json.loads(header["tree"]), arrays, version)
+        tree, own_names = _parse(header["tree"])
+        model, notes = Decoder(arrays, version, find_trusted(own_names, trusted)).decode(tree)
     except SafetensorError as error:
         raise ValueError(f"{path}: not a model file, or a truncated one") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, ImportError) as error:
         raise ValueError(f"{path}: cannot load the model: {error}") from error
     return (model, notes) if return_notes else model
 
 
-def _checksum(tree: str, arrays: dict[str, np.ndarray]) -> str:
+def _parse(text: str) -> tuple[Any, set[str]]:
+    """Return the tree, and the names in it of a user's own classes and functions."""
+    names = set()
+
+    def note(node: dict[str, Any]) -> dict[str, Any]:
+        if "needs_trust" in node:
+            names.add(node["needs_trust"])
+        return node
+
+    return json.loads(text, object_hook=note), names
+
+
+def _checksum(tree: str, arrays: dict[str, np.ndarray], version: int) -> str:
     digest = xxhash.xxh3_128(tree.encode())
     for key in sorted(arrays):
+        if version >= 3:
+            digest.update(f"{key} {arrays[key].dtype.name} {arrays[key].shape}".encode())
         digest.update(arrays[key].tobytes())
     return digest.hexdigest()

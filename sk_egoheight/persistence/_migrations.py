@@ -1,7 +1,10 @@
 """Bringing the state of an estimator from an earlier format up to the current one."""
 
+import math
 from collections.abc import Callable
 from typing import Any
+
+from sk_egoheight._utils.extras import import_extra
 
 State = dict[str, Any]
 
@@ -22,12 +25,13 @@ _FORMAT_1_APPEARANCE = {
     "span": "subspace",
     "reach": "novelty_threshold",
 }
+_FORMAT_2_PIXEL_RANGE = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 
 
 def migrate(class_name: str, state: State, version: int) -> State:
     """Return the state that a file of this format version means."""
     for last_version, name, step in _STEPS:
-        if version <= last_version and class_name == f"sk_egoheight.{name}":
+        if version <= last_version and class_name == name:
             state = step(state)
     return state
 
@@ -50,8 +54,37 @@ def _nest_the_lessons(state: State) -> State:
     return state | {"model_": model}
 
 
+def _keep_the_pixel_range(state: State) -> State:
+    """The next step was fitted on what the processor's settings said, not on what it does."""
+    unset = [name for name in ("mean", "std") if state[name] is None]
+    if state["model"] == "alexnet" or not unset:
+        return state
+    reader = import_extra("transformers", "transformers").ImageProcessingMixin
+    settings, _ = reader.get_image_processor_dict(state["model"])
+    if not settings.get("do_normalize", True):
+        settings = {"image_mean": (0, 0, 0), "image_std": (1, 1, 1)}
+    settings = _FORMAT_2_PIXEL_RANGE | settings
+    return state | {name: tuple(settings[f"image_{name}"]) for name in unset}
+
+
+def _list_the_classes(state: State) -> State:
+    """scikit-learn 1.6 derives them when asked, and later ones expect them to be there."""
+    if binarizer := state.get("_label_binarizer"):
+        state.setdefault("classes_", binarizer.classes_)
+    return state
+
+
+def _name_the_fill_type(state: State) -> State:
+    """scikit-learn 1.6 has one type for fitting and filling, and later ones have two."""
+    return {"_fill_dtype": state["_fit_dtype"]} | state if "_fit_dtype" in state else state
+
+
 # The last format that needs each step, the class, and the step.
-_STEPS: list[tuple[int, str, Callable[[State], State]]] = [
-    (1, "WalkGeometryTransformer", _name_the_columns),
-    (1, "GeometricHeightRegressor", _nest_the_lessons),
+_STEPS: list[tuple[float, str, Callable[[State], State]]] = [
+    (1, "sk_egoheight.WalkGeometryTransformer", _name_the_columns),
+    (1, "sk_egoheight.GeometricHeightRegressor", _nest_the_lessons),
+    (2, "sk_egoheight.CNNFeatureTransformer", _keep_the_pixel_range),
+    (math.inf, "sklearn.linear_model.RidgeClassifier", _list_the_classes),
+    (math.inf, "sklearn.linear_model.RidgeClassifierCV", _list_the_classes),
+    (math.inf, "sklearn.impute.SimpleImputer", _name_the_fill_type),
 ]

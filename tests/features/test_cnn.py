@@ -5,7 +5,9 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from sk_egoheight import CNNFeatureTransformer, cnn_features
+from sk_egoheight import CNNFeatureTransformer, cnn_features, load_model, save_model
+from sk_egoheight._utils.pretrained import load_image_processor
+from sk_egoheight.persistence import _files
 
 
 def imagenet_input(images):
@@ -139,7 +141,7 @@ def test_a_model_gets_what_its_own_processor_gives(transformers, textures, tmp_p
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(settings))
     images = textures[:, :32, :32]
     colour = list(np.repeat(images[..., None], 3, axis=3))
-    processor = transformers.AutoImageProcessor.from_pretrained(tmp_path)
+    processor = load_image_processor(tmp_path)
     pixels = processor(colour, return_tensors="pt").pixel_values
     with torch.inference_mode():
         if layer:
@@ -160,6 +162,14 @@ def test_a_model_gets_what_its_own_processor_gives(transformers, textures, tmp_p
     state = torch.random.get_rng_state()
     assert np.isfinite(cnn_features(images, tmp_path)).all()
     assert torch.equal(torch.random.get_rng_state(), state)
+
+
+def test_a_saved_model_keeps_the_range_on_which_it_was_fitted(transformers, tmp_path, monkeypatch):
+    (tmp_path / "preprocessor_config.json").write_text('{"image_std": [0.5, 0.5, 0.5]}')
+    monkeypatch.setattr(_files, "FORMAT_VERSION", 2)
+    save_model(CNNFeatureTransformer(tmp_path, size=(224, 224)), tmp_path / "m")
+    loaded = load_model(tmp_path / "m")
+    assert (loaded.mean, loaded.std) == ((0.485, 0.456, 0.406), (0.5, 0.5, 0.5))
 
 
 def test_a_device_that_cannot_be_used_is_named():

@@ -1,6 +1,8 @@
 import errno
 import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,12 +11,24 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from safetensors import safe_open
 from sklearn import config_context
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LassoCV, Ridge
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LassoCV, Ridge, TweedieRegressor
+from sklearn.model_selection import GridSearchCV, KFold, RepeatedKFold
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    KBinsDiscretizer,
+    SplineTransformer,
+    StandardScaler,
+)
+from sklearn.random_projection import SparseRandomProjection
 from sklearn.svm import SVR
 
 from sk_egoheight import FrameSampler, VideoRegressor, load_model, save_model
@@ -31,6 +45,7 @@ leaves = (
         hnp.array_shapes(min_dims=0, min_side=0),
     )
     | st.floats(width=32).map(np.float32)
+    | st.sampled_from([np.dtype("f4"), np.dtype(object), np.float32, float, slice(1, None), {3}])
 )
 trees = st.recursive(
     leaves,
@@ -59,8 +74,17 @@ def test_plain_values_come_back_exactly(tmp_path_factory, value):
         RandomForestRegressor(3, random_state=np.random.RandomState(0)),
         KNeighborsRegressor(2),
         LassoCV(cv=KFold(2)),
+        LassoCV(cv=RepeatedKFold(n_splits=2, n_repeats=1)),
+        make_pipeline(SimpleImputer(add_indicator=True), KBinsDiscretizer(2), Ridge()),
+        make_pipeline(SplineTransformer(), SparseRandomProjection(2), Ridge()),
+        make_pipeline(SelectKBest(f_regression, k=2), GaussianProcessRegressor(RBF() + 1)),
+        make_pipeline(make_column_transformer((StandardScaler(), slice(2))), TweedieRegressor()),
+        TransformedTargetRegressor(Ridge(), func=np.log1p, inverse_func=np.expm1),
+        HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=2),
+        MLPRegressor(hidden_layer_sizes=(2,), tol=1),
     ],
 )
+@pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_estimators_predict_the_same(tmp_path, inner):
     videos = list(np.random.default_rng(0).normal(size=(6, 4, 3)))
     model = VideoRegressor(inner).fit(videos, np.arange(6))
@@ -91,17 +115,24 @@ def test_a_search_points_to_its_best_estimator(tmp_path):
         save_model(search, tmp_path / "m")
 
 
-def test_code_cannot_be_saved(tmp_path):
+@pytest.mark.parametrize("function", [os.system, lambda X: X])
+def test_code_cannot_be_saved(tmp_path, function):
     with pytest.raises(ValueError, match="without running code"):
-        save_model(make_pipeline(FunctionTransformer(os.system)), tmp_path / "m")
+        save_model(make_pipeline(FunctionTransformer(function)), tmp_path / "m")
     assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
-    "name", ["subprocess.Popen", "sk_egoheight.save_model", "sklearn.datasets.fetch_openml"]
+    "name",
+    [
+        *("subprocess.Popen", "subprocess:Popen", "builtins.eval", "numpy.load"),
+        *("sk_egoheight.save_model", "sklearn.datasets.fetch_openml"),
+        "sklearn.metrics.pairwise.Parallel",
+    ],
 )
-def test_a_file_that_names_anything_else_is_refused(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(_files, "encode", lambda *_: {"class": name, "state": None, "routing": {}})
+@pytest.mark.parametrize("kind", ["class", "name"])
+def test_a_file_that_names_anything_else_is_refused(tmp_path, monkeypatch, name, kind):
+    monkeypatch.setattr(_files, "encode", lambda *_: {kind: name, "state": None, "routing": {}})
     save_model(Ridge(), tmp_path / "m")
     with pytest.raises(ValueError, match="may not hold"):
         load_model(tmp_path / "m")
@@ -112,13 +143,15 @@ def test_a_file_that_names_anything_else_is_refused(tmp_path, monkeypatch, name)
     [
         (lambda data: data[:-4], "truncated"),
         (lambda data: data[:-1] + b"\x55", "damaged"),
-        (lambda data: data.replace(b'"format_version":"2"', b'"format_version":"9"'), "Upgrade"),
+        (lambda data: data.replace(b'"format_version":"3"', b'"format_version":"9"'), "Upgrade"),
+        (lambda data: data.replace(b'"F64"', b'"I64"'), "damaged"),
+        (lambda data: data.replace(b'"shape":[2,3]', b'"shape":[3,2]'), "damaged"),
         (lambda data: pickle.dumps(Ridge()), "not a model file"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, change, cause):
     path = tmp_path / "hall.model"
-    save_model(Ridge().fit([[0], [1]], [0, 1]), path)
+    save_model(Ridge().fit(np.eye(3), np.eye(3, 2)), path)
     path.write_bytes(change(path.read_bytes()))
     with pytest.raises(ValueError, match=f"hall.model: .*{cause}"):
         load_model(path)
@@ -134,3 +167,10 @@ def test_a_full_disk_keeps_the_old_file(tmp_path, monkeypatch):
         save_model(Ridge(alpha=2), tmp_path / "m")
     assert [path.name for path in tmp_path.iterdir()] == ["m"]
     assert load_model(tmp_path / "m").alpha == 1
+
+
+def test_loading_imports_neither_torch_nor_skops(tmp_path):
+    save_model(make_pipeline(FrameSampler(), Ridge().fit([[0], [1]], [0, 1])), tmp_path / "m")
+    script = "import sys, sk_egoheight as sk; sk.load_model(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path / "m"], text=True)
+    assert not {"torch", "skops"} & set(loaded.split())

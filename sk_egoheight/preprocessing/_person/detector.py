@@ -7,6 +7,7 @@ import numpy as np
 
 from sk_egoheight._core.fingerprint import file_signatures
 from sk_egoheight._utils.extras import import_extra
+from sk_egoheight._utils.pretrained import load_image_processor
 from sk_egoheight.preprocessing._person.silhouette import Box
 
 _LEAST_SCORE = 0.7
@@ -31,7 +32,10 @@ def _load(name: str, _files: tuple[Any, ...]) -> tuple[Any, Any, list[int]]:
     config, options = transformers.AutoConfig.from_pretrained(name), {}
     # DETR names a backbone from timm, which would bring torchvision with it.
     backbone = getattr(config, "backbone_config", None)
-    if getattr(backbone, "backbone", None) == "resnet50" and not config.dilation:
+    if (
+        getattr(backbone, "backbone", None) == "resnet50"
+        and getattr(backbone, "output_stride", None) is None
+    ):
         config.backbone_config = transformers.ResNetConfig(out_indices=list(_STAGES))
         options = {"key_mapping": _native_resnet_names()}
     model, report = transformers.AutoModelForObjectDetection.from_pretrained(
@@ -42,7 +46,7 @@ def _load(name: str, _files: tuple[Any, ...]) -> tuple[Any, Any, list[int]]:
     people = [label for label, kind in model.config.id2label.items() if kind.lower() == "person"]
     if not people:
         raise ValueError(f"{name}: this detector has no class named 'person'")
-    return transformers.AutoImageProcessor.from_pretrained(name), model.eval(), people
+    return load_image_processor(name), model.eval(), people
 
 
 def detect_subject(image: np.ndarray, detector: str) -> Box | None:
