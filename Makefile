@@ -1,9 +1,11 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+OLDEST := .venv/oldest
+PIP := -m pip install --quiet --constraint constraints.txt
 # One thread a process, since the tests themselves run in parallel.
-PYTEST := OMP_NUM_THREADS=1 MPLBACKEND=Agg $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+TESTING := OMP_NUM_THREADS=1 MPLBACKEND=Agg
+PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 .PHONY: demo test test-oldest test-install lint docs bench
 
@@ -11,12 +13,11 @@ demo: .venv/has-package
 	$(BIN)/egoheight demo
 
 test: .venv/has-test
-	$(PYTEST)
+	$(TESTING) $(BIN)/python $(PYTEST)
 
-# The same tests on OpenCV 4 and the oldest scikit-learn that pyproject.toml allows.
-test-oldest: .venv/has-test
-	$(PIP) --upgrade --no-deps --target .venv/oldest 'opencv-python-headless<5' 'scikit-learn==1.6.*'
-	PYTHONPATH=$(CURDIR)/.venv/oldest $(PYTEST)
+# The same tests on the lower bounds in pyproject.toml. Two versions of numba cannot share a cache.
+test-oldest: $(OLDEST)/has-test
+	$(TESTING) NUMBA_CACHE_DIR=$(CURDIR)/$(OLDEST)/kernels $(OLDEST)/bin/python $(PYTEST)
 
 test-install:
 	PYTHON=$(PYTHON) bash .ci/check-installs
@@ -34,9 +35,15 @@ bench: .venv/has-bench
 
 .venv/has-package: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) --editable .
+	$(BIN)/python $(PIP) --editable .
 	touch $@
 
 .venv/has-%: .venv/has-package
-	$(PIP) --editable '.[$*]'
+	$(BIN)/python $(PIP) --editable '.[$*]'
+	touch $@
+
+$(OLDEST)/has-test: pyproject.toml constraints.txt .ci/lower-bounds.py
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(PYTHON) .ci/lower-bounds.py > $(OLDEST)/pins.txt
+	$(OLDEST)/bin/python $(PIP) --no-compile --constraint $(OLDEST)/pins.txt --editable '.[test]'
 	touch $@
