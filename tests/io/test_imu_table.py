@@ -5,10 +5,9 @@ import pandas as pd
 import pytest
 from scipy.constants import g
 
-from sk_egoheight import Video
+from sk_egoheight import Video, load_model, save_model
 from sk_egoheight._core.fingerprint import fingerprint
 from sk_egoheight.io._telemetry.imu_table import read_imu_table
-from sk_egoheight.persistence._tree import decode, encode
 
 T = np.arange(400) / 100
 FORCE = np.column_stack([0.3 * np.sin(5 * T), g + np.sin(11 * T), 0.5 + 0 * T])
@@ -79,9 +78,10 @@ def test_a_bad_table_is_named_with_its_cause(frame, cause, tmp_path):
 
 
 def test_a_video_keeps_its_table_and_is_keyed_by_it(tmp_path):
-    frames, arrays = np.zeros((2, 4, 4), np.uint8), {}
+    frames = np.zeros((2, 4, 4), np.uint8)
     video = Video(frames, imu=table())
-    stored = decode(encode(video, arrays), arrays, 2)
+    save_model(video, tmp_path / "video")
+    stored = load_model(tmp_path / "video")
     for copy in Video(video), pickle.loads(pickle.dumps(video)), stored:
         assert fingerprint(copy) == fingerprint(video)
     others = Video(frames), Video(frames, imu=table(force=-FORCE))
