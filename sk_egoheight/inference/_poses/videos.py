@@ -12,6 +12,7 @@ from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight._core.rows import ragged
 from sk_egoheight.inference._answer import INPUT_FAULTS, Outcome
 from sk_egoheight.inference._poses.estimates import PoseEstimates, estimate_poses
+from sk_egoheight.inference._poses.novelty import check_familiar
 from sk_egoheight.io._video.probe import check_video, probe_video
 from sk_egoheight.io._video.source import Frame, Video
 from sk_egoheight.pose._skeleton import ANGLE_NAMES
@@ -103,7 +104,9 @@ def _predict_video(video: Video, model: Any, notes: dict[str, Any], smooth: bool
     try:
         video = check_video(video)
         times = probe_video(video).times
-        found = estimate_poses(model, ragged(Frame(video, index) for index in range(len(times))))
+        frames = ragged(Frame(video, index) for index in range(len(times)))
+        found = estimate_poses(model, frames)
+        check_familiar(model, notes, frames, found)
     except INPUT_FAULTS as fault:
         return VideoPoses.failed(fault, video=video)
     result = VideoPoses(video, times, found, Targets.of(model, notes, found.mean.shape[1]))

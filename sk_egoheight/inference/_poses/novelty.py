@@ -1,0 +1,93 @@
+"""Refusing footage that a model trained on one camera's images cannot answer for.
+
+The scene behind the person tells the camera, whoever is in front of it and whatever they do. A
+model that holds no scenes is judged by its features, which also change with person and activity.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import pairwise_distances_argmin_min
+from sklearn.utils import Bunch
+
+from sk_egoheight._core.models import steps_of, transform_through
+from sk_egoheight.features._bag_of_words import BagOfVisualWords
+from sk_egoheight.features._edge_maps import EdgeMapTransformer
+from sk_egoheight.gaussian_process._regressor import GaussianProcessPoseRegressor
+from sk_egoheight.inference._poses.estimates import PoseEstimates, cropper_of
+from sk_egoheight.inference._poses.scene import is_plain, scene_of, similarity
+from sk_egoheight.io._video.errors import UnsupportedFootageError
+
+# Real cameras set up again in one place score 0.55 or more, and other views 0.26 or less.
+_SAME_VIEW = 0.4
+_SAME_SCENE = 0.9  # Not worth storing twice.
+# How far a new person's frames lie from the nearest training row, at most: as a share of the
+# usual distance between two training rows, and of that from one half of them to the other.
+# Word counts tell clothes apart, so their halves lie further apart than a new person does.
+_REACH = {EdgeMapTransformer: (0.7, 1.1), BagOfVisualWords: (0.45, 0.8)}
+_N_FRAMES = 128  # Enough for a median.
+
+
+def training_scenes(model: Any, data: Bunch) -> list[np.ndarray]:
+    """Return the different scenes in `data`, or none if `model` needs no fixed camera."""
+    cropper = cropper_of(model)
+    if cropper is None or cropper.detector or cropper.has_boxes_:
+        return []
+    boxes = cropper.locate(data.frames)
+    found = np.flatnonzero(np.isfinite(boxes).all(axis=1))
+    scenes: list[np.ndarray] = []
+    for _, rows in pd.Series(found).groupby(data.sequences[found], sort=False):
+        scene = scene_of(data.frames[rows], boxes[rows])
+        if all(similarity(scene, known) < _SAME_SCENE for known in scenes):
+            scenes.append(scene)
+    return scenes
+
+
+def check_familiar(
+    model: Any, notes: dict[str, Any], frames: np.ndarray, found: PoseEstimates
+) -> None:
+    """Refuse the `frames` of one video if they are unlike those that `model` was trained on."""
+    if not found.answered.any():
+        return
+    frames, boxes = frames[found.answered], found.boxes[found.answered]
+    cause = None
+    if scenes := notes.get("scenes"):
+        scene = scene_of(frames, boxes)
+        if max(similarity(scene, known) for known in scenes) >= _SAME_VIEW:
+            return
+        if not (is_plain(scene) and any(map(is_plain, scenes))):
+            cause = "the scene behind the person is not that of the training videos"
+    if cause is None and novelty_score(model, frames) > 1:
+        cause = "the person's images are unlike those of the training videos"
+    if cause:
+        raise UnsupportedFootageError(
+            f"{frames[0].video.name}: {cause}, and this model holds only for the camera position "
+            "that it was trained on. Leave out --model, or fit a model for this camera"
+        )
+
+
+def novelty_score(model: Any, frames: np.ndarray) -> float:
+    """Return how far `frames` lie from the training rows, where 1 is the most for a new person.
+
+    It is NaN for a model that is not a Gaussian process on edge maps or visual words.
+    """
+    *transformers, last = steps_of(model)
+    reach = _REACH.get(type(transformers[-1])) if transformers else None
+    if reach is None or not isinstance(last, GaussianProcessPoseRegressor):
+        return np.nan
+    # These are the training rows, or a sample of them, in the order that they were recorded.
+    points = last._state["posterior"]["points"]
+    first, second = np.array_split(points, 2)
+    between_halves = np.median([*_nearest(_few(first), second), *_nearest(_few(second), first)])
+    spread = np.sqrt(2 * points.var(axis=0).sum())
+    distances = _nearest(np.asarray(transform_through(transformers, _few(frames))), points)
+    return float(np.median(distances) / max(reach[0] * spread, reach[1] * between_halves))
+
+
+def _few(rows: np.ndarray) -> np.ndarray:
+    return rows[:: -(-len(rows) // _N_FRAMES)]
+
+
+def _nearest(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return pairwise_distances_argmin_min(rows, points)[1]
