@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
+from sk_egoheight._utils.blas import serial_scipy_blas
 from sk_egoheight._utils.progress import track
 from sk_egoheight.gaussian_process._kernel import (
     LINEAR_RANK,
@@ -65,6 +66,7 @@ class ExactFit:
             log_dets[columns] = log_determinant(lower)
         return self._state(kernels, weights, weights.sum(axis=0) * kernels[:, 2], log_dets)
 
+    @serial_scipy_blas()
     def learn(self, tasks: list[np.ndarray]) -> dict[str, Any]:
         """Return the fitted state for the most likely kernel of each task's columns."""
         X, targets, distances = self._X, self._targets, self._pairs.distances
@@ -122,6 +124,7 @@ class ExactPosterior(Posterior):
         parts = (root.T[rows, rows[0] :] for rows in members)
         return root, [cholesky(part @ part.T, 0.0) for part in parts]
 
+    @serial_scipy_blas()
     def held_out(
         self, X: np.ndarray, targets: np.ndarray, groups: np.ndarray, guide: Hyperparameters
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

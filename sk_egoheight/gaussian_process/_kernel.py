@@ -1,14 +1,19 @@
 """The covariance function (RBF + constant + linear + noise) and its likelihood."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 from sklearn.utils.extmath import randomized_svd
 
+from sk_egoheight._utils.blas import serial_scipy_blas
+
 # A linear term of more directions than this is too dear to handle as a low-rank update.
 LINEAR_RANK = 128
+# Multiplications, about 30 ms: on a busy machine a second thread can take that long to start.
+_WORTH_THREADS = 1e9
 
 
 class Hyperparameters(NamedTuple):
@@ -68,6 +73,7 @@ class Pairs(NamedTuple):
     distances: np.ndarray
     products: np.ndarray
 
+    @serial_scipy_blas()
     def covariance(self, kernel: Hyperparameters) -> np.ndarray:
         """Return the kernel's value for every pair, without the noise."""
         matrix = rbf(self.distances, kernel.length_scale)
@@ -98,6 +104,7 @@ def rbf_rounding(distances: np.ndarray, length_scale: float) -> float:
     return 1e-13 * float(np.median(distances[::stride, ::stride])) / length_scale**2
 
 
+@serial_scipy_blas()
 def cholesky(matrix: np.ndarray, diagonal: float | np.ndarray) -> np.ndarray:
     """Overwrite a symmetric matrix with the lower factor of itself plus `diagonal`."""
     matrix[np.diag_indices_from(matrix)] += diagonal
@@ -110,6 +117,7 @@ def cholesky(matrix: np.ndarray, diagonal: float | np.ndarray) -> np.ndarray:
     return lower
 
 
+@serial_scipy_blas()
 def solve(lower: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Apply the inverse of a matrix, given its lower Cholesky factor."""
     return lapack.dpotrs(lower, columns, lower=True)[0]
@@ -117,7 +125,8 @@ def solve(lower: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 def whiten(lower: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Overwrite each row with its solution by a lower Cholesky factor."""
-    return blas.dtrsm(1.0, lower, rows.T, lower=True, overwrite_b=True).T
+    with nullcontext() if lower.size * len(rows) > _WORTH_THREADS else serial_scipy_blas():
+        return blas.dtrsm(1.0, lower, rows.T, lower=True, overwrite_b=True).T
 
 
 def log_determinant(lower: np.ndarray) -> float:
@@ -125,6 +134,7 @@ def log_determinant(lower: np.ndarray) -> float:
     return 2 * float(np.log(lower.diagonal()).sum())
 
 
+@serial_scipy_blas()
 def linear_basis(X: np.ndarray, rank: int) -> np.ndarray:
     """Return orthonormal columns that span the rows of `X`, or their `rank` main directions."""
     if X.shape[1] <= rank:

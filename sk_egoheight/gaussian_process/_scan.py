@@ -15,6 +15,7 @@ from scipy.interpolate import NdBSpline, make_interp_spline
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
+from sk_egoheight._utils.blas import serial_scipy_blas
 from sk_egoheight._utils.jit import kernel
 from sk_egoheight.gaussian_process._kernel import Hyperparameters, profile_likelihood
 
@@ -78,6 +79,7 @@ def _eliminate(
     return log_det
 
 
+@serial_scipy_blas()
 def shifted_moments(matrix: np.ndarray, columns: np.ndarray, n_features: int) -> Moments:
     """Return the moments of `columns` under a symmetric `matrix`, which is overwritten."""
     size = len(matrix)

@@ -5,6 +5,8 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import lapack
+from threadpoolctl import ThreadpoolController
 
 from sk_egoheight import GaussianProcessPoseRegressor
 from sk_egoheight.gaussian_process._memory import CACHE_SHARE, plan
@@ -106,3 +108,26 @@ def test_prediction_is_batched():
     assert_allclose(np.array(model.predict(X, True))[:, -5:], model.predict(X[-5:], True))
     with pytest.raises(ValueError, match="fewer rows"):
         model.sample_y(X)
+
+
+@pytest.mark.parametrize("n_inducing", [None, 20])
+def test_factorisations_take_one_thread_and_give_the_rest_back(n_inducing, monkeypatch):
+    pools = ThreadpoolController().select(user_api="blas")
+    seen = set()
+
+    def watched(routine):
+        def call(*args, **options):
+            seen.update(pool.num_threads for pool in pools.lib_controllers)
+            return routine(*args, **options)
+
+        return call
+
+    for name in ("dpotrf", "dsytrd", "dtrtri", "dpotri"):
+        monkeypatch.setattr(lapack, name, watched(getattr(lapack, name)))
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    with pools.limit(limits=2):
+        before = pools.info()
+        model = GaussianProcessPoseRegressor(n_inducing=n_inducing)
+        model.fit(X, np.sin(X), np.arange(40) % 2).predict(X, return_std=True)
+        assert pools.info() == before
+    assert seen == {1}
