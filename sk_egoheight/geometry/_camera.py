@@ -98,7 +98,10 @@ def unit(vectors: Floats) -> Floats:
 
 
 def nearest_rotation(matrices: Floats) -> Floats:
-    """Project 3 x 3 matrices onto the rotations, as in Kabsch's algorithm."""
+    """Project 3 x 3 matrices onto the rotations, as in Kabsch's algorithm.
+
+    `Rotation.align_vectors` takes no stacks, and warns whenever few tracks are left.
+    """
     left, _, right = np.linalg.svd(matrices)
     left[..., 2] *= np.linalg.det(left @ right)[..., None]
     return left @ right

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
@@ -212,9 +213,8 @@ class GeometricHeightRegressor(RegressorMixin, BaseEstimator):
     def _calibrate(self, rows: _Rows, log_heights: Floats, people: Integers) -> float:
         """Return the factor on the half-widths that would have held 90 % of the held-out walks."""
         folds, scores = people % _FOLDS, []
-        for fold in np.unique(folds) if folds.max() > 0 else ():
-            held = folds == fold
-            model = self._learn(rows.take(~held), log_heights[~held], people[~held])
+        for kept, held in LeaveOneGroupOut().split(folds, groups=folds) if folds.any() else ():
+            model = self._learn(rows.take(kept), log_heights[kept], people[kept])
             found, _, reasons = self._apply(rows.take(held), model)
             residuals, reaches = log_heights[held] - found[:, 0], found[:, 1:] - found[:, :1]
             reach = np.where(residuals < 0, -reaches[:, 0], reaches[:, 1])

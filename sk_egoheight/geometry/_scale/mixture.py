@@ -9,17 +9,19 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import ndtr
 
+from sk_egoheight._utils.quantiles import COVERAGE
 from sk_egoheight.geometry._camera import Floats
 
 HEIGHT = np.array([1.0, 0.0, 0.0])
 TRAVEL = np.array([1.0, 1.0, 0.0])
 STATURE = np.array([0.0, 0.0, 1.0])
 _OUTLIER_DENSITY = 0.5  # A cue that measured the wrong thing lands within a factor of 7 or so.
-_TAILS = np.array([[0.05], [0.95]])
+_TAILS = (1 - COVERAGE) / 2, (1 + COVERAGE) / 2
 _NEGLIGIBLE = 1e-4  # of the largest component's probability
-_GRID, _REFINEMENTS = 16, 4
+_PRECISION = 1e-7  # of a logarithm
 
 
 @dataclass(frozen=True)
@@ -95,12 +97,11 @@ class GaussianMixture:
         live = self.probabilities > _NEGLIGIBLE * self.probabilities.max()
         shares, means = self.probabilities[live], self.means[live] @ row
         deviations = np.sqrt(self.covariances[live] @ row @ row + noise**2 + 1e-12)
-        lows = np.full(2, (means - 3 * deviations).min())
-        width = (means + 3 * deviations).max() - lows[0]
-        for _ in range(_REFINEMENTS):  # A root finder takes longer, over thousands of rows.
-            width /= _GRID
-            grid = lows[:, None] + width * np.arange(1, _GRID + 1)
-            below = ndtr((grid[..., None] - means) / deviations) @ shares / shares.sum()
-            lows = lows + width * (below < _TAILS).sum(1)
+        ends = (means - 3 * deviations).min(), (means + 3 * deviations).max()
+
+        def excess(value: float, share: float) -> float:
+            return ndtr((value - means) / deviations) @ shares / shares.sum() - share
+
+        low, high = (brentq(excess, *ends, args=(tail,), xtol=_PRECISION) for tail in _TAILS)
         mean = self.mean(row)
-        return np.array([mean, min(lows[0], mean), max(lows[1] + width, mean)])
+        return np.array([mean, min(low, mean), max(high, mean)])
