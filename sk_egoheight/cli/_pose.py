@@ -49,7 +49,7 @@ _DATA_OPTIONS = [
     click.option("--step", type=click.IntRange(min=1), default=1, help="Use every Nth frame."),
     click.option("--target", "targets", multiple=True, help="Keep this angle or point; repeat."),
     click.option("--joint", "joints", multiple=True, metavar="JOINT=NAME", help="Name a joint."),
-    click.option("--angles/--positions", "angular", default=None, help="What a table holds."),
+    click.option("--angles/--positions", "angular", default=None, help="What to learn."),
     click.option("--crop/--no-crop", default=True, help="Off if the frames are already windows."),
     click.option("--detector", metavar="MODEL", help="Find the person with this object detector."),
 ]

@@ -53,7 +53,7 @@ def load_poses(
         of recordings, with columns ``video`` and ``motion``, and optionally ``person``,
         ``action``, ``fps``, ``offset`` and ``rate``.
     motion : path-like, optional
-        A BVH, AMC, C3D or TRC file, or a table of poses (see :func:`read_motion`).
+        A BVH, AMC, C3D, TRC or MOT file, or a table of poses (see :func:`read_motion`).
     fps : float, optional
         The frame rate of a folder or an array.
     offset : float, optional
@@ -69,7 +69,8 @@ def load_poses(
     joints : dict, optional
         Names of unrecognised joints, as in :func:`read_bvh`.
     angular : bool, optional
-        Whether a table of poses holds angles, if its headers do not say.
+        True turns joint centres into the 30 angles. It also says what a table of poses holds,
+        if its headers do not.
     center : bool, default=True
         Give points relative to the middle of the hip joints, or else to their own mean.
         A cropped image shows the pose, but not where the person stands.

@@ -5,27 +5,24 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sk_egoheight.pose._rotations import unit
+from sk_egoheight.pose._joint_names import sided_spellings
+from sk_egoheight.pose._rotations import dot, unit
 from sk_egoheight.pose._skeleton import JOINT_NAMES
 
 # Best first: a computed centre, Plug-in Gait's bone end, Theia's segment, then a keypoint.
 _WORDS = {
-    "shoulder": ("sjc", "shoulderjc", "hup", "uarm4x4", "shoulder"),
-    "elbow": ("ejc", "elbowjc", "huo", "larm4x4", "elbow"),
-    "wrist": ("wjc", "wristjc", "rao", "hand4x4", "wrist"),
-    "hip": ("hjc", "hipjc", "fep", "thigh4x4", "hip"),
-    "knee": ("kjc", "kneejc", "feo", "shank4x4", "knee"),
-    "ankle": ("ajc", "anklejc", "tio", "foot4x4", "ankle"),
+    "shoulder": "sjc shoulderjc hup uarm4x4 shoulder",
+    "elbow": "ejc elbowjc huo larm4x4 elbow",
+    "wrist": "wjc wristjc rao hand4x4 wrist",
+    "hip": "hjc hipjc fep thigh4x4 hip",
+    "knee": "kjc kneejc feo shank4x4 knee",
+    "ankle": "ajc anklejc tio foot4x4 ankle",
 }
 _SPELLINGS = {
     "neck": ["neck", "neck4x4"],
     "head_top": ["headtop", "tophead", "head"],
     **{
-        f"{side}_{joint}": [
-            spelling
-            for word in words
-            for spelling in (side + word, side[0] + word, word + side, word + side[0])
-        ]
+        f"{side}_{joint}": sided_spellings(side, words)
         for side in ("left", "right")
         for joint, words in _WORDS.items()
     },
@@ -75,7 +72,7 @@ def find_centres(
             f"{names[found['left_hip']]} and {names[found['right_hip']]} are too far apart for "
             "joint centres, and skin markers give no angles. Export the joint centres"
         )
-    bends = (np.cross(unit(thighs), unit(shanks)) * unit(across)[:, None]).sum(axis=-1)
+    bends = dot(np.cross(unit(thighs), unit(shanks)), unit(across)[:, None])
     if np.nan_to_num(bends).mean() < _BACKWARD_KNEES:
         raise ValueError(
             "its knees bend backwards: its axes are left-handed, or left and right are swapped"
@@ -108,10 +105,11 @@ def has_rigid_thighs(joints: np.ndarray) -> bool:
     return _median(np.abs(lengths - usual)) < _THIGH_SCATTER * usual
 
 
-def find_up(joints: np.ndarray) -> str:
+def _find_up(joints: np.ndarray) -> str:
     """Name the axis that is vertical for joints (n, 15, 3): that along which the person stands.
 
     If the feet are far from its zero and the body rests on that of y or z, the person is lying.
+    Unlike a skeleton, points have no rest pose to go by, and may be on a camera's axes.
     """
     upward = np.nansum(joints[:, _HIPS] - joints[:, _ANKLES], axis=(0, 1)) / 2
     upward += np.nansum(joints[:, 1] - joints[:, 0], axis=0)
@@ -134,7 +132,7 @@ def to_y_up(joints: np.ndarray, up: str | None = None) -> np.ndarray:
     """Turn joints (n, 15, 3) so that the axis named `up`, by default the vertical, becomes y."""
     if up is not None and up not in UP_AXES:
         raise ValueError(f"up must be one of {', '.join(UP_AXES)}, not {up!r}")
-    y = UP_AXES[up or find_up(joints)]
+    y = UP_AXES[up or _find_up(joints)]
     x = UP_AXES["y" if y[0] else "x"]
     return joints @ np.column_stack([x, y, np.cross(x, y)])
 

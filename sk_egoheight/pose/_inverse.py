@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sk_egoheight.pose._rotations import angle_between, frame_from, unit
+from sk_egoheight.pose._rotations import angle_between, frame_from, swing, unit
 from sk_egoheight.pose._skeleton import PART_JOINTS
 
 # Degrees of bend from which the plane of a limb's three joints outweighs their noise.
@@ -38,8 +38,7 @@ def joints_to_rotations(joints: np.ndarray) -> np.ndarray:
     # Elbows bend forwards and knees backwards.
     limbs = [(thorax, _UNTWISTED_ARM, -1)] * 2 + [(pelvis, _UNTWISTED_LEG, 1)] * 2
     for upper, lower, (parent, rest, sign) in zip(bones[2::2], bones[3::2], limbs, strict=True):
-        left, halfway = parent[..., 0], unit(upper + parent @ rest)
-        untwisted = left - 2 * halfway * (left * halfway).sum(axis=-1, keepdims=True)
+        untwisted = swing(parent[..., 0], parent @ rest, upper)
         straightness = np.nan_to_num(1 - angle_between(upper, lower) / _CLEAR_BEND, nan=1).clip(0)
         hinge = sign * np.nan_to_num(np.cross(upper, lower)) + straightness[..., None] * untwisted
         parts += [frame_from(-upper, hinge), frame_from(-lower, hinge)]

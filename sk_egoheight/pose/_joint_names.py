@@ -18,7 +18,8 @@ _HIP_CENTRES = "hjc hip upleg upperleg"
 _SUFFIXES = {"jnt", "joint", "jc", "bone", "bind", "def", "study"}
 
 
-def _sided(side: str, words: str) -> list[str]:
+def sided_spellings(side: str, words: str) -> list[str]:
+    """Return each of `words` with the side, or its initial, before and after it."""
     return [
         spelling
         for word in words.split()
@@ -30,7 +31,7 @@ _SPELLINGS = {
     "neck": ["lowerneck", "necklower", "neck"],
     "head": ["head", "skull"],
     **{
-        f"{side}_{joint}": _sided(side, words)
+        f"{side}_{joint}": sided_spellings(side, words)
         for side in ("left", "right")
         for joint, words in _SYNONYMS.items()
     },
@@ -76,7 +77,9 @@ def recognise_joints(names: Sequence[str]) -> dict[str, int]:
 def find_hips(names: Sequence[str]) -> list[int]:
     """Return the indices of the left and right hip among the `names` of points, or nothing."""
     index = _index(names)
-    for pair in zip(_sided("left", _HIP_CENTRES), _sided("right", _HIP_CENTRES), strict=True):
+    for pair in zip(
+        sided_spellings("left", _HIP_CENTRES), sided_spellings("right", _HIP_CENTRES), strict=True
+    ):
         if set(pair) <= set(index):
             return [index[spelling] for spelling in pair]
     return []

@@ -133,7 +133,7 @@ def into_frames(rotations: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 def angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Return the degrees between vectors on the last axis."""
-    return np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b), axis=-1), (a * b).sum(axis=-1)))
+    return np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b), axis=-1), dot(a, b)))
 
 
 def smallest_euler(matrices: np.ndarray, order: str) -> np.ndarray:

@@ -1,5 +1,6 @@
 import json
 
+import ezc3d
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +33,9 @@ def sided(words, sides="LR"):
     return [side + word for limb in (words[:3], words[3:]) for side in sides for word in limb]
 
 
+THEIA = sided("uarm_4X4 larm_4X4 hand_4X4 thigh_4X4 shank_4X4 foot_4X4", ["l_", "r_"])
+
+
 def points(positions, names):
     columns = tuple(f"{name}_{axis}" for name in names for axis in "xyz")
     return Motion(TIMES, positions.reshape(len(positions), -1), columns, "m")
@@ -44,7 +48,6 @@ def points(positions, names):
         sided("Shoulder Elbow Wrist Hip Knee Ankle"),
         sided("SJC EJC WJC HJC KJC AJC", ["Anna:L", "Anna:R"]),
         sided("HUP HUO RAO FEP FEO TIO"),
-        sided("uarm_4X4 larm_4X4 hand_4X4 thigh_4X4 shank_4X4 foot_4X4", ["l_", "r_"]),
     ],
 )
 def test_centres_are_found_among_skin_markers(names):
@@ -117,6 +120,20 @@ def test_centres_give_the_30_angles(tmp_path, name):
     data = load_poses(np.zeros((30, 8, 8), np.uint8), path, fps=30, angular=True)
     assert data.angular
     assert data.poses.shape == (30, 27)
+
+
+def test_theias_segments_start_at_the_joint_centres(tmp_path):
+    segments = np.tile(np.eye(4), (30, 12, 1, 1))
+    segments[..., :3, 3] = 1000 * LIMBS
+    c3d = ezc3d.c3d()
+    c3d["parameters"]["POINT"]["RATE"]["value"] = [30]
+    c3d.add_parameter("ROTATION", "LABELS", THEIA)
+    c3d["data"]["points"] = np.ones((4, 0, 30))
+    c3d["data"]["rotations"] = segments.transpose(2, 3, 1, 0)
+    c3d.write(str(tmp_path / "pose.c3d"))
+    found = joint_angles(tmp_path / "pose.c3d")
+    np.testing.assert_allclose(found.index, TIMES)
+    np.testing.assert_allclose(found, clinical_angles(JOINTS), atol=0.01)
 
 
 def test_a_table_of_euler_angles_is_not_taken_for_centres(tmp_path):

@@ -63,7 +63,7 @@ def angle_table(motion: Motion, joints: np.ndarray) -> pd.DataFrame:
     """Lay out the clinical angles of `joints`, which have y up, by the rows of `motion`."""
     angles = clinical_angles(joints)
     if np.isnan(angles).all():
-        raise ValueError("no frame has the joint centres for any angle")
+        raise ValueError("no frame places enough of the body for any angle")
     if motion.angular and set(motion.target_names) >= set(ANGLE_NAMES):
         # The ten-part body's torso is rigid.
         angles[:, CLINICAL_ANGLE_NAMES.index("trunk_rotation")] = np.nan

@@ -100,7 +100,7 @@ def load_c3d(path: Path) -> tuple[list[str], np.ndarray, Any]:
         c3d = ezc3d.c3d(str(path))
     except (OSError, RuntimeError) as error:
         raise ValueError(f"not a readable C3D file ({error})") from error
-    points = c3d["data"]["points"][:3].T
+    labels, points = _with_segments(c3d)
     if not points.size:
         raise ValueError("it holds no points")
     if len(points) < n_stored:
@@ -109,7 +109,18 @@ def load_c3d(path: Path) -> tuple[list[str], np.ndarray, Any]:
         if len(points) < trial[1]:
             raise ValueError(f"cut short: it has {len(points):,} of its {trial[1]:,} frames")
         points = points[: trial[1]]
-    return _texts(c3d["parameters"]["POINT"], "LABELS")[: points.shape[1]], points, c3d
+    return labels, points, c3d
+
+
+def _with_segments(c3d: Any) -> tuple[list[str], np.ndarray]:
+    """Return the points, then the segments' origins, which are Theia3D's joint centres."""
+    points = c3d["data"]["points"][:3].T
+    labels = _texts(c3d["parameters"]["POINT"], "LABELS")[: points.shape[1]]
+    origins = c3d["data"]["rotations"][:3, 3].T
+    segments = _texts(c3d["parameters"].get("ROTATION", {}), "LABELS")
+    if not segments or origins.shape[:2] != (len(points), len(segments)):
+        return labels, points
+    return labels + segments, np.concatenate([points[:, : len(labels)], origins], axis=1)
 
 
 def _check_whole(path: Path) -> int:
