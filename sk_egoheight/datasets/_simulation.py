@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from sklearn.utils import check_random_state
 
 from sk_egoheight._utils.atomic import atomic_path
+from sk_egoheight._utils.pairs import check_pair
 
 RECORD = "simulation.json"
 
@@ -27,16 +28,11 @@ def check_number(name: str, value: Any, low: float, high: float, whole: bool = F
     return int(cast(int, value)) if whole else float(value)
 
 
-def check_pair(name: str, values: Any, low: float, high: float, whole: bool = False) -> tuple:
-    """Return two checked numbers."""
-    if np.shape(values) != (2,):
-        raise ValueError(f"{name} must be a pair of numbers, not {values!r}")
-    return tuple(check_number(name, value, low, high, whole) for value in values)
-
-
 def check_frame_size(size: Any) -> tuple[int, int]:
     """Return a (height, width) that can be encoded."""
-    height, width = check_pair("size", size, 16, 4096, whole=True)
+    height, width = (
+        check_number("size", side, 16, 4096, whole=True) for side in check_pair(size, "size")
+    )
     if height % 2 or width % 2:
         raise ValueError(f"size must have even sides for H.264, not {(height, width)}")
     return height, width

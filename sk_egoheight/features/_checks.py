@@ -45,10 +45,3 @@ def check_count(value: Any, name: str) -> int:
     if not isinstance(value, Integral) or int(value) < 1:
         raise ValueError(f"{name} must be a whole number of at least 1; got {value!r}.")
     return int(value)
-
-
-def check_pair(value: Any, name: str) -> tuple[int, int]:
-    """Return `value` as (rows, columns), each at least 1."""
-    if np.shape(value) != (2,):
-        raise ValueError(f"{name} must be a pair (rows, columns); got {value!r}.")
-    return check_count(value[0], f"{name}[0]"), check_count(value[1], f"{name}[1]")

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sk_egoheight.features._checks import check_grey_batch, check_pair
+from sk_egoheight._utils.pairs import check_pair
+from sk_egoheight.features._checks import check_grey_batch
 from sk_egoheight.features._grey_levels import GreyLevelTransformer
 
 # A processor is fastest when a batch's activations stay in its cache, a GPU when it is kept busy.

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sk_egoheight.features._checks import check_count, check_grey_batch, check_pair
+from sk_egoheight._utils.pairs import check_pair
+from sk_egoheight.features._checks import check_count, check_grey_batch
 from sk_egoheight.features._grey_levels import GreyLevelTransformer
 
 # The Gaussian's deviation, in wavelengths, of a filter one octave wide.

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from sk_egoheight._core.base import VideoTransformer
 from sk_egoheight._utils.jit import kernel
+from sk_egoheight._utils.pairs import check_pair
 from sk_egoheight.features._angles import F, cast_vote, polar
-from sk_egoheight.features._checks import check_count, check_finite, check_pair
+from sk_egoheight.features._checks import check_count, check_finite
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.preprocessing._flow import stream_flow

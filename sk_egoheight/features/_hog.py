@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sk_egoheight._core.base import ImageTransformer
-from sk_egoheight.features._checks import check_batch, check_count, check_pair
+from sk_egoheight._utils.pairs import check_pair
+from sk_egoheight.features._checks import check_batch, check_count
 from sk_egoheight.features._hog_kernels import BLOCK_NORMS, cell_histograms, normalize_blocks
 
 # Images are taken a few at a time, so that the steps pass them on within the processor's cache.

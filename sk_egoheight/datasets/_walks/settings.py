@@ -1,14 +1,14 @@
 """The checked parameters of a set of walks."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from sk_egoheight.datasets._simulation import (
     check_frame_size,
     check_names,
     check_number,
-    check_pair,
     check_seed,
 )
 from sk_egoheight.datasets._walks.gait import MOUNTS as WORN_MOUNTS
@@ -45,7 +45,6 @@ class Settings:
 
 def check_settings(**given: object) -> Settings:
     """Return `Settings` from a user's values, or from JSON, or say which is wrong."""
-    fov = given["fov"]
     checked: dict[str, Any] = {
         "n_people": check_number("n_people", given["n_people"], 1, 1000, whole=True),
         "mounts": check_names("mounts", given["mounts"], MOUNTS),
@@ -54,7 +53,7 @@ def check_settings(**given: object) -> Settings:
         "duration": check_number("duration", given["duration"], 0.5, 600),
         "size": check_frame_size(given["size"]),
         "fps": check_number("fps", given["fps"], 5, 240),
-        "fov": check_pair("fov", (fov, fov) if isinstance(fov, Real) else fov, 20, 150),
+        "fov": _check_fov(given["fov"]),
         "distortion": check_number("distortion", given["distortion"], 0, 1),
         "random_state": check_seed(given["random_state"]),
     }
@@ -85,3 +84,10 @@ def _check_combination(settings: Settings) -> None:
             f"stairs does not go with {' or '.join(clashes)}: "
             "the flight is a straight, bare one indoors, climbed at a walk"
         )
+
+
+def _check_fov(fov: Any) -> tuple[float, ...]:
+    """Return the least and the greatest field of view."""
+    if np.shape(fov) not in ((), (2,)):
+        raise ValueError(f"fov must be a number or a pair of numbers, not {fov!r}")
+    return tuple(check_number("fov", end, 20, 150) for end in (fov if np.ndim(fov) else [fov] * 2))
