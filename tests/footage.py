@@ -67,3 +67,13 @@ def encode(
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def remux(source, path, edit=lambda packets: packets):
+    """Copy the first video stream's packets, as changed by `edit`, into another container."""
+    with av.open(str(source)) as reader, av.open(str(path), "w") as writer:
+        stream = writer.add_stream_from_template(reader.streams.video[0])
+        for packet in edit([packet for packet in reader.demux(video=0) if packet.size]):
+            packet.stream = stream
+            writer.mux(packet)
+    return path

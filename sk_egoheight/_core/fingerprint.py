@@ -13,8 +13,7 @@ import numpy as np
 import xxhash
 
 from sk_egoheight.io._video.images import list_images
-from sk_egoheight.io._video.probe import file_signature
-from sk_egoheight.io._video.source import Frame, Video
+from sk_egoheight.io._video.source import Frame, Video, file_signature
 
 _PLAIN = (str, bytes, int, float, np.generic, type(None))
 

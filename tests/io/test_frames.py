@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -7,6 +10,8 @@ from PIL import Image
 
 from sk_egoheight import Frame, Video, VideoError, read_frames, stream_frames
 from tests.footage import numbered, numbers_of, texture
+
+CASES = Path(__file__).parent / "videos"
 
 
 @given(st.integers(1, 70), st.floats(1, 120), st.floats(1, 120))
@@ -118,3 +123,41 @@ def test_facts_add_up_and_nan_means_unknown():
 def test_an_impossible_frame_is_refused(index, box):
     with pytest.raises(ValueError, match=r"a\.mp4"):
         Frame("a.mp4", index, box)
+
+
+@pytest.mark.parametrize("name", ["a.heic", "a.jpg", "a.hif"])
+def test_a_heic_photo_is_named_as_such(tmp_path, name):
+    shutil.copy(CASES / "tiled.heic", tmp_path / name)
+    shutil.copy(CASES / "tiled.heic", tmp_path / "b.HEIC")
+    for source in (tmp_path / name, tmp_path):
+        with pytest.raises(VideoError, match=r"HEIC photos .* JPEG"):
+            read_frames(source)
+
+
+@pytest.mark.parametrize("suffix", ["webp", "png", "tif", "avif"])
+def test_an_animation_never_passes_for_its_first_frame(tmp_path, suffix):
+    first, *others = (Image.fromarray(texture(32, 48, seed)) for seed in range(5))
+    first.save(tmp_path / f"a.{suffix}", save_all=True, append_images=others)
+    for path in (tmp_path / f"a.{suffix}", CASES / "animated.webp"):
+        with pytest.raises(VideoError, match="holds 5 frames"):
+            read_frames(path)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("a.jpg", "MPO"), ("a.tif", "TIFF")])
+def test_a_photos_preview_is_no_second_frame(tmp_path, name, kind):
+    photo = Image.fromarray(numbered(1)[0])
+    photo.save(tmp_path / name, kind, save_all=True, append_images=[photo.reduce(2)])
+    assert read_frames(tmp_path / name)[0].shape == (1, 32, 48)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+@pytest.mark.parametrize(("suffix", "channels"), [("png", 1), ("png", 3), ("tif", 1), ("tif", 3)])
+def test_few_bits_stored_in_16_fill_the_range_and_do_not_flicker(tmp_path, bits, suffix, channels):
+    shown = np.stack([texture(8, 12) // 9, texture(8, 12)])  # The first frame is dark.
+    stored = np.rint(shown * ((2**bits - 1) / 255)).astype(np.uint16)
+    for number, image in enumerate(stored):
+        cv2.imwrite(str(tmp_path / f"{number}.{suffix}"), np.dstack([image] * channels))
+    for source in (tmp_path, stored):
+        np.testing.assert_array_equal(read_frames(source)[0], shown)
+        np.testing.assert_array_equal(read_frames(source, indices=[0])[0], shown[:1])
+    np.testing.assert_array_equal(read_frames(tmp_path / f"1.{suffix}")[0], shown[1:])

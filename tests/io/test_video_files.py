@@ -1,4 +1,6 @@
 import socket
+import struct
+from pathlib import Path
 
 import av
 import numpy as np
@@ -8,36 +10,10 @@ from sk_egoheight import Video, VideoError, probe_video, read_frames
 from sk_egoheight.io._video import frames as _frames
 from sk_egoheight.io._video import limits as _limits
 from sk_egoheight.io._video.probe import check_video
-from tests.footage import encode, numbered, numbers_of, panning, texture
+from tests.footage import encode, numbered, numbers_of, panning, remux, texture
 
+CASES = Path(__file__).parent / "videos"
 FINE = {"crf": "8"}
-
-
-@pytest.mark.parametrize(
-    ("name", "codec", "options"),
-    [
-        ("a.mp4", "libx264", {**FINE, "x264-params": "keyint=10:b-adapt=0:bframes=3:scenecut=0"}),
-        (
-            "open.mp4",
-            "libx264",
-            {**FINE, "x264-params": "keyint=9:b-adapt=0:open-gop=1:scenecut=0"},
-        ),
-        ("a.mov", "libx265", {**FINE, "x265-params": "keyint=9:log-level=none:pools=none"}),
-        ("é ü walk: 1.mkv", "libx264", FINE),
-        ("a.ts", "libx264", FINE),
-        ("a.h264", "libx264", FINE),
-        ("a.avi", "mpeg4", {"bf": "2", "qmax": "2"}),
-        ("a.webm", "libvpx-vp9", {"lossless": "1", "cpu-used": "8"}),
-    ],
-)
-def test_any_choice_of_frames_is_exact(tmp_path, name, codec, options):
-    # The x265 encoder corrupts memory on smaller frames.
-    path = encode(tmp_path / name, numbered(60, (128, 128)), codec=codec, options=options)
-    frames, times = read_frames(path)
-    assert numbers_of(frames) == list(range(60))
-    np.testing.assert_allclose(times, np.arange(60) / 30, atol=2e-3)
-    for indices in (range(0, 60, 2), range(1, 60, 7), [8, 8, 35, 59], [17], [26, 53]):
-        np.testing.assert_array_equal(read_frames(path, indices=indices)[0], frames[list(indices)])
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
@@ -219,3 +195,83 @@ def test_tagged_slow_motion_reaches_estimators_in_real_time(real_data):
     path = real_data / "phone" / "sample_android_slow_motion.mp4"
     assert probe_video(path).fps == pytest.approx(30)
     assert probe_video(check_video(path)).fps == pytest.approx(240)
+
+
+@pytest.mark.parametrize(
+    ("tag", "fps", "expected"),
+    [
+        ("240.000000", 30, 240),
+        ("120", 30, 120),
+        ("2", 30, 2),
+        ("15", 30, 15),
+        ("30", 15, 15),  # dim light
+        ("60", 30, 30),
+        ("30", 60, 60),  # exported at another rate
+        ("120", 100, 100),
+        ("fast", 30, 30),
+        ("-240", 30, 30),
+    ],
+)
+def test_androids_tag_counts_only_for_slow_motion_and_time_lapse(tmp_path, tag, fps, expected):
+    def add_tag(container):
+        container.metadata["com.android.capture.fps"] = tag
+
+    options = {"movflags": "use_metadata_tags"}
+    path = encode(tmp_path / "a.mp4", numbered(9), fps, container_options=options, before=add_tag)
+    assert probe_video(check_video(path)).fps == pytest.approx(expected)
+
+
+def test_androids_tag_is_found_after_remuxing():
+    assert probe_video(CASES / "slow_motion_remuxed.mkv").capture_fps == 120
+
+
+@pytest.mark.parametrize("color", [False, True])
+@pytest.mark.parametrize(("x", "y"), [(0, 0), (-6, 4)])
+def test_only_the_clean_aperture_is_shown(tmp_path, color, x, y):
+    stored = (CASES / "clean_aperture.mp4").read_bytes()
+    at = stored.index(b"clap") + 4
+    moved = stored[: at + 16] + struct.pack(">4i", 2 * x, 2, y, 1) + stored[at + 32 :]
+    (tmp_path / "moved.mp4").write_bytes(moved)
+    (tmp_path / "whole.mp4").write_bytes(stored.replace(b"clap", b"free"))
+    whole, _ = read_frames(tmp_path / "whole.mp4", indices=[5], color=color)
+    frames, _ = read_frames(tmp_path / "moved.mp4", indices=[5], color=color)
+    np.testing.assert_array_equal(frames, whole[:, 12 + y : 84 + y, 16 + x : 112 + x])
+
+
+def test_matroskas_crop_is_applied(tmp_path):
+    path = remux(CASES / "clean_aperture.mp4", tmp_path / "a.mkv")
+    np.testing.assert_array_equal(
+        read_frames(path, step=50)[0], read_frames(CASES / "clean_aperture.mp4", step=50)[0]
+    )
+    assert (probe_video(path).height, probe_video(path).width) == (72, 96)
+
+
+def without_timing(path):
+    """Replace x264's sequence parameters for 32 x 48 with the same, less the usability part."""
+    stream = path.read_bytes()
+    start = stream.index(b"\0\0\1\x67") + 4
+    stop = stream.index(b"\0\0\0\1", start)
+    bits = "".join(f"{byte:08b}" for byte in stream[start:stop])
+    size_and_flags = "011" + "010" + "110"  # 3 x 2 macroblocks, frames only, no cropping
+    bits = bits[: bits.index(size_and_flags + "1", 24) + len(size_and_flags)] + "01"
+    bits += "0" * (-len(bits) % 8)
+    path.write_bytes(stream[:start] + int(bits, 2).to_bytes(len(bits) // 8) + stream[stop:])
+
+
+@pytest.mark.parametrize("kind", ["h264", "mjpeg", "multipart"])
+def test_a_raw_stream_with_no_timing_asks_for_its_rate(tmp_path, kind):
+    if kind == "h264":
+        path = encode(tmp_path / "a.h264", numbered(12), options=FINE | {"profile": "baseline"})
+        assert probe_video(path).fps == pytest.approx(30)
+        without_timing(path)
+    else:
+        path = encode(tmp_path / "a.mjpeg", numbered(12), codec="mjpeg", pixels="yuvj420p")
+    if kind == "multipart":
+        header = b"--frame\r\nContent-Type: image/jpeg\r\n\r\n"
+        path.write_bytes(path.read_bytes().replace(b"\xff\xd8", header + b"\xff\xd8"))
+    frames, times = read_frames(path)
+    assert numbers_of(frames) == list(range(12))
+    assert np.isnan(times).all()
+    assert numbers_of(read_frames(Video(path, fps=12), fps=4)[0]) == [0, 3, 6, 9]
+    with pytest.raises(VideoError, match=r"Video\(source, fps="):
+        read_frames(path, fps=4)

@@ -13,8 +13,8 @@ from sk_egoheight.geometry._measurement import Measure, WalkMeasurement, with_me
 from sk_egoheight.geometry._scale.gps import height_from_speed
 from sk_egoheight.geometry._scale.priors import HEIGHTS
 from sk_egoheight.io._telemetry.gopro import read_gopro
-from sk_egoheight.io._video.probe import file_signature, probe_video
-from sk_egoheight.io._video.source import Video
+from sk_egoheight.io._video.probe import probe_video
+from sk_egoheight.io._video.source import Video, file_signature
 
 if TYPE_CHECKING:
     from sk_egoheight.geometry._scale.inertial import Displacement

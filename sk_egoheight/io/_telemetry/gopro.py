@@ -11,11 +11,12 @@ from av.stream import Discard
 from cachetools import LRUCache, cached
 
 from sk_egoheight.io._telemetry.gpmf import MAX_PAYLOAD_BYTES, Record, read_settings, streams
-from sk_egoheight.io._video.container import FileIndex, open_stream
+from sk_egoheight.io._video.container import open_stream
 from sk_egoheight.io._video.errors import VideoError
+from sk_egoheight.io._video.index import FileIndex
 from sk_egoheight.io._video.limits import MAX_HOURS
-from sk_egoheight.io._video.probe import file_signature, locate
-from sk_egoheight.io._video.source import Video
+from sk_egoheight.io._video.probe import locate
+from sk_egoheight.io._video.source import Video, file_signature
 
 _CACHE_BYTES = 2**28
 _SENSORS = {b"ACCL": "accel", b"GYRO": "gyro", b"GRAV": "gravity", b"GPS5": "gps", b"GPS9": "gps"}

@@ -3,9 +3,11 @@
 import os
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+
+from sk_egoheight.io._video.structure import find_boxes
 
 MAX_PAYLOAD_BYTES = 2**20  # A second of telemetry takes under 30 KB.
 _HEADER = struct.Struct(">4scBH")  # key, type, bytes in a sample, samples
@@ -16,7 +18,6 @@ _NUMBERS = dict(
         strict=True,
     )
 )
-_MAX_BOXES = 64  # side by side in an MP4 file that a camera wrote
 
 
 class Record(NamedTuple):
@@ -59,27 +60,12 @@ def streams(payload: bytes) -> Iterator[dict[bytes, Record]]:
 def read_settings(path: str) -> dict[bytes, Record]:
     """Return the camera's settings, from a box of the MP4 file that FFmpeg does not expose."""
     with open(path, "rb") as file:
-        end = os.path.getsize(path)
-        for name in (b"moov", b"udta", b"GPMF"):
-            end = _enter_box(file, name, end)
-        size = np.clip(end - file.tell(), 0, MAX_PAYLOAD_BYTES)
+        boxes = find_boxes(file, 0, os.path.getsize(path), b"moov", b"udta", b"GPMF")
+        start, end = next(boxes, (0, 0))
+        file.seek(start)
+        size = min(end - start, MAX_PAYLOAD_BYTES)
         return dict(records(_first_device(file.read(size))))
 
 
 def _first_device(payload: bytes) -> bytes:
     return next((record.data for key, record in records(payload) if key == b"DEVC"), b"")
-
-
-def _enter_box(file: BinaryIO, name: bytes, end: int) -> int:
-    """Move to the content of the next box of this name, and return its end; 0 if there is none."""
-    for _ in range(_MAX_BOXES):
-        if (start := file.tell()) + 8 > end:
-            break
-        size, found = int.from_bytes(file.read(4)), file.read(4)
-        size = int.from_bytes(file.read(8)) if size == 1 else size
-        if not 8 <= size <= end - start:
-            break
-        if found == name:
-            return start + size
-        file.seek(start + size)
-    return 0

@@ -3,9 +3,18 @@
 import os
 from typing import BinaryIO
 
-from sk_egoheight.io._video.errors import VideoError
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
 
-_EBML, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
+from sk_egoheight.io._video.container import is_open_ended
+from sk_egoheight.io._video.errors import VideoError
+from sk_egoheight.io._video.images import check_not_heif
+from sk_egoheight.io._video.packets import Packets
+from sk_egoheight.io._video.structure import SEGMENT, matroska_elements
+
+_EBML = b"\x1a\x45\xdf\xa3"
 _BOXES = {b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip", b"uuid", b"sidx", b"mfra"}
 
 
@@ -14,8 +23,9 @@ def check_complete(path: str) -> None:
     size = os.path.getsize(path)
     if size == 0:
         raise VideoError(f"{path}: the file is empty")
+    check_not_heif(path)
     with open(path, "rb") as file:
-        declared = _declared_size(file, size)
+        declared = _declared_size(path, file, size)
     if declared > size:
         raise VideoError(
             f"{path}: the file is truncated: {1 - size / declared:.0%} of it is missing "
@@ -23,9 +33,14 @@ def check_complete(path: str) -> None:
         )
 
 
-def check_filled(path: str, seconds: float, declared_seconds: float) -> None:
+def check_filled(
+    path: str, container: InputContainer, stream: VideoStream, packets: Packets
+) -> None:
     """Catch a copy that reserved the whole size and then stopped, leaving zeros."""
-    if seconds < declared_seconds - 0.5:
+    stamps = np.fmax(packets.pts, packets.dts)
+    seconds = (np.fmax.reduce(stamps) - np.fmin.reduce(stamps)) * float(stream.time_base or 0)
+    declared_seconds = (container.duration or 0) / av.time_base
+    if seconds < declared_seconds - 0.5 and not is_open_ended(container):
         with open(path, "rb") as file:
             file.seek(max(0, os.path.getsize(path) - 512))
             if not any(file.read()):
@@ -35,10 +50,10 @@ def check_filled(path: str, seconds: float, declared_seconds: float) -> None:
                 )
 
 
-def _declared_size(file: BinaryIO, size: int) -> int:
-    head = file.read(256)
-    if head.startswith(_EBML):
-        return _matroska_size(head)
+def _declared_size(path: str, file: BinaryIO, size: int) -> int:
+    if file.read(len(_EBML)) == _EBML:
+        elements = matroska_elements(path, file)
+        return next((file.tell() + length for name, length in elements if name == SEGMENT), 0)
     end = 0
     while end + 8 <= size:
         file.seek(end)
@@ -54,13 +69,3 @@ def _declared_size(file: BinaryIO, size: int) -> int:
             break
         end += length
     return end
-
-
-def _matroska_size(head: bytes) -> int:
-    start = head.find(_SEGMENT) + len(_SEGMENT)
-    if not len(_SEGMENT) <= start < len(head) - 8:
-        return 0
-    width = 9 - head[start].bit_length()
-    unknown = (1 << 7 * width) - 1
-    length = int.from_bytes(head[start : start + width]) & unknown
-    return 0 if length == unknown else start + width + length

@@ -26,3 +26,10 @@ class UnsupportedFootageError(ValueError):
     Traceback (most recent call last):
     sk_egoheight.io._video.errors.UnsupportedFootageError: frames in memory: the video is ...
     """
+
+
+def damaged(path: str, cause: str) -> VideoError:
+    return VideoError(
+        f"{path}: the file is damaged: {cause}. Copy it again, or keep what is left with "
+        "`ffmpeg -i damaged -fps_mode vfr repaired.mp4`"
+    )

@@ -1,15 +1,16 @@
 """Reading frames from a file, a folder or an array."""
 
 from collections.abc import Iterator, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from sk_egoheight.io._video.container import FileIndex
+from sk_egoheight._utils.pairs import check_pair
 from sk_egoheight.io._video.decoding import decode_frames
 from sk_egoheight.io._video.errors import VideoError
-from sk_egoheight.io._video.images import read_image, resize, set_channels, to_uint8, white_level
+from sk_egoheight.io._video.images import read_images, resize, set_channels, to_uint8, white_level
+from sk_egoheight.io._video.index import FileIndex
 from sk_egoheight.io._video.limits import MAX_BYTES_HELD, check_length
 from sk_egoheight.io._video.probe import VideoInfo, check_clock, describe, locate
 from sk_egoheight.io._video.source import Video, as_video
@@ -51,7 +52,7 @@ def read_frames(
     frames : ndarray of shape (n, height, width) or (n, height, width, 3), uint8
         The frames.
     times : ndarray of shape (n,)
-        Each frame's own time in seconds. NaN for a folder or an array with no rate.
+        Each frame's own time in seconds. NaN where no rate is stored or given.
 
     Examples
     --------
@@ -104,10 +105,7 @@ def stream_frames(
 
 def check_size(size: Any) -> tuple[int, int]:
     """Turn a `size` parameter into (height, width)."""
-    sides = tuple(size) if isinstance(size, tuple | list) else (size, size)
-    if len(sides) != 2 or not all(isinstance(side, Integral) and int(side) > 0 for side in sides):
-        raise ValueError(f"size must be a positive whole number or (height, width), not {size!r}")
-    return int(sides[0]), int(sides[1])
+    return check_pair((size, size) if isinstance(size, Integral) else size, "size")
 
 
 def fitted_size(height: int, width: int, max_side: int | None) -> tuple[int, int]:
@@ -118,6 +116,22 @@ def fitted_size(height: int, width: int, max_side: int | None) -> tuple[int, int
         raise ValueError(f"max_side must be positive, not {max_side!r}")
     scale = min(1.0, max_side / max(height, width))
     return max(1, round(height * scale)), max(1, round(width * scale))
+
+
+def frames_between(
+    video: Video, info: VideoInfo, start: float | None, end: float | None
+) -> tuple[int, int]:
+    """The first frame from one time on, and the first from another. None is the video's own."""
+    check_clock(video, info)
+    span = 0 if start is None else start, np.inf if end is None else end
+    if not (all(isinstance(time, Real) for time in span) and 0 <= span[0] < span[1]):
+        raise ValueError(f"{video.name}: start and end are seconds from 0, in that order")
+    first, stop = np.searchsorted(info.times, span).tolist()
+    if first == stop:
+        raise ValueError(
+            f"{video.name}: it lasts {info.duration:.1f} s, with no frame in that span"
+        )
+    return first, stop
 
 
 def frames_at_rate(
@@ -171,13 +185,15 @@ def _plan(
             for i in wanted
         )
     else:
-        paths = [content[i] for i in wanted] if isinstance(content, list) else []
-        images = (resize(_read_like_first(path, shown, color), target) for path in paths)
+        paths = content if isinstance(content, list) else []
+        images = (
+            resize(_like_first(paths[number], image, shown), target)
+            for number, image in zip(wanted, read_images(paths, wanted, color), strict=True)
+        )
     return images, info.times[wanted], (*target, 3) if color else target
 
 
-def _read_like_first(path: str, size: tuple[int, int], color: bool) -> np.ndarray:
-    image = read_image(path, color=color)
+def _like_first(path: str, image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     if image.shape[:2] != size:
         raise VideoError(
             f"{path}: this frame is {image.shape[1]} x {image.shape[0]}, "

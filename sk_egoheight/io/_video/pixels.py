@@ -2,16 +2,32 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from sk_egoheight.io._video.images import resize, set_channels
 
 _FULL_RANGE, _LIMITED_RANGE, _PQ = 2, 1, 16  # FFmpeg's enumerations
 _LUMA_FIRST = ("yuv4", "yuvj", "yuva", "nv", "gray")
+
+
+class Margins(NamedTuple):
+    """The stored pixels on each side that are not shown."""
+
+    top: int = 0
+    bottom: int = 0
+    left: int = 0
+    right: int = 0
+
+    def inside(self, height: int, width: int) -> tuple[int, int]:
+        return height - self.top - self.bottom, width - self.left - self.right
+
+    def crop(self, pixels: np.ndarray) -> np.ndarray:
+        return pixels[self.top : -self.bottom or None, self.left : -self.right or None]
 
 
 @dataclass(frozen=True)
@@ -42,26 +58,38 @@ class Orientation:
         return pixels
 
 
-def displayed_pixels(
-    frame: av.VideoFrame, orientation: Orientation, size: tuple[int, int], color: bool
-) -> np.ndarray:
-    """The frame upright at (height, width), in full-range grey or RGB."""
-    stored_size = orientation.swap(size)
-    layout = frame.format
-    bits = layout.components[0].bits
-    pq = frame.color_trc == _PQ
-    if color or bits > 16 or layout.is_big_endian or not layout.name.startswith(_LUMA_FIRST):
-        pixels = set_channels(resize(frame.to_ndarray(format="rgb24"), stored_size), color)
-        return orientation.apply(cv2.LUT(pixels, _tone_curve(8, True, pq)) if pq else pixels)
+class Display:
+    """Turns a stream's frames upright at (height, width), in full-range grey or RGB."""
 
-    plane: Any = frame.planes[0]
-    luma: Any = np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16).reshape(frame.height, -1)
-    luma = resize(luma[:, : frame.width], stored_size)
-    full = frame.color_range == _FULL_RANGE or (
-        frame.color_range != _LIMITED_RANGE and layout.name.startswith(("yuvj", "gray"))
-    )
-    curve = _tone_curve(bits, full, pq)
-    return orientation.apply(cv2.LUT(luma, curve) if bits == 8 else curve.take(luma, mode="clip"))
+    def __init__(
+        self, margins: Margins, orientation: Orientation, size: tuple[int, int], color: bool
+    ) -> None:
+        self._margins, self._orientation, self._color = margins, orientation, color
+        self._stored_size = orientation.swap(size)
+        self._converter = VideoReformatter()  # Setting one up takes longer than using it.
+
+    def pixels(self, frame: av.VideoFrame) -> np.ndarray:
+        layout = frame.format
+        bits = layout.components[0].bits
+        pq = frame.color_trc == _PQ
+        has_luma = bits <= 16 and not layout.is_big_endian and layout.name.startswith(_LUMA_FIRST)
+        if self._color or not has_luma:
+            rgb = self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+            pixels = set_channels(self._fitted(rgb), self._color)
+            pixels = cv2.LUT(pixels, _tone_curve(8, True, pq)) if pq else pixels
+        else:
+            plane: Any = frame.planes[0]
+            rows = np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16)
+            luma: Any = self._fitted(rows.reshape(frame.height, -1)[:, : frame.width])
+            full = frame.color_range == _FULL_RANGE or (
+                frame.color_range != _LIMITED_RANGE and layout.name.startswith(("yuvj", "gray"))
+            )
+            curve = _tone_curve(bits, full, pq)
+            pixels = cv2.LUT(luma, curve) if bits == 8 else curve.take(luma, mode="clip")
+        return self._orientation.apply(pixels)
+
+    def _fitted(self, pixels: np.ndarray) -> np.ndarray:
+        return resize(self._margins.crop(pixels), self._stored_size)
 
 
 @cache

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from sk_egoheight.io._video.container import FileIndex, index_file
+from sk_egoheight.io._video.clock import is_retimed
 from sk_egoheight.io._video.errors import VideoError
 from sk_egoheight.io._video.images import is_image_path, list_images, read_image
+from sk_egoheight.io._video.index import FileIndex, index_file
 from sk_egoheight.io._video.limits import check_frame_size, check_length
-from sk_egoheight.io._video.source import Video, as_video
+from sk_egoheight.io._video.source import Video, as_video, file_signature
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class VideoInfo:
     height, width : int
         Size in pixels, as displayed.
     times : ndarray of shape (n_frames,)
-        Seconds since the first frame. NaN for a folder or an array with no rate.
+        Seconds since the first frame. NaN where no rate is stored or given.
     capture_fps : float or None
         The rate at which the camera says that it recorded.
 
@@ -62,7 +63,7 @@ class VideoInfo:
 
 
 def probe_video(source: Any) -> VideoInfo:
-    """Check a video, and find its size and its frames' times, without decoding it.
+    """Check a video, and find its size and its frames' times. Most files are not decoded.
 
     Parameters
     ----------
@@ -90,7 +91,7 @@ def check_video(row: Any, min_seconds: float = 0.0) -> Video:
     """Check one video. Tagged slow motion and time-lapse get their rate in real time."""
     video = as_video(row)
     info = probe_video(video)
-    if info.capture_fps and not 2 / 3 < info.capture_fps / info.fps < 3 / 2:
+    if info.capture_fps and is_retimed(info.capture_fps, info.fps):
         video = replace(video, fps=info.capture_fps)
         info = probe_video(video)
     if min_seconds:
@@ -142,12 +143,6 @@ def locate(video: Video) -> FileIndex | list[str] | np.ndarray:
     if os.path.exists(path):
         raise VideoError(f"{path}: not a regular file")
     raise FileNotFoundError(f"{path}: no such file or folder")
-
-
-def file_signature(path: str) -> tuple[str, int, int, int]:
-    """What changes when a file does. The change time catches copies that keep the other two."""
-    status = os.stat(path)
-    return os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @lru_cache(maxsize=4096)

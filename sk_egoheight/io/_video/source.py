@@ -136,6 +136,12 @@ def as_video(row: Any) -> Video:
     return row if isinstance(row, Video) else Video(row)
 
 
+def file_signature(path: str) -> tuple[str, int, int, int]:
+    """What changes when a file does. The change time catches copies that keep the other two."""
+    status = os.stat(path)
+    return os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def _shown(fact: Any) -> str:
     if isinstance(fact, np.ndarray):
         return f"<{len(fact)} samples>"
