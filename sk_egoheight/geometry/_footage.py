@@ -4,14 +4,13 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Real
 
 import cv2
 import numpy as np
 
 from sk_egoheight.geometry._camera import Camera, Floats, Images, Integers
-from sk_egoheight.io._video.frames import frames_at_rate, stream_frames
-from sk_egoheight.io._video.probe import check_clock, probe_video
+from sk_egoheight.io._video.frames import frames_at_rate, frames_between, stream_frames
+from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
 
 RATE = 10.0  # frames a second: three to a running step
@@ -51,16 +50,7 @@ def sample(video: Video, start: float | None = None, end: float | None = None) -
     info = probe_video(video)
     if not has_clock(video) and start is None and end is None:
         return np.arange(info.n_frames)
-    check_clock(video, info)
-    first, last = 0 if start is None else start, math.inf if end is None else end
-    if not (isinstance(first, Real) and isinstance(last, Real) and 0 <= first < last):
-        raise ValueError(f"{video.name}: start and end are seconds from 0, in that order")
-    bounds = np.searchsorted(info.times, [first, last])
-    if bounds[0] == bounds[1]:
-        raise ValueError(
-            f"{video.name}: it lasts {info.duration:.1f} s, with no frame in that span"
-        )
-    return sample_between(video, *bounds)
+    return sample_between(video, *frames_between(video, info, start, end))
 
 
 def sample_between(video: Video, first: int, stop: int) -> Integers:

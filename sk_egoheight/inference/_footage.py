@@ -1,6 +1,5 @@
 """The training-free answer, and the one check of the footage that every trained model is under."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +13,7 @@ from sk_egoheight.geometry._walk import measure_walk
 from sk_egoheight.inference._answer import Answer
 from sk_egoheight.inference._request import GEOMETRY_ONLY, Request
 from sk_egoheight.io._video.errors import UnsupportedFootageError, VideoError
-from sk_egoheight.io._video.frames import frames_at_rate, read_frames
+from sk_egoheight.io._video.frames import frames_at_rate, frames_between, read_frames
 from sk_egoheight.io._video.probe import check_video, probe_video
 from sk_egoheight.io._video.source import Video
 
@@ -66,9 +65,8 @@ def excerpt(request: Request) -> Video:
         return request.video
     video = check_video(request.video)
     info = probe_video(video)
-    indices = frames_at_rate(video, info, video.fps or info.fps)
-    times = info.times[indices]
-    indices = indices[((start or 0) <= times) & (times < (end or math.inf))]
+    first, stop = frames_between(video, info, start, end)
+    indices = frames_at_rate(video, info, video.fps or info.fps, first, stop)
     frames, _ = read_frames(video, indices=indices, max_side=_EXCERPT_SIDE)
     return Video(frames, video.fps or info.fps, video.fov, video.speed, video.distance)
 
