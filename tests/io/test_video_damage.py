@@ -123,3 +123,27 @@ def test_a_pause_is_no_loss_and_leaves_ffmpegs_log_alone(tmp_path, name):
     _, times = read_frames(healthy(tmp_path / name, milliseconds=stamps))
     np.testing.assert_allclose(times * 1000, stamps, atol=1)
     assert av.logging.get_level() is None
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+def test_a_wrong_count_in_an_avis_header_is_no_loss(tmp_path, has_index):
+    data = bytearray((path := healthy(tmp_path / "a.avi", "mpeg4")).read_bytes())
+    data[data.index(b"strh") + 40] = 120
+    if not has_index:
+        data[44] &= ~0x10
+        data = data.replace(b"idx1", b"JUNK")
+    path.write_bytes(data)
+    assert len(read_frames(path)[0]) == 100
+
+
+def test_start_codes_in_an_mp4_are_no_damage(tmp_path):
+    whole, _ = read_frames(path := healthy(tmp_path / "a.mp4"))
+    data = bytearray(path.read_bytes())
+    with av.open(path) as container:
+        for entry in container.streams.video[0].index_entries:
+            at = entry.pos
+            while at < entry.pos + entry.size:
+                length, data[at : at + 4] = int.from_bytes(data[at : at + 4]), b"\0\0\0\1"
+                at += 4 + length
+    path.write_bytes(data)
+    np.testing.assert_array_equal(read_frames(path, step=7)[0], whole[::7])

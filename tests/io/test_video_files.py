@@ -1,5 +1,6 @@
 import socket
 import struct
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -275,3 +276,19 @@ def test_a_raw_stream_with_no_timing_asks_for_its_rate(tmp_path, kind):
     assert numbers_of(read_frames(Video(path, fps=12), fps=4)[0]) == [0, 3, 6, 9]
     with pytest.raises(VideoError, match=r"Video\(source, fps="):
         read_frames(path, fps=4)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.h264", "libx264"), ("a.m2v", "mpeg2video"), ("a.bin", "mpeg4")]
+)
+def test_a_raw_stream_keeps_the_rate_that_it_states(tmp_path, name, codec):
+    source = encode(tmp_path / "a.ts", panning(), Fraction(30000, 1001), codec=codec)
+    with av.open(source) as container:
+        (tmp_path / name).write_bytes(b"".join(map(bytes, container.demux(video=0))))
+    np.testing.assert_allclose(probe_video(tmp_path / name).times, np.arange(60) * 1.001 / 30)
+
+
+def test_the_tick_of_a_raw_stream_is_not_its_rate(tmp_path):
+    stamps, options = range(0, 400, 40), {"x264-params": "force-cfr=0"}
+    path = encode(tmp_path / "a.h264", numbered(10), milliseconds=stamps, options=options)
+    assert np.isnan(probe_video(path).times).all()

@@ -20,8 +20,6 @@ from sk_egoheight.io._video.losses import check_no_loss, listed_packets
 from sk_egoheight.io._video.packets import Scan, scan
 from sk_egoheight.io._video.pixels import Margins, Orientation
 
-_PROGRESSIVE = (0, 1)  # FFmpeg's field orders: unknown, and progressive
-
 
 @dataclass(frozen=True, eq=False)
 class FileIndex:
@@ -90,7 +88,7 @@ def _frames_by_timestamp(
     if (
         np.isnan(packets.shows_picture[is_frame]).any()
         or recordings(container, packets).any()
-        or (codec.name == "h264" and _may_hold_fields(container, stream, found))
+        or (codec.name == "h264" and _may_hold_fields(container, found))
     ):
         return None
     # What is shown before the first key frame of an open GOP cannot be decoded.
@@ -100,13 +98,11 @@ def _frames_by_timestamp(
     return frames if np.array_equal(seen, frames[: len(seen)]) else None
 
 
-def _may_hold_fields(container: InputContainer, stream: VideoStream, found: Scan) -> bool:
+def _may_hold_fields(container: InputContainer, found: Scan) -> bool:
     """Whether the two fields of an interlaced frame may come in a packet each."""
     durations = found.packets.duration
-    return (
-        found.first.interlaced_frame
-        or stream.codec_context.field_order not in _PROGRESSIVE
-        or (is_open_ended(container) and durations.max() > 1.5 * durations.min())
+    return found.first.interlaced_frame or (
+        is_open_ended(container) and durations.max() > 1.5 * durations.min()
     )
 
 

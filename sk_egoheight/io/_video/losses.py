@@ -23,6 +23,7 @@ _ZEROS = bytes(256)  # MPEG-TS has a sync byte every 204 at most, and H.264 esca
 _CHUNK_BYTES = 2**22
 _PARSER_DELAY = 2  # packets by which the report of a break can come before the break
 _GAP_STEPS = 1.5  # usual steps between timestamps, beyond which a frame may be missing
+_AVI_FLAGS_OFFSET, _AVI_HAS_INDEX = 44, 0x10
 _LOG_LOCK = Lock()
 
 
@@ -39,7 +40,7 @@ def check_no_loss(
     with open(path, "rb") as file:
         match container.format.name.partition(",")[0]:
             case "avi":
-                _check_count(path, stream, packets, listed)
+                _check_count(path, file, stream, packets, listed)
             case "matroska":
                 for _ in matroska_elements(path, file):
                     pass
@@ -73,10 +74,14 @@ def _warn(path: str, cause: str) -> None:
     warnings.warn(f"{path}: {cause}", stacklevel=1)
 
 
-def _check_count(path: str, stream: VideoStream, packets: Packets, listed: int) -> None:
+def _check_count(
+    path: str, file: BinaryIO, stream: VideoStream, packets: Packets, listed: int
+) -> None:
     """AVI counts frames for a clock, so a loss leaves no gap and makes all after it early."""
     found = len(packets.size)
-    if found > listed and stream.frames <= MAX_FRAMES:  # With no index, the header must do.
+    file.seek(_AVI_FLAGS_OFFSET)
+    is_index_lost = found > listed and int.from_bytes(file.read(1)) & _AVI_HAS_INDEX
+    if is_index_lost and stream.frames <= MAX_FRAMES:  # Otherwise the header is only a hint.
         found, listed = int(packets.dts[-1]) + 1, stream.frames
     if found < listed:
         raise damaged(path, f"{listed - found} of its {listed} frames are missing")

@@ -67,9 +67,9 @@ def scan(path: str, container: InputContainer, stream: VideoStream, decode_all: 
             is_reordered, latest = is_reordered or packet.pts < latest, packet.pts
         packet = decoder.bitstream.headers_only(packet)
         if start is None:
-            if decoder.bitstream.is_malformed(packet) and not is_open_ended(container):
-                raise damaged(path, f"frame {number} is unreadable")
             if not _starts_stream(decoder, packet):
+                if decoder.bitstream.is_malformed(packet) and not is_open_ended(container):
+                    raise damaged(path, f"frame {number} is unreadable")
                 continue
             start = number
         try:
