@@ -167,3 +167,11 @@ def test_a_code_for_a_lost_point_is_a_gap(tmp_path, cells):
 def test_what_could_be_read_two_ways_is_refused(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, text, angular=True)
+
+
+@pytest.mark.parametrize(("unit", "angular"), [("_mm", None), ("", False)])
+def test_other_numbers_beside_points_are_no_targets(tmp_path, unit, angular):
+    header = ",".join(f"x_Head{side}_{axis}{unit}" for side in "LR" for axis in "zyx")
+    with pytest.warns(UserWarning, match="not using cycle"):
+        motion = read(tmp_path, f"{header},cycle\n1,2,3,4,5,6,7", angular=angular)
+    assert motion.target_names[2:4] == ("x_headl_z", "x_headr_x")

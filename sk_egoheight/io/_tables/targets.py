@@ -21,7 +21,7 @@ _ANGLE = re.compile(
     r"|\b(rot|yaw|pitch|roll|twist|tilt|list|flex|add|abd|dev|pro sup|supination|r[xyz]$)"
 )
 _TRANSLATION = re.compile(r"position|translation|\b(pos|trans|t[xyz])\b")
-_AXIS_FIRST = re.compile(r"([xyz])(?:_|(?=\d))(.+)")
+_AXIS_FIRST = re.compile(r"([xyz])(?:_|(?=\d))(.+)(?<!_[xyz])")
 _AXIS_LAST = re.compile(r"(.+?)_?([xyz])")
 
 
@@ -61,7 +61,7 @@ def choose_targets(
     if angular:  # Alone, `hip_x`, `hip_y` and `hip_z` may well be angles.
         chosen = [*angles, *bare] if angles else [target for target in found if not target.unit]
     else:
-        chosen = [*positions, *bare]
+        chosen = positions if points.intersection(positions) else [*positions, *bare]
     if not chosen:
         kind = ("an angle" if angular else "a position") if found else "an angle or a position"
         raise MotionError(f"{table.path}: no column holds {kind}")
@@ -107,10 +107,13 @@ def _name_points(targets: list[Target]) -> tuple[list[Target], set[Target]]:
 def _is_angular(
     table: Table, angles: list[Target], positions: list[Target], bare: list[Target]
 ) -> bool:
+    if positions and not angles and all(target.unit for target in positions):
+        return False
     if bare:
         raise MotionError(
             f"{table.path}: cannot tell whether {table.headers[bare[0].column]} is an angle. "
-            "End every target's header in _deg, or give points as _x, _y and _z"
+            "End every target's header in _deg, or say what the table holds with angular=True or "
+            "False (--angles or --positions)"
         )
     # A root's translation beside joint angles, as OpenSim and BVH have it, raises no doubt.
     unsure = [target for target in positions if target.is_angle is None]
