@@ -73,6 +73,8 @@ def reporting_faults() -> Iterator[None]:
     try:
         with _leaving_no_scratch(), _printing_notes():
             yield
+    except BrokenPipeError:  # As after `| head`. Click ends quietly.
+        raise
     except (ValueError, OSError, ModuleNotFoundError) as error:
         named = isinstance(error, OSError) and error.filename and error.strerror
         message = f"{error.filename}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]

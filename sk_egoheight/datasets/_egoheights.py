@@ -13,7 +13,8 @@ from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.io._tables.listed_videos import repeated_videos
 from sk_egoheight.io._tables.names import name_key
 from sk_egoheight.io._tables.numbers import has_value
-from sk_egoheight.io._tables.table import RowError, Table, read_table
+from sk_egoheight.io._tables.read import read_table
+from sk_egoheight.io._tables.table import RowError, Table
 from sk_egoheight.io._video.probe import check_video
 from sk_egoheight.io._video.source import Video
 

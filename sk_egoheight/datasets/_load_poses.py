@@ -17,9 +17,8 @@ from sk_egoheight.datasets._pose_bunch import Recording, gather
 from sk_egoheight.datasets._pose_listing import Entry, read_listing
 from sk_egoheight.io._motion.read import read_motion
 from sk_egoheight.io._motion.record import FilePath, Motion, MotionError
-from sk_egoheight.io._tables.names import column_key
+from sk_egoheight.io._tables.names import TABLE_SUFFIXES, column_key
 from sk_egoheight.io._tables.poses import point_names
-from sk_egoheight.io._tables.rows import TABLE_SUFFIXES
 from sk_egoheight.io._video.probe import VideoInfo, check_video, probe_video
 from sk_egoheight.io._video.source import Frame, Video, as_video
 from sk_egoheight.pose._joint_names import find_hips

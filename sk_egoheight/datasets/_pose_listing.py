@@ -8,7 +8,7 @@ import numpy as np
 from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.io._motion.record import FilePath
 from sk_egoheight.io._tables.listed_videos import repeated_videos
-from sk_egoheight.io._tables.table import read_table
+from sk_egoheight.io._tables.read import read_table
 
 _NUMBERS = ("fps", "rate", "offset")
 

@@ -9,10 +9,10 @@ from natsort import natsorted, ns
 
 from sk_egoheight.inference._answer import INPUT_FAULTS
 from sk_egoheight.inference._request import Request
+from sk_egoheight.io._tables.names import TABLE_SUFFIXES
 from sk_egoheight.io._video.images import is_image_path
 from sk_egoheight.io._video.source import Video
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 # Not .lrv, which is a GoPro's small copy of the video beside it.
 _VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg"),
@@ -46,7 +46,7 @@ def _expand(source: Any, known: dict[str, Any]) -> Iterable[Request]:
     try:
         if os.path.isdir(path):
             return [Request.of(video, known) for video in _videos_in(path)]
-        if path.lower().endswith(_TABLE_SUFFIXES):
+        if path.lower().endswith(TABLE_SUFFIXES):
             from sk_egoheight.inference._tables import requests_in_file
 
             return requests_in_file(path, known)

@@ -8,7 +8,8 @@ import pandas as pd
 from sk_egoheight.inference._request import Request
 from sk_egoheight.io._tables.names import name_key
 from sk_egoheight.io._tables.numbers import has_value
-from sk_egoheight.io._tables.table import RowError, Table, read_table, table_from_frame
+from sk_egoheight.io._tables.read import read_table, table_from_frame
+from sk_egoheight.io._tables.table import RowError, Table
 
 _NUMBERS = (
     "fov",

@@ -60,6 +60,15 @@ def test_evaluate_prints_json_and_writes_its_files(small_walks, tmp_path):
     assert f"{summary['mae_cm']:.1f} cm" in report.read_text(encoding="utf-8")
 
 
+def test_a_tables_speed_is_used_only_on_request(small_walks):
+    plain, told = (
+        run("evaluate", small_walks, "--method=geometry", "--json", *use)
+        for use in ([], ["--use=speed"])
+    )
+    assert ("not using speed" in plain.stderr, "not using" in told.stderr) == (True, False)
+    assert json.loads(told.stdout)["mae_cm"] != json.loads(plain.stdout)["mae_cm"]
+
+
 def test_evaluate_compares_methods_in_text(small_walks):
     text = run("evaluate", small_walks, "--method=hog", "--method=geometry").stdout
     for words in ("one person left out", "mean of the mount", "hog less geometry", "p03", "waist"):

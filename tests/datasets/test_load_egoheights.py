@@ -170,7 +170,7 @@ def test_short_videos_are_listed(folder):
 
 
 def test_too_many_rows_are_refused(folder, monkeypatch):
-    monkeypatch.setattr(_table, "MAX_TABLE_ROWS", 3)
+    monkeypatch.setattr("sk_egoheight.io._tables.read.MAX_TABLE_ROWS", 3)
     with pytest.raises(ValueError, match="at most 3 rows"):
         load(folder, CLEAN)
 

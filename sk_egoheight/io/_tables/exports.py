@@ -8,8 +8,9 @@ import numpy as np
 
 from sk_egoheight.io._motion.record import MotionError
 from sk_egoheight.io._tables.names import DEGREES, METRES, spelling
+from sk_egoheight.io._tables.read import build_table
 from sk_egoheight.io._tables.rows import Sheet, is_numeric, name_axes
-from sk_egoheight.io._tables.table import Table, build_table
+from sk_egoheight.io._tables.table import Table
 
 _Rows = Iterable[tuple[int, list[str]]]
 _Label = tuple[str, str]  # A column's name and unit.

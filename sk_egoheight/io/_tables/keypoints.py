@@ -10,8 +10,9 @@ import pandas as pd
 from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.io._tables.names import spelling, words
 from sk_egoheight.io._tables.numbers import is_gap_code
+from sk_egoheight.io._tables.read import table_from_frame, table_in
 from sk_egoheight.io._tables.rows import read_sheets
-from sk_egoheight.io._tables.table import Table, table_from_frame, table_in
+from sk_egoheight.io._tables.table import Table
 from sk_egoheight.io._tables.targets import CONFIDENCE_WORDS
 
 _PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")

@@ -8,6 +8,9 @@ from difflib import get_close_matches
 from functools import cache
 from itertools import product
 
+# The last two cannot be read, but the message should then be about tables.
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+
 
 def name_key(text: str) -> str:
     """Text without the differences of case, spacing, encoding and a full stop."""

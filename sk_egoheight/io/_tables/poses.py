@@ -11,8 +11,9 @@ from sk_egoheight.io._motion.record import FilePath, Motion
 from sk_egoheight.io._tables.exports import read_export
 from sk_egoheight.io._tables.names import DEGREES, METRES, column_key
 from sk_egoheight.io._tables.numbers import is_gap_code
+from sk_egoheight.io._tables.read import table_in
 from sk_egoheight.io._tables.rows import read_sheets
-from sk_egoheight.io._tables.table import Table, table_in
+from sk_egoheight.io._tables.table import Table
 from sk_egoheight.io._tables.targets import Target, choose_targets
 from sk_egoheight.pose._rotations import wrap_degrees
 from sk_egoheight.pose._skeleton import ANGLE_NAMES

@@ -17,7 +17,6 @@ import pandas as pd
 from sk_egoheight.io._tables.names import OTHER_UNITS, UNITS, column_key, meanings_of, spelling
 from sk_egoheight.io._video.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 _TOP_ROWS = 50  # The header is among these.
 _NUMERIC = re.compile(r"\W*\d")
 

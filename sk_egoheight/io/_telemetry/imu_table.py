@@ -11,8 +11,9 @@ from scipy.constants import g
 from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.io._tables.names import MEANINGS, SECONDS
 from sk_egoheight.io._tables.numbers import is_gap_code
+from sk_egoheight.io._tables.read import table_from_frame, table_in
 from sk_egoheight.io._tables.rows import read_sheets
-from sk_egoheight.io._tables.table import Table, table_from_frame, table_in
+from sk_egoheight.io._tables.table import Table
 from sk_egoheight.io._video.limits import MAX_HOURS, MAX_TABLE_BYTES
 
 # Best first: one that has gravity also tells which way is down.
