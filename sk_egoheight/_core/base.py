@@ -1,6 +1,9 @@
 """The bases of the transformers that learn nothing, and so work on each row only once."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from functools import wraps
+from inspect import signature
 from itertools import groupby, islice
 from typing import Any, Self
 
@@ -49,7 +52,7 @@ class RowTransformer(TransformerMixin, BaseEstimator):
         """
         kind = type(self)
         stated = getattr(self, "cache_key", None) if "cache_key" in vars(kind) else None
-        if stated is None and not kind.__module__.startswith("sk_egoheight."):
+        if stated is None and not _is_built_in(kind):
             return None
         params = self._cache_params()
         if any(map(callable, params.values())):
@@ -81,6 +84,11 @@ class VideoTransformer(RowTransformer):
     """
 
     _minds_orientation = True
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if _is_built_in(cls) and "transform_video" in vars(cls):
+            cls.transform_video = _cached_for_subclasses(cls)  # type: ignore[method-assign]
 
     def transform_video(self, video: Video) -> Any:
         """Compute the result for one checked video."""
@@ -252,6 +260,24 @@ class ImageTransformer(RowTransformer):
 def orientation(video: Video) -> str:
     info = probe_video(video)
     return "portrait" if info.height > info.width else "landscape"
+
+
+def _is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith("sk_egoheight.")
+
+
+def _cached_for_subclasses(kind: type[VideoTransformer]) -> Any:
+    """Wrap a built-in `transform_video`, so that a user's uncached subclass still decodes once."""
+    compute = kind.transform_video
+
+    @wraps(compute)
+    def transform_video(self: VideoTransformer, video: Video) -> Any:
+        if _is_built_in(type(self)) or self._result_key() is not None:
+            return compute(self, video)
+        params = {name: getattr(self, name) for name in signature(kind).parameters}
+        return deepcopy(kind(**params | {"n_jobs": 1})._transform([video])[0])
+
+    return transform_video
 
 
 def _frame_size(frame: Frame) -> tuple[int, int]:

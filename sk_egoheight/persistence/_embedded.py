@@ -10,7 +10,7 @@ _INTERNALS = {
     *("ManhattanDistance64", "ChebyshevDistance64", "MinkowskiDistance64"),
     *("AdamOptimizer", "SGDOptimizer", "_CalibratedClassifier", "_SigmoidCalibration"),
     *("_TemperatureScaling", "_BinaryGaussianProcessClassifierLaplace", "_ConstantPredictor"),
-    *("_ImputerTriplet", "BSpline"),
+    *("_BinMapper", "_ImputerTriplet", "BSpline"),
 }
 _PLAIN = {
     "numpy.dtype",

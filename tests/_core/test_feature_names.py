@@ -56,6 +56,7 @@ def test_descriptors_of_frames_are_joined_inside_the_video_estimator():
 
 def test_windows_are_one_pandas_column():
     rows = pd.Series([sk.Frame(video, 0, box=(2, 2, 12, 20)) for video in VIDEOS], index=[7, 3])
+    rows = rows.to_frame()
     windows = sk.PersonCropper().fit_transform(rows)
     cropper = sk.PersonCropper().set_output(transform="pandas")
     with config_context(transform_output="pandas"):

@@ -8,6 +8,7 @@ from cachetools import LRUCache
 
 from sk_egoheight import (
     Frame,
+    FrameSampler,
     HOGTransformer,
     ImageTransformer,
     OpticalFlowStacker,
@@ -70,6 +71,24 @@ def test_a_subclass_of_a_built_in_step_is_a_users_own(monkeypatch):
     for gain in (2, 3):
         monkeypatch.setattr(helpers, "gain", gain)
         assert Louder().transform(images).max() == gain
+
+
+def test_a_subclass_of_a_step_that_reads_videos_decodes_once(tmp_path, monkeypatch, decoded):
+    class Brighter(FrameSampler):
+        def __init__(self):
+            super().__init__(step=2)
+
+        def transform_video(self, video):
+            frames = super().transform_video(video)
+            frames += helpers.gain
+            return frames
+
+    path = encode(tmp_path / "a.mp4", numbered(6))
+    for gain in (2, 3):
+        monkeypatch.setattr(helpers, "gain", gain)
+        [found], [plain] = Brighter().transform([path]), FrameSampler(2).transform([path])
+        np.testing.assert_array_equal(found, plain + gain)
+    assert len(decoded()) == 1
 
 
 def test_a_class_with_a_key_describes_each_row_once(memory):

@@ -101,8 +101,8 @@ def track_height(
     >>> import numpy as np
     >>> from sk_egoheight import Video, track_height
     >>> table = track_height(Video(np.zeros((50, 90, 160), np.uint8), fps=10))
-    >>> table.loc[0, ["start", "end", "activity", "refused"]].tolist()
-    [np.float64(0.0), np.float64(5.0), 'unknown', 'no travel: the picture is blank or missing']
+    >>> table[["start", "end", "activity", "refused"]].to_numpy().tolist()
+    [[0.0, 5.0, 'unknown', 'no travel: the picture is blank or missing']]
     """
     import pandas as pd
 
