@@ -10,6 +10,7 @@ import pytest
 from sk_egoheight import UnsupportedFootageError, Video, estimate_height, measure_walk
 from tests.datasets.walks import one, scan
 from tests.geometry.corridor import film
+from tests.geometry.marks import tipped_by_old_opencv
 
 RATE = 10
 
@@ -49,6 +50,7 @@ def test_black_bars_are_no_part_of_the_field_of_view(bars):
 
 
 @pytest.mark.parametrize("filler", ["frozen", "black"])
+@tipped_by_old_opencv
 def test_frames_that_show_nothing_new_are_a_gap_in_time(filler):
     frames, truth = simulated(mount="waist")
     frames = frames.copy()
@@ -56,6 +58,7 @@ def test_frames_that_show_nothing_new_are_a_gap_in_time(filler):
     assert height(frames, truth) == pytest.approx(truth["height_cm"], rel=0.04)
 
 
+@tipped_by_old_opencv
 def test_dropped_frames_are_a_gap_in_time(tmp_path):
     frames, truth = simulated(mount="waist")
     with av.open(tmp_path / "gap.mkv", "w") as container:

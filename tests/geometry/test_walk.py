@@ -9,6 +9,7 @@ from sk_egoheight.geometry import _footage
 from sk_egoheight.geometry._camera import Camera
 from tests.geometry import corridor as truth
 from tests.geometry.corridor import film
+from tests.geometry.marks import tipped_by_old_opencv
 
 
 def measure(frames, fov=truth.FOV, fps=truth.RATE):
@@ -66,6 +67,7 @@ def test_start_and_end_choose_the_part_that_is_measured():
         measure_walk(video, start=5, end=2)
 
 
+@tipped_by_old_opencv
 def test_a_fisheye_calibrates_itself():
     walk = measure(film(fov=120.0, bend=1.0), fov=None)
     assert walk.fov == pytest.approx(120, abs=5)
