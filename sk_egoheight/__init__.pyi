@@ -18,6 +18,7 @@ from .features import HarrisSIFTTransformer as HarrisSIFTTransformer
 from .features import HOFTransformer as HOFTransformer
 from .features import HOGTransformer as HOGTransformer
 from .features import ImageTransformer as ImageTransformer
+from .features import KeypointTransformer as KeypointTransformer
 from .features import PixelTransformer as PixelTransformer
 from .features import SIFTTransformer as SIFTTransformer
 from .features import cnn_features as cnn_features
@@ -30,6 +31,8 @@ from .features import pixel_features as pixel_features
 from .features import sift as sift
 from .features import word_histograms as word_histograms
 from .gaussian_process import GaussianProcessPoseRegressor as GaussianProcessPoseRegressor
+from .gaussian_process import KeypointEmbedding as KeypointEmbedding
+from .gaussian_process import PoseLifter as PoseLifter
 from .geometry import Cue as Cue
 from .geometry import GeometricHeightRegressor as GeometricHeightRegressor
 from .geometry import HeightEstimate as HeightEstimate
@@ -42,6 +45,8 @@ from .geometry import estimate_height as estimate_height
 from .geometry import find_vanishing_point as find_vanishing_point
 from .geometry import measure_walk as measure_walk
 from .geometry import track_height as track_height
+from .inference import PoseEstimate as PoseEstimate
+from .inference import estimate_pose as estimate_pose
 from .inference import predict_heights as predict_heights
 from .io import Frame as Frame
 from .io import Motion as Motion
@@ -94,6 +99,7 @@ from .plotting import write_pose_report as write_pose_report
 from .pose import ANGLE_NAMES as ANGLE_NAMES
 from .pose import CLINICAL_ANGLE_NAMES as CLINICAL_ANGLE_NAMES
 from .pose import JOINT_NAMES as JOINT_NAMES
+from .pose import KEYPOINT_NAMES as KEYPOINT_NAMES
 from .pose import PART_NAMES as PART_NAMES
 from .pose import CameraCalibration as CameraCalibration
 from .pose import Skeleton as Skeleton

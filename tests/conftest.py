@@ -6,15 +6,15 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
+_BESIDE_THE_CLONE = Path(__file__).parents[2] / "shared" / "data"
+REAL_DATA = Path(os.environ.get("EGOHEIGHT_TEST_DATA", _BESIDE_THE_CLONE)).absolute()
 
 
 @pytest.fixture(scope="session")
 def real_data():
-    default = Path(__file__).parents[2] / "shared" / "data"
-    folder = Path(os.environ.get("EGOHEIGHT_TEST_DATA", default))
-    if not folder.is_dir():
-        pytest.skip(f"no real data in {folder}")
-    return folder
+    if not REAL_DATA.is_dir():
+        pytest.skip(f"no real data in {REAL_DATA}")
+    return REAL_DATA
 
 
 @pytest.fixture
@@ -39,3 +39,11 @@ def small_walks(tmp_path_factory):
     folder = tmp_path_factory.mktemp("walks")
     make_egoheights(folder, n_people=3, backgrounds=["static"], duration=5, size=(160, 90))
     return folder / "labels.csv"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_download():
+    """The keypoint networks come from the real data's folder or not at all."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EGOHEIGHT_MODELS", str(REAL_DATA / "models"))
+        yield

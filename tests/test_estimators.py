@@ -24,6 +24,7 @@ LISTS = [
 INSTANCES = [estimator for module in LISTS for estimator in module.INSTANCES]
 EXPECTED_FAILURES = {k: v for module in LISTS for k, v in module.EXPECTED_FAILURES.items()}
 REAL_ROWS = {k: v for module in LISTS for k, v in getattr(module, "REAL_ROWS", {}).items()}
+TARGETS = {k: v for module in LISTS for k, v in getattr(module, "TARGETS", {}).items()}
 HEIGHTS = np.array([95.0, 130, 170, 100, 135, 175])
 
 
@@ -107,9 +108,12 @@ def assert_same(found, expected):
 
 
 @pytest.mark.parametrize(("estimator", "make_rows"), list(real_cases()))
-def test_the_contract_on_real_shapes(estimator, make_rows, tmp_path):
+def test_the_contract_on_real_shapes(estimator, make_rows, tmp_path, request):
+    if isinstance(estimator, sk.KeypointTransformer):
+        request.getfixturevalue("real_data")  # For the networks' weights.
     X = make_rows()
     y = sk.bin_heights(HEIGHTS) if is_classifier(estimator) else HEIGHTS
+    y = TARGETS.get(name_of(estimator), y)
     model = clone(estimator)
     params = model.get_params()
     assert model.fit(X, y) is model

@@ -85,7 +85,7 @@ def check_images(X: Any) -> list[ImageRow]:
                     raise FileNotFoundError(f"{path}: no such file")
                 return Frame(path, 0)
         if isinstance(row, Frame):
-            source = _source_key(row.video)
+            source = source_key(row.video)
             if source not in lengths:
                 lengths[source] = np.iinfo(int).max  # So that a bad file is reported once.
                 lengths[source] = probe_video(row.video).n_frames
@@ -116,7 +116,7 @@ def iter_images(
     by_video: dict[Any, list[int]] = {}
     for position, row in enumerate(rows):
         if isinstance(row, Frame):
-            by_video.setdefault(_source_key(row.video), []).append(position)
+            by_video.setdefault(source_key(row.video), []).append(position)
         else:
             yield position, row
     for source, positions in by_video.items():
@@ -171,7 +171,7 @@ def check_sequences(
 def batch_key(position: int, row: Any) -> Any:
     """Group image rows for `map_cached`: the frames of a video together, the others in runs."""
     if isinstance(row, Frame) and not is_image_path(row.video.name):
-        return "video", _source_key(row.video)
+        return "video", source_key(row.video)
     return position // 64
 
 
@@ -194,7 +194,7 @@ def _videos_with_facts(X: Any) -> list[Video]:
     return [Video(row.pop(others[0]), **row) for row in X.to_dict("records")]
 
 
-def _source_key(video: Video) -> str | int:
+def source_key(video: Video) -> str | int:
     return video.source if isinstance(video.source, str) else id(video.source)
 
 

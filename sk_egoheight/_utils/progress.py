@@ -1,5 +1,6 @@
 """Progress bars, which the command line turns on and the library leaves off."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -31,3 +32,8 @@ def track(items: Iterable[T], label: str, total: int | None = None) -> Iterable[
 def above_bars() -> AbstractContextManager[None]:
     """Clear the bars for the length of the block, so that printed lines do not run into them."""
     return tqdm.external_write_mode()
+
+
+def progress_is_visible() -> bool:
+    """Whether bars are on, for a library that draws its own."""
+    return _visible.get() and sys.stderr.isatty()

@@ -4,7 +4,7 @@ import click
 
 import sk_egoheight
 from sk_egoheight.cli._height import demo, evaluate, fit
-from sk_egoheight.cli._pose import pose
+from sk_egoheight.cli._poses import pose
 from sk_egoheight.cli._predict import predict
 from sk_egoheight.cli._track import track
 

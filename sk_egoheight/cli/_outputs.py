@@ -9,6 +9,7 @@ import click
 
 from sk_egoheight._utils.atomic import check_replaceable
 from sk_egoheight._utils.text import printable
+from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
 
 _SNIFFED_BYTES = 256
 
@@ -18,7 +19,7 @@ overwrite_option = click.option(
     is_eager=True,  # The outputs are checked as they are parsed.
     expose_value=False,
     callback=lambda context, _, given: context.meta.update(overwrite=given),
-    help="Let an output replace a video, a capture, or a table that is not an earlier result.",
+    help="Let an output replace a video, a capture or a table that is not an earlier result.",
 )
 
 
@@ -50,8 +51,12 @@ class _Output(click.Path):
 
 
 def _opening(path: str) -> bytes:
-    """Return a file's first bytes with commas for tabs, or a workbook's first row."""
+    """Return a file's first bytes with commas for tabs, or what stands for them."""
     try:
+        if path.lower().endswith(VIDEO_FILE.suffixes):
+            from sk_egoheight.io._video.writer import is_redrawn
+
+            return b"redrawn" if is_redrawn(path) else b""
         if path.lower().endswith(".xlsx"):
             from sk_egoheight.io._tables.rows import read_sheets
 
@@ -67,19 +72,29 @@ _RESULTS = (
     rb"video,status(,frame,|\s|$)|method,video,|(\w+,)+high_cm,(\w+,)+refused\b"
     rb"|(frame,|time,)*left_hip_flexion,left_hip_abduction,left_knee_flexion,left_shoulder_"
 )
-_TABLES = (".csv", ".tsv", ".xlsx")
+# BVH has no place for a name, but only ours has a spine of no length straight below the neck.
+_MOTIONS = (
+    rb"|(PathFileType|Coordinates)\b.*[,=]sk_egoheight\n"
+    rb"|HIERARCHY\nROOT Hips[^J]+JOINT Spine\W+OFFSET( 0.0000){3}\n[^J]+JOINT Neck"
+)
 
-TABLE_FILE = _Output("a table", _TABLES, _RESULTS)
-POSE_FILE = _Output("a table or motion", (*_TABLES, ".trc", ".mot", ".bvh"), _RESULTS)
+TABLE_FILE = _Output("a table", TABLE_SUFFIXES, _RESULTS)
+POSE_FILE = _Output("a table or motion", POSE_SUFFIXES, _RESULTS + _MOTIONS)
 REPORT_FILE = _Output("an HTML page", (".html", ".htm"), rb"\s*<!doctype html")
 MODEL_FILE = _Output("a model", (".model",), rb'.{4}\0{4}\{"')  # safetensors: a length, then JSON
-# Nothing tells a recording from an earlier result.
-VIDEO_FILE = _Output("a video", (".mp4", ".mkv", ".mov"), rb"(?!)")
+VIDEO_FILE = _Output("a video", (".mp4", ".mkv", ".mov"), rb"redrawn$")
 
 
 def check_video_output(path: str, n_inputs: int) -> None:
     if n_inputs != 1 or not path.lower().endswith(VIDEO_FILE.suffixes):
         raise click.UsageError("--video draws one VIDEO into an .mp4, .mkv or .mov file")
+
+
+def check_pose_output(path: str | None, n_inputs: int = 1) -> None:
+    if path is not None and not path.lower().endswith(POSE_SUFFIXES):
+        raise click.UsageError(f"{printable(path)}: -o writes {', '.join(POSE_SUFFIXES)}")
+    if path is not None and n_inputs > 1 and not path.lower().endswith(TABLE_SUFFIXES):
+        raise click.UsageError(f"{printable(path)}: this format holds the poses of one VIDEO")
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Any]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from sk_egoheight._utils.text import printable
+from sk_egoheight._utils.text import number, printable
 
 
 def print_json(result: Any) -> None:
@@ -21,3 +21,8 @@ def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> N
     for first, *rest in lines:
         cells = [cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True)]
         click.echo("  ".join([first.ljust(widths[0]), *cells]))
+
+
+def print_ranges(ranges: dict[str, dict[str, float | None]]) -> None:
+    rows = ([name, *map(number, values.values())] for name, values in ranges.items())
+    print_table(["degrees", "min", "mean", "max"], rows)

@@ -13,6 +13,7 @@ from ._hof import HOFTransformer as HOFTransformer
 from ._hof import hof as hof
 from ._hog import HOGTransformer as HOGTransformer
 from ._hog import hog as hog
+from ._keypoints.transformer import KeypointTransformer as KeypointTransformer
 from ._pixels import PixelTransformer as PixelTransformer
 from ._pixels import pixel_features as pixel_features
 from ._sift import SIFTTransformer as SIFTTransformer

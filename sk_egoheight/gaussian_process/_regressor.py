@@ -259,15 +259,28 @@ class GaussianProcessPoseRegressor(MultiOutputMixin, RegressorMixin, BaseEstimat
         score : float
             1 is perfect, and 0 is no better than the mean of `y`.
         """
-        predicted = np.asarray(self.predict(X))
-        predicted = predicted.reshape(len(predicted), -1)
-        predicted = np.where(np.isnan(predicted), self._model().encoding.typical, predicted)
-        if not self.angular:
-            return r2_score(y, predicted, sample_weight=sample_weight)
-        truth = np.asarray(y, dtype=np.float64)
-        truth = truth.reshape(len(truth), -1)
-        if truth.shape != predicted.shape:
-            raise ValueError(f"y has the shape {truth.shape}, the predictions {predicted.shape}.")
-        errors = wrap_degrees(predicted - truth)
-        truth = np.column_stack([unwrap(angles)[0] for angles in truth.T])
-        return r2_score(truth, truth + errors, sample_weight=sample_weight)
+        predicted = self.predict(X)
+        return pose_r2(
+            y, predicted, self._model().encoding.typical, bool(self.angular), sample_weight
+        )
+
+
+def pose_r2(
+    y: ArrayLike,
+    predicted: Any,
+    typical: np.ndarray,
+    angular: bool,
+    sample_weight: ArrayLike | None,
+) -> float:
+    """Return R², with `typical` in place of each missing prediction."""
+    predicted = predicted.reshape(len(predicted), -1)
+    predicted = np.where(np.isnan(predicted), typical, predicted)
+    if not angular:
+        return r2_score(y, predicted, sample_weight=sample_weight)
+    truth = np.asarray(y, dtype=np.float64)
+    truth = truth.reshape(len(truth), -1)
+    if truth.shape != predicted.shape:
+        raise ValueError(f"y has the shape {truth.shape}, the predictions {predicted.shape}.")
+    errors = wrap_degrees(predicted - truth)
+    truth = np.column_stack([unwrap(angles)[0] for angles in truth.T])
+    return r2_score(truth, truth + errors, sample_weight=sample_weight)

@@ -1,4 +1,6 @@
-"""The names of the methods, which the command line lists without loading them."""
+"""The names of the methods and formats, which the command line lists without loading them."""
 
 HEIGHT_METHODS = ("auto", "geometry", "two-stream", "temporal", "spatial", "hog")
-POSE_METHODS = ("auto", "bow")
+POSE_METHODS = ("auto", "bow", "keypoints")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+POSE_SUFFIXES = (*TABLE_SUFFIXES, ".trc", ".mot", ".bvh")

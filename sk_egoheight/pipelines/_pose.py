@@ -7,6 +7,8 @@ from sklearn.pipeline import Pipeline
 from sk_egoheight.features._bag_of_words import BagOfVisualWords
 from sk_egoheight.features._edge_maps import EdgeMapTransformer
 from sk_egoheight.features._harris_sift import HarrisSIFTTransformer
+from sk_egoheight.features._keypoints.transformer import KeypointTransformer
+from sk_egoheight.gaussian_process._lifting.regressor import PoseLifter
 from sk_egoheight.gaussian_process._regressor import GaussianProcessPoseRegressor
 from sk_egoheight.pipelines._methods import POSE_METHODS
 from sk_egoheight.preprocessing._person.cropper import WINDOW, PersonCropper
@@ -29,12 +31,15 @@ def make_pose_pipeline(
 
     Parameters
     ----------
-    method : {"auto", "bow"}, default="auto"
+    method : {"auto", "bow", "keypoints"}, default="auto"
         "bow" is the method of Zhao, Ning, Liu and Huang: Harris corners, 60 visual words and a
         Gaussian process for each angle. "auto" removes the background, describes the person by
-        maps of their edges, and shares one kernel among the outputs.
+        maps of their edges, and shares one kernel among the outputs. Both hold for one camera
+        position. "keypoints" lifts BlazePose's keypoints with a :class:`PoseLifter`, and holds for
+        any; its targets are the body's 30 angles.
     crop : bool, default=True
         Find the person with :class:`PersonCropper`. Pass False if the images are windows already.
+        "keypoints" finds the person itself.
     angular : bool, default=True
         Whether the targets are angles in degrees, rather than positions.
     random_state : int or RandomState, optional
@@ -57,6 +62,16 @@ def make_pose_pipeline(
     """
     if method not in POSE_METHODS:
         raise ValueError(f"method must be one of {', '.join(POSE_METHODS)}, not {method!r}")
+    if method == "keypoints":
+        if not angular:
+            raise ValueError(
+                "the method 'keypoints' learns the body's 30 angles. For a file of joint centres, "
+                "load it with angular=True or --angles"
+            )
+        features = KeypointTransformer(n_jobs=n_jobs, memory=memory)
+        return Pipeline(
+            [("features", features), ("regressor", PoseLifter(random_state=random_state))]
+        )
     is_auto = method == "auto"
     steps: list[tuple[str, Any]] = []
     if crop:

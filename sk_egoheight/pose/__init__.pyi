@@ -12,3 +12,4 @@ from ._skeleton import JOINT_NAMES as JOINT_NAMES
 from ._skeleton import PART_NAMES as PART_NAMES
 from ._skeleton import Skeleton as Skeleton
 from ._smoothing import smooth_poses as smooth_poses
+from ._stick_figure import KEYPOINT_NAMES as KEYPOINT_NAMES

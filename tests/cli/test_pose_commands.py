@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from benchmarks import humaneva
 from sk_egoheight import ANGLE_NAMES, angular_error, load_poses, make_poses, read_frames
-from sk_egoheight.cli._pose import pose
+from sk_egoheight.cli._poses import pose
 from sk_egoheight.io._video.writer import write_video
 from tests.humaneva_tree import write_subject
 

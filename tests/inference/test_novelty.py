@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from sk_egoheight import load_model, load_poses, make_poses, read_frames, save_model
-from sk_egoheight.cli._pose import pose
+from sk_egoheight.cli._poses import pose
 from sk_egoheight.inference._poses.novelty import novelty_score
 from sk_egoheight.io._video.writer import write_video
 

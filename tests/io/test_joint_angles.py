@@ -20,7 +20,7 @@ from sk_egoheight import (
     load_poses,
     read_motion,
 )
-from sk_egoheight.cli._pose import pose
+from sk_egoheight.cli._poses import pose
 from tests.io.test_motion_writing import TIMES, exercise
 from tests.motion_files import write_c3d, write_trc
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from sk_egoheight.io._tables.keypoints import COCO_NAMES, read_keypoint_table
+from sk_egoheight.io._tables.keypoints import read_keypoint_table
+from sk_egoheight.pose import KEYPOINT_NAMES
 
 POINTS = np.random.default_rng(0).uniform([10, 10, 0.1], [600, 400, 1], (4, 17, 3)).round(2)
 
@@ -18,17 +19,17 @@ def short(name):
 
 def wide(spell=lambda i, name, c: f"{name}_{c}", confidence="score"):
     channels = ("x", "y", confidence)
-    headers = [spell(i, name, c) for i, name in enumerate(COCO_NAMES) for c in channels]
+    headers = [spell(i, name, c) for i, name in enumerate(KEYPOINT_NAMES) for c in channels]
     return pd.DataFrame(POINTS.reshape(4, -1), columns=headers)
 
 
-def long(names=COCO_NAMES):
+def long(names=KEYPOINT_NAMES):
     rows = [(f, name, *POINTS[f, i]) for f in range(4) for i, name in enumerate(names)]
     return pd.DataFrame(rows, columns=["frame", "keypoint", "x", "y", "confidence"])
 
 
 def deeplabcut(*people):
-    levels = {"scorer": ["net"], "individuals": people, "bodyparts": COCO_NAMES}
+    levels = {"scorer": ["net"], "individuals": people, "bodyparts": KEYPOINT_NAMES}
     levels = {name: v for name, v in levels.items() if v} | {"coords": ["x", "y", "likelihood"]}
     columns = pd.MultiIndex.from_product(levels.values(), names=list(levels))
     return pd.DataFrame(np.tile(POINTS.reshape(4, -1), len(people) or 1), columns=columns)

@@ -14,7 +14,7 @@ from sk_egoheight import (
     make_poses,
     save_model,
 )
-from sk_egoheight.inference._poses.estimates import estimate_poses
+from sk_egoheight.inference._poses.frames import estimate_poses
 from tests.stage import film
 
 both_methods = pytest.mark.parametrize("method", ["auto", "bow"])

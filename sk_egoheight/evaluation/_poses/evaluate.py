@@ -20,7 +20,7 @@ from sk_egoheight.evaluation._poses.scores import (
     varying_targets,
 )
 from sk_egoheight.evaluation._poses.splits import join_sets, pose_folds, take_rows
-from sk_egoheight.inference._poses.estimates import PoseEstimates, cropper_of, estimate_poses
+from sk_egoheight.inference._poses.frames import PoseEstimates, cropper_of, estimate_poses
 from sk_egoheight.inference._poses.videos import pose_table
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.pipelines._pose import make_pose_pipeline

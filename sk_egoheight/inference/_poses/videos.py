@@ -1,4 +1,4 @@
-"""The poses in new videos, where one bad file costs only its own rows."""
+"""A one-camera model's poses in new videos, where one bad file costs only its own rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,8 +11,9 @@ import pandas as pd
 from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight._core.rows import ragged
 from sk_egoheight.inference._answer import INPUT_FAULTS, Outcome
-from sk_egoheight.inference._poses.estimates import PoseEstimates, estimate_poses
+from sk_egoheight.inference._poses.frames import PoseEstimates, estimate_poses
 from sk_egoheight.inference._poses.novelty import check_familiar
+from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._video.probe import check_video, probe_video
 from sk_egoheight.io._video.source import Frame, Video
 from sk_egoheight.pose._skeleton import ANGLE_NAMES
@@ -77,6 +78,9 @@ class VideoPoses(Outcome):
         }
         return pose_table(labels, self.targets.headers, found.mean, found.std).round(5)
 
+    def to_motion(self) -> Motion:
+        return Motion(self.times, self.estimates.mean, tuple(self.targets.names), self.targets.unit)
+
 
 def pose_table(
     labels: Mapping[str, Any], names: Sequence[str], poses: np.ndarray, std: np.ndarray | None
@@ -94,10 +98,6 @@ def predict_videos(
     """Estimate the pose in each frame. A fault of a file is recorded, not raised."""
     predict = partial(_predict_video, model=model, notes=notes, smooth=smooth)
     return parallel_map(predict, videos, n_jobs=n_jobs, label="Estimating poses")
-
-
-def videos_table(results: list[VideoPoses]) -> pd.DataFrame:
-    return pd.concat([result.to_frame() for result in results], ignore_index=True)
 
 
 def _predict_video(video: Video, model: Any, notes: dict[str, Any], smooth: bool) -> VideoPoses:

@@ -1,5 +1,6 @@
 """A table of clinical angles from any motion."""
 
+import json
 import os
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -74,3 +75,8 @@ def angle_table(motion: Motion, joints: np.ndarray) -> pd.DataFrame:
             range(len(angles)) if motion.frames is None else motion.frames, name="frame"
         )
     return pd.DataFrame(angles, index, list(CLINICAL_ANGLE_NAMES))
+
+
+def angle_ranges(angles: pd.DataFrame) -> dict[str, dict[str, float | None]]:
+    """Return each column's least, mean and most, as plain values."""
+    return json.loads(angles.agg(["min", "mean", "max"]).round(3).to_json())

@@ -16,6 +16,7 @@ from sk_egoheight.pose._opensim import TRANSLATIONS, opensim_axes, to_coordinate
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, JOINT_NAMES
 
 _DECIMALS = 6
+_ORIGIN = "sk_egoheight"  # By this, a command knows an earlier result from a capture.
 
 
 def write_motion(motion: Motion, path: FilePath) -> None:
@@ -54,7 +55,7 @@ def write_motion(motion: Motion, path: FilePath) -> None:
     if (layout := _LAYOUTS.get(path.suffix.lower())) is None:
         raise MotionError(f"{path}: motion can be written as {', '.join(_LAYOUTS)}")
     try:
-        header, rows = layout(*_checked(motion), path)
+        header, rows = layout(*_checked(motion))
     except ValueError as error:
         raise MotionError(f"{path}: cannot write this motion: {error}") from error
     formats = [f"%.{_DECIMALS}f"] * rows.shape[1]
@@ -94,7 +95,7 @@ def _line(cells: Iterable[object]) -> str:
     return "\t".join(_label(str(cell)) for cell in cells)
 
 
-def _trc_layout(motion: Motion, times: np.ndarray, path: Path) -> tuple[list[str], np.ndarray]:
+def _trc_layout(motion: Motion, times: np.ndarray) -> tuple[list[str], np.ndarray]:
     if motion.angular or motion.target_names == JOINT_COLUMNS:
         joints = body_of(motion)[0]
         seen = np.isfinite(joints).any(axis=(0, 2))
@@ -110,7 +111,7 @@ def _trc_layout(motion: Motion, times: np.ndarray, path: Path) -> tuple[list[str
     facts |= {"Units": "m", "OrigDataRate": rate, "OrigDataStartFrame": 1}
     facts["OrigNumFrames"] = n_frames
     header = [
-        _line(["PathFileType", 4, "(X/Y/Z)", path.name.encode(errors="replace").decode()]),
+        _line(["PathFileType", 4, "(X/Y/Z)", _ORIGIN]),
         _line(facts),
         _line(facts.values()),
         _line(["Frame#", "Time", *(cell for name in names for cell in (name, "", ""))]),
@@ -120,7 +121,7 @@ def _trc_layout(motion: Motion, times: np.ndarray, path: Path) -> tuple[list[str
     return header, np.column_stack([np.arange(n_frames) + 1, times, points.reshape(n_frames, -1)])
 
 
-def _mot_layout(motion: Motion, times: np.ndarray, _: Path) -> tuple[list[str], np.ndarray]:
+def _mot_layout(motion: Motion, times: np.ndarray) -> tuple[list[str], np.ndarray]:
     if not motion.angular or set(motion.target_names) >= set(ANGLE_NAMES):
         columns = to_coordinates(*body_of(motion))
         if motion.angular and motion.root is None:
@@ -136,10 +137,16 @@ def _mot_layout(motion: Motion, times: np.ndarray, _: Path) -> tuple[list[str], 
     rows = np.column_stack([times, *columns.values()])
     rows = rows[np.isfinite(rows[:, 1:]).any(axis=1)]
     header = ["Coordinates", "version=1", f"nRows={len(rows)}", f"nColumns={rows.shape[1]}"]
-    return [*header, "inDegrees=yes", "endheader", _line(["time", *columns])], rows
+    return [
+        *header,
+        "inDegrees=yes",
+        f"software={_ORIGIN}",
+        "endheader",
+        _line(["time", *columns]),
+    ], rows
 
 
-def _bvh_layout(motion: Motion, times: np.ndarray, _: Path) -> tuple[list[str], np.ndarray]:
+def _bvh_layout(motion: Motion, times: np.ndarray) -> tuple[list[str], np.ndarray]:
     return bvh_layout(times, *body_of(motion))
 
 

@@ -2,7 +2,10 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +17,12 @@ from sk_egoheight.io._tables.read import table_from_frame, table_in
 from sk_egoheight.io._tables.rows import read_sheets
 from sk_egoheight.io._tables.table import Table
 from sk_egoheight.io._tables.targets import CONFIDENCE_WORDS
+from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES
 
-_PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-COCO_NAMES = ("nose", *(f"{side}_{part}" for part in _PAIRED for side in ("left", "right")))
-_FIRST_LIMB_JOINT = COCO_NAMES.index("left_shoulder")
+_FIRST_LIMB_JOINT = KEYPOINT_NAMES.index("left_shoulder")
 _SPELLINGS = {"nose": 0} | {
     name: index
-    for index, (side, part) in enumerate((name.split("_") for name in COCO_NAMES[1:]), 1)
+    for index, (side, part) in enumerate((name.split("_") for name in KEYPOINT_NAMES[1:]), 1)
     for name in (side + part, side[0] + part, part + side, part + side[0])
 }
 _NUMBERED = re.compile(r"(?:k|kp|kpt|keypoints?|joint|j|p|pt|point|landmark|lm)?(\d+)")
@@ -36,17 +38,20 @@ _ONE_PERSON = "Keep the keypoints of one person"
 _Read = tuple[np.ndarray, np.ndarray | None, np.ndarray | None]
 
 
-def read_keypoint_table(source: str | os.PathLike[str] | pd.DataFrame) -> _Read:
-    """Read one person's keypoints from a CSV, TSV, .xlsx or .npy file, or a DataFrame.
+def read_keypoint_table(source: Any) -> _Read:
+    """Read one person's keypoints from a CSV, TSV, .xlsx or .npy file, a DataFrame or an array.
 
     Returns (n, 17, 3) x, y and confidence from 0 to 1, in COCO's order; the frame numbers, or
     None; and the seconds, or None. The rows are in order of frame or time. A missing point has a
     position of NaN and a confidence of 0.
     """
     frames = times = None
-    if not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() == ".npy":
+    path: Path | str
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        path, keypoints = "keypoints", _from_array(lambda: source, "keypoints")
+    elif not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() == ".npy":
         path = Path(source).expanduser()
-        keypoints = _read_array(path)
+        keypoints = _from_array(partial(np.load, path), path)
     else:
         table = _read_table(source)
         path, (keypoints, frames, times) = table.path, _from_table(table)
@@ -68,10 +73,10 @@ def read_keypoint_table(source: str | os.PathLike[str] | pd.DataFrame) -> _Read:
     return keypoints, frames, times
 
 
-def _read_array(path: Path) -> np.ndarray:
+def _from_array(load: Callable[[], Any], path: Path | str) -> np.ndarray:
     try:
-        array = np.load(path).astype(float)
-    except (ValueError, EOFError, AttributeError) as error:
+        array = np.array(load(), float)
+    except (ValueError, EOFError, TypeError) as error:
         raise ValueError(f"{path}: not a NumPy array of numbers") from error
     if array.ndim == 2 and array.shape[1] in (34, 51):
         array = array.reshape(len(array), 17, -1)
@@ -170,7 +175,9 @@ def _coco_indices(table: Table, points: set[str]) -> dict[str, int]:
                 "COCO's 17. Name them, as in left_knee_x"
             )
         indices = {point: number - start for point, number in numbers.items()}
-    if absent := [COCO_NAMES[i] for i in range(_FIRST_LIMB_JOINT, 17) if i not in indices.values()]:
+    if absent := [
+        KEYPOINT_NAMES[i] for i in range(_FIRST_LIMB_JOINT, 17) if i not in indices.values()
+    ]:
         raise ValueError(
             f"{table.path}: it has no x and y for {', '.join(absent)}. "
             "Name the columns as in left_knee_x, left_knee_y and left_knee_confidence"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from fractions import Fraction
 
 import av
@@ -13,6 +14,7 @@ from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
 
 _FPS_WITHOUT_CLOCK = 30
+_REDRAWN = "Drawn by sk_egoheight"
 _TICK = Fraction(1, 90000)  # seconds, as in MPEG
 
 
@@ -24,12 +26,15 @@ def write_video(
     times: np.ndarray | None = None,
     crf: int = 23,
     preset: str = "superfast",
+    comment: str | None = None,
 ) -> None:
     """Encode grey or RGB uint8 frames with even sides. The file appears only when it is whole.
 
     With `times`, in seconds, each frame shows at its own, and `fps` is only the nominal rate.
     """
     with atomic_path(path) as scratch, av.open(str(scratch), "w") as container:
+        if comment:
+            container.metadata["comment"] = comment
         stream = container.add_stream(
             "libx264",
             Fraction(fps).limit_denominator(1001),
@@ -61,5 +66,12 @@ def write_redrawn(path: str | os.PathLike[str], frames: Iterable[np.ndarray], vi
     # The file's own clock comes first, so that slow motion stays slow.
     for info in (probe_video(video.source), probe_video(video)):
         if np.isfinite(info.fps):
-            return write_video(path, even, info.fps, times=info.times)
-    return write_video(path, even, _FPS_WITHOUT_CLOCK)
+            return write_video(path, even, info.fps, times=info.times, comment=_REDRAWN)
+    return write_video(path, even, _FPS_WITHOUT_CLOCK, comment=_REDRAWN)
+
+
+def is_redrawn(path: str) -> bool:
+    """Whether a file was written by `write_redrawn`, and so can be made again."""
+    with suppress(av.FFmpegError), av.open(path, metadata_errors="ignore") as container:
+        return _REDRAWN in container.metadata.values()
+    return False

@@ -15,8 +15,8 @@ from sk_egoheight.pose._rig import Z_UP_TO_Y_UP
 from sk_egoheight.pose._rotations import euler_to_matrix
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, JOINT_NAMES, PART_JOINTS, Skeleton
 
-_MIDDLE, _LEFT, _RIGHT = (255, 235, 130), (255, 120, 50), (70, 190, 255)
-_PART_COLOURS = [_MIDDLE] * 2 + ([_LEFT] * 2 + [_RIGHT] * 2) * 2
+MIDDLE, LEFT, RIGHT = (255, 235, 130), (255, 120, 50), (70, 190, 255)
+_PART_COLOURS = [MIDDLE] * 2 + ([LEFT] * 2 + [RIGHT] * 2) * 2
 _TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _CIRCLE = np.column_stack([np.cos(_TURN), np.zeros_like(_TURN), np.sin(_TURN)])
 _TORSO_DEPTH = 0.7
@@ -29,7 +29,7 @@ _STICKS = (
     ]
     + [("left_hip", "right_hip"), ("neck", "head")]
 )
-_SUBPIXEL_BITS = 4
+SUBPIXEL_BITS = 4
 
 
 @dataclass
@@ -68,10 +68,10 @@ def _sticks(points: np.ndarray, names: list[str]) -> Shapes:
     ends = [(found[start], found[end]) for start, end in sticks]
     ends += [(point, point) for point in range(len(points))]
     sides = [{start[0], end[0]} for start, end in sticks]
-    colours = [_LEFT if side == {"l"} else _RIGHT if side == {"r"} else _MIDDLE for side in sides]
+    colours = [LEFT if side == {"l"} else RIGHT if side == {"r"} else MIDDLE for side in sides]
     ball = np.concatenate([_CIRCLE[::2], _CIRCLE[::2, [0, 2, 1]]]) * np.ptp(points[:, 1]) / 120
     pieces = (points[np.array(ends)][:, :, None] + ball).reshape(len(ends), -1, 3)
-    return Shapes(pieces, colours + [_MIDDLE] * len(points))
+    return Shapes(pieces, colours + [MIDDLE] * len(points))
 
 
 def fit_to_box(points: np.ndarray, box: Any, azimuth: float) -> tuple[np.ndarray, np.ndarray]:
@@ -97,9 +97,9 @@ def draw_shapes(
     """Return the RGB `image` with the pieces over it, far ones first, half transparent."""
     if not (np.abs(pixels) < 1e6).all():
         return image
-    fixed = np.rint(pixels * 2**_SUBPIXEL_BITS).astype(np.int32)
+    fixed = np.rint(pixels * 2**SUBPIXEL_BITS).astype(np.int32)
     width = max(1, round(np.ptp(pixels[..., 1]) / 220))
-    style = {"lineType": cv2.LINE_AA, "shift": _SUBPIXEL_BITS}
+    style = {"lineType": cv2.LINE_AA, "shift": SUBPIXEL_BITS}
     filled, outlined = image.copy(), image.copy()
     for piece in np.argsort(-depths.mean(axis=1)):
         hull = cv2.convexHull(fixed[piece])

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from sklearn.utils import Bunch
 
-from sk_egoheight.inference._poses.estimates import cropper_of
+from sk_egoheight.inference._poses.frames import cropper_of
 from sk_egoheight.inference._poses.videos import VideoPoses
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.io._video.frames import stream_frames

@@ -1,13 +1,12 @@
-"""The commands that learn and estimate poses."""
+"""The commands that learn poses from motion capture."""
 
-import json
 import os
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-import sk_egoheight as sk
+from sk_egoheight import datasets, persistence, pipelines
 from sk_egoheight._utils.text import printable
 from sk_egoheight.cli._common import (
     add_options,
@@ -24,13 +23,8 @@ from sk_egoheight.cli._evaluation import (
 )
 from sk_egoheight.cli._outputs import (
     MODEL_FILE,
-    TABLE_FILE,
-    VIDEO_FILE,
     check_outputs,
-    check_video_output,
 )
-from sk_egoheight.cli._pose_angles import angles
-from sk_egoheight.cli._pose_printing import print_poses, print_video_summary
 from sk_egoheight.cli._printing import print_json
 from sk_egoheight.pipelines._methods import POSE_METHODS
 
@@ -38,12 +32,12 @@ _METHODS = click.Choice(POSE_METHODS)
 _methods_option = click.option(
     "--method", "methods", type=_METHODS, multiple=True, default=["auto"], help="Repeat to compare."
 )
-_fps_option = click.option("--fps", type=float, help="The frame rate of a folder of frames.")
-_smooth_option = click.option("--smooth/--no-smooth", default=True, help="Remove the jitter.")
+fps_option = click.option("--fps", type=float, help="The frame rate of a folder of frames.")
+smooth_option = click.option("--smooth/--no-smooth", default=True, help="Remove the jitter.")
 _DATA_OPTIONS = [
     click.argument("source"),
     click.argument("motion", required=False),
-    _fps_option,
+    fps_option,
     click.option("--offset", type=float, help="The capture's time at the first frame, in seconds."),
     click.option("--rate", type=float, help="The frame rate of an AMC file (120 if not given)."),
     click.option("--step", type=click.IntRange(min=1), default=1, help="Use every Nth frame."),
@@ -68,7 +62,7 @@ def _data_options(function: Callable[..., None]) -> Callable[..., None]:
 @seed_option
 def demo(folder: str, people: int, seconds: float, report: str | None, **options: Any) -> None:
     """Render people who walk, jog and box, leave recordings out, and write a report."""
-    data = sk.make_poses(
+    data = datasets.make_poses(
         os.path.join(folder, f"poses-{people}-people-{seconds:g}-s-seed-{options['seed']}"),
         n_subjects=people,
         duration=seconds,
@@ -91,7 +85,7 @@ def demo(folder: str, people: int, seconds: float, report: str | None, **options
     default="auto",
     help="What is left out; auto takes the first that the data allow.",
 )
-@_smooth_option
+@smooth_option
 @predictions_option
 @report_option
 @seed_option
@@ -102,7 +96,7 @@ def evaluate(**options: Any) -> None:
     columns video, motion and person.
     """
     source = os.path.basename(os.path.normpath(options["source"]))
-    data = _load(options, [options["report"], options["predictions"]])
+    data = _load(options, [options["report"], options["predictions"]], options["methods"])
     _evaluate(data, source, **options)
 
 
@@ -120,77 +114,17 @@ def fit(output: str, method: str, as_json: bool, **options: Any) -> None:
     from sk_egoheight.inference._poses.novelty import training_scenes
     from sk_egoheight.plotting._poses.overlay import usual_azimuth
 
-    data = _load(options, [output])
+    data = _load(options, [output], [method])
     model = fit_poses(_pipeline(method, data, **options), data, for_strangers=True)
     frames, videos = len(data.poses), len(set(data.sequences))
     notes = {"task": "pose", "method": method, "frames": frames, "videos": videos}
     notes |= {"unit": data.unit, "target_names": data.target_names}
     notes["azimuth"] = usual_azimuth(model, data)
-    sk.save_model(model, output, notes=notes | {"scenes": training_scenes(model, data)})
+    persistence.save_model(model, output, notes=notes | {"scenes": training_scenes(model, data)})
     if as_json:
         print_json({"model": output, **notes, "dropped_frames": data.n_dropped})
     else:
         click.echo(f"Wrote {printable(output)}: {method}, from {frames} frames.")
-
-
-@work_command
-@click.argument("paths", metavar="VIDEO...", nargs=-1, required=True)
-@click.option("--model", required=True, help="A file from 'egoheight pose fit'.")
-@click.option("--output", "-o", type=TABLE_FILE, help="Write poses and deviations to this table.")
-@click.option("--video", type=VIDEO_FILE, help="Write the video with the body drawn over it.")
-@_fps_option
-@_smooth_option
-def predict(
-    paths: tuple[str, ...],
-    model: str,
-    output: str | None,
-    video: str | None,
-    fps: float | None,
-    smooth: bool,
-    as_json: bool,
-    **options: Any,
-) -> None:
-    """Estimate the pose in each frame of each VIDEO, a file or a folder of frames.
-
-    A frame with no person gets no number. A video that cannot be read, or that shows nobody,
-    gets a reason; the others are still answered, and the exit status is 1.
-    """
-    from sk_egoheight.inference._model_files import open_model
-    from sk_egoheight.inference._poses.videos import predict_videos, videos_table
-    from sk_egoheight.io._tables.table import write_table
-
-    if video:
-        check_video_output(video, len(paths))
-    check_outputs([output, video], [*paths, model])
-    fitted, notes = open_model(model, "pose", **options)
-    videos = [sk.Video(path, fps=fps) for path in paths]
-    results = predict_videos(videos, fitted, notes, smooth, options["n_jobs"])
-    records = [result.summary() for result in results]
-    if output:
-        write_table(videos_table(results), output)
-    for result, record in zip(results, records, strict=True):
-        listed = not output and record["frames"]
-        if not as_json:
-            print_video_summary(record)
-            if listed:
-                print_poses(result)
-        elif listed:
-            record["poses"] = json.loads(result.to_frame().to_json(orient="records"))
-    if as_json:
-        print_json({"videos": records, "output": output})
-    if not all(result.answered for result in results):
-        click.get_current_context().exit(1)
-    if video:
-        from sk_egoheight.plotting._poses.overlay import write_overlay
-
-        write_overlay(video, results[0], float(notes.get("azimuth", 0)))
-
-
-pose = click.Group(
-    "pose",
-    commands=[angles, demo, evaluate, fit, predict],
-    help="Estimate a person's pose from images.",
-)
 
 
 def _inputs(data: Any) -> set[str]:
@@ -205,13 +139,15 @@ def _inputs(data: Any) -> set[str]:
     return {*data.takes, *skeletons, *(frame.video.name for frame in data.frames)}
 
 
-def _load(options: dict[str, Any], outputs: list[str | None]) -> Any:
+def _load(options: dict[str, Any], outputs: list[str | None], methods: list[str]) -> Any:
     """Load the data, taking its options out of `options`."""
     source, motion, joints = (options.pop(name) for name in ("source", "motion", "joints"))
     if options["detector"] and not options["crop"]:
         raise click.UsageError("--detector finds the window, so it cannot go with --no-crop")
+    if "keypoints" in methods and options["angular"] is None:
+        options["angular"] = True  # It learns angles, which joint centres give too.
     check_outputs(outputs, [source, motion])
-    data = sk.load_poses(
+    data = datasets.load_poses(
         source,
         motion,
         targets=options.pop("targets") or None,
@@ -227,7 +163,9 @@ def _load(options: dict[str, Any], outputs: list[str | None]) -> Any:
 def _pipeline(
     method: str, data: Any, seed: int, detector: str | None = None, **options: Any
 ) -> Any:
-    model = sk.make_pose_pipeline(method, angular=data.angular, random_state=seed, **options)
+    model = pipelines.make_pose_pipeline(method, angular=data.angular, random_state=seed, **options)
+    if detector and method == "keypoints":
+        raise click.UsageError("--method keypoints finds the person itself, with no --detector")
     if detector:
         model[0].set_params(detector=detector)
     return model

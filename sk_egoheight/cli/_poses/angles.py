@@ -2,23 +2,21 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import click
 
-import sk_egoheight as sk
-from sk_egoheight._utils.text import number, printable
+from sk_egoheight import io
+from sk_egoheight._utils.text import printable
 from sk_egoheight.cli._common import parse_joints, reporting_faults
-from sk_egoheight.cli._outputs import POSE_FILE, check_outputs, overwrite_option
-from sk_egoheight.cli._printing import print_json, print_table
-
-_TABLES, _MOTIONS = (".csv", ".tsv", ".xlsx"), (".mot", ".bvh", ".trc")
+from sk_egoheight.cli._outputs import POSE_FILE, check_outputs, check_pose_output, overwrite_option
+from sk_egoheight.cli._printing import print_json, print_ranges
+from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
 
 
 @click.command()
 @click.argument("path", metavar="FILE")
 @click.option(
-    "--output", "-o", type=POSE_FILE, help=f"Write this file: {', '.join(_TABLES + _MOTIONS)}."
+    "--output", "-o", type=POSE_FILE, help=f"Write this file: {', '.join(POSE_SUFFIXES)}."
 )
 @click.option(
     "--up",
@@ -43,28 +41,26 @@ def angles(
     FILE is a TRC, C3D or table with joint centres, or a BVH, AMC or OpenSim MOT file. A table
     gets the angles in each frame; MOT, BVH and TRC get the whole body.
     """
-    from sk_egoheight.io._motion.angles import angle_table
+    from sk_egoheight.io._motion.angles import angle_ranges, angle_table
     from sk_egoheight.io._motion.body import JOINT_COLUMNS, joints_of
     from sk_egoheight.io._motion.record import reading
     from sk_egoheight.io._tables.table import write_table
 
-    suffix = Path(output or "").suffix.lower()
-    if output is not None and suffix not in _TABLES + _MOTIONS:
-        raise click.UsageError(f"{printable(output)}: -o writes {', '.join(_TABLES + _MOTIONS)}")
+    check_pose_output(output)
     check_outputs([output], [path])
     named = parse_joints(joints)
-    motion = sk.read_motion(path, rate=rate, joints=named)
+    motion = io.read_motion(path, rate=rate, joints=named)
     with reading(path, "motion"):
         body = joints_of(motion, up, named)
         table = angle_table(motion, body)
     rows = table.round(3).reset_index().round(6)
-    if output and suffix in _TABLES:
+    if output and output.lower().endswith(TABLE_SUFFIXES):
         write_table(rows, output)
     elif output:
         centres = replace(motion, poses=body.reshape(len(body), -1), target_names=JOINT_COLUMNS)
-        sk.write_motion(motion if motion.angular else centres, output)
+        io.write_motion(motion if motion.angular else centres, output)
 
-    ranges = json.loads(table.agg(["min", "mean", "max"]).round(3).to_json())
+    ranges = angle_ranges(table)
     measured = int(table.notna().any(axis=1).sum())
     if as_json:
         record = {"file": path, "frames": len(table), "frames_with_angles": measured}
@@ -74,9 +70,6 @@ def angles(
         print_json(record)
         return
     click.echo(f"{printable(path)}: angles in {measured} of {len(table)} frames")
-    print_table(
-        ["degrees", "min", "mean", "max"],
-        ([name, *map(number, values.values())] for name, values in ranges.items()),
-    )
+    print_ranges(ranges)
     if output:
         click.echo(f"\nWrote {printable(output)}")

@@ -1,0 +1,1 @@
+"""A person's 2-D keypoints, from BlazePose."""

@@ -1,0 +1,98 @@
+"""Telling people apart, by the colours that they wear and by where they were last seen."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from sk_egoheight.features._keypoints.appearance import colour_difference
+from sk_egoheight.features._keypoints.networks import Body
+
+# The colour difference up to which two sightings may be of one person. One person's differ by up
+# to 5 from moment to moment, and two people's mostly by 8 to 16.
+SAME_APPEARANCE = 7.0
+# A sighting nearer than this to one that is kept adds nothing to the gallery.
+_FAMILIAR_APPEARANCE = 2.8
+_GALLERY_SIZE = 24
+# In a body's radii a second: a brisk walk. It sets how soon a last position stops mattering.
+_SPEED = 2.0
+# Nobody gets further than this many times as far, so a lookalike there is someone else.
+_SPRINT = 2.5
+# Past this many, the least seen are forgotten, so that a crowd costs no more as time goes on.
+_MOST_PEOPLE = 24
+_RECENT_SECONDS = 1.5  # People are counted every second.
+
+
+@dataclass(eq=False)
+class Person:
+    """Someone who has been seen."""
+
+    gallery: list[np.ndarray]
+    body: Body
+    seen_at: float
+    # The size and the position across the frame, at each count of the people.
+    radii: list[float] = field(default_factory=list)
+    columns: list[float] = field(default_factory=list)
+    first_seen: tuple[Body, float] = field(init=False)
+    clarities: list[float] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.first_seen, self.clarities = (self.body, self.seen_at), [self.body.clarity]
+
+    def sighted(self, body: Body, time: float) -> None:
+        self.body, self.seen_at = body, time
+        self.clarities.append(body.clarity)
+
+    @property
+    def prominence(self) -> float:
+        return sum(self.radii)
+
+    def difference(self, appearance: np.ndarray) -> float:
+        return colour_difference(self.gallery, appearance)
+
+    def travel(self, body: Body, time: float) -> float:
+        """Return the distance to `body`, in what a brisk walk covers since the last sighting."""
+        last = self.body.region
+        reach = max(last.radius, body.region.radius) * (0.3 + _SPEED * abs(time - self.seen_at))
+        return float(np.hypot(*(body.region.centre - last.centre)) / reach)
+
+    def remember(self, appearance: np.ndarray) -> None:
+        if self.difference(appearance) > _FAMILIAR_APPEARANCE:
+            self.gallery.append(appearance)
+            if len(self.gallery) > _GALLERY_SIZE:  # The first half stays, as an anchor.
+                del self.gallery[_GALLERY_SIZE // 2]
+
+    def is_beside(self, other: "Person") -> bool:
+        """Whether `other` may overlap this person in the image, going by their last sightings."""
+        own, their = self.body.region, other.body.region
+        is_recent = abs(self.seen_at - other.seen_at) < _RECENT_SECONDS
+        return is_recent and np.hypot(*(own.centre - their.centre)) < 0.6 * (
+            own.radius + their.radius
+        )
+
+
+def identify(
+    candidates: list[Person], sightings: list[tuple[Body, np.ndarray]], time: float
+) -> list[Person]:
+    """Return the person of each sighting: one of the `candidates`, or someone new."""
+    refusal = 1 + _SPRINT
+    costs = np.full((len(sightings), len(candidates) + len(sightings)), refusal)
+    for row, (body, appearance) in enumerate(sightings):
+        for column, person in enumerate(candidates):
+            colour = person.difference(appearance) / SAME_APPEARANCE
+            travel = person.travel(body, time)
+            costs[row, column] = colour + travel if colour < 1 and travel < _SPRINT else 2 * refusal
+    found = []
+    for (body, appearance), column in zip(sightings, linear_sum_assignment(costs)[1], strict=True):
+        if column < len(candidates):
+            person = candidates[column]
+            person.sighted(body, time)
+        else:
+            person = Person([appearance], body, time)
+        found.append(person)
+    return found
+
+
+def forget_the_least_seen(people: list[Person], kept: Person | None) -> None:
+    people.sort(key=lambda person: (person is kept, person.prominence), reverse=True)
+    del people[_MOST_PEOPLE:]

@@ -1,0 +1,53 @@
+"""Finding BlazePose's two files, in the user's folder or by one download."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import platformdirs
+
+from sk_egoheight._utils.progress import progress_is_visible
+
+DETECTOR, LANDMARKS = "pose_detection.tflite", "pose_landmark_full.tflite"
+ADDRESS = "https://storage.googleapis.com/mediapipe-assets/"
+SHA256 = {
+    DETECTOR: "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c",
+    LANDMARKS: "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
+}
+_TIMEOUT_SECONDS = 20
+
+
+class WeightsError(OSError):
+    """The networks' files are not to be had, which is the fault of no video."""
+
+
+def read_weights(name: str) -> bytes:
+    """Return the content of one network's file, whose checksum is the pinned one."""
+    folder = os.environ.get("EGOHEIGHT_MODELS")
+    path = Path(folder, name).expanduser() if folder else _download(name)
+    if not path.is_file():
+        raise WeightsError(f"{path}: no such file. {_instructions(path.parent)}")
+    content = path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != SHA256[name]:
+        raise WeightsError(f"{path}: damaged, or another version. {_instructions(path.parent)}")
+    return content
+
+
+def _download(name: str) -> Path:
+    import pooch
+
+    folder = platformdirs.user_cache_path("sk_egoheight") / "models"
+    downloader = pooch.HTTPDownloader(progressbar=progress_is_visible(), timeout=_TIMEOUT_SECONDS)
+    try:
+        pooch.retrieve(ADDRESS + name, SHA256[name], name, folder, downloader=downloader)
+    except (OSError, ValueError) as error:
+        cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
+        raise WeightsError(
+            f"{ADDRESS}{name} could not be fetched ({cause}). {_instructions(folder)}, "
+            "or into a folder that the environment variable EGOHEIGHT_MODELS names"
+        ) from error
+    return folder / name
+
+
+def _instructions(folder: Path) -> str:
+    return f"Download {' and '.join(ADDRESS + name for name in SHA256)} into {folder}"

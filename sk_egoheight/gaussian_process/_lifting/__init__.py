@@ -1,0 +1,1 @@
+"""From 2-D keypoints to bones in space, for any camera."""

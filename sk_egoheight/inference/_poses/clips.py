@@ -1,0 +1,67 @@
+"""`estimate_pose` over several videos, where one bad file costs only its own rows."""
+
+import json
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from sk_egoheight._core.parallel import parallel_map
+from sk_egoheight.inference._answer import INPUT_FAULTS, Outcome
+from sk_egoheight.inference._poses.estimate import estimate_pose
+from sk_egoheight.inference._poses.result import PoseEstimate
+from sk_egoheight.io._motion.angles import angle_ranges
+from sk_egoheight.io._motion.record import Motion
+from sk_egoheight.io._video.source import Video
+
+
+@dataclass(frozen=True)
+class ClipPoses(Outcome):
+    """A video's poses, or the reason why it has none."""
+
+    video: Video
+    pose: PoseEstimate | None = None
+
+    def summary(self) -> dict[str, Any]:
+        pose = self.pose
+        record = {
+            "video": self.video.name,
+            "frames": 0 if pose is None else len(pose.times),
+            "frames_with_a_person": 0 if pose is None else int(pose.has_person.sum()),
+            "refused": self.refused,
+            "error": self.error,
+        }
+        if pose is None or not self.answered:
+            return record
+        return record | {
+            "people": pose.n_people,
+            "fixed_camera": pose.is_camera_fixed,
+            "ranges": angle_ranges(pose.angles),
+            "steps": json.loads(pose.steps.round(3).to_json(orient="records")),
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        if self.pose is None:
+            return pd.DataFrame({"video": [self.video.name], "status": self.error or self.refused})
+        return self.pose.to_frame()
+
+    def to_motion(self) -> Motion:
+        assert self.pose is not None
+        return self.pose.to_motion()
+
+
+def estimate_clips(videos: list[Video], n_jobs: int | None, **options: Any) -> list[ClipPoses]:
+    """Run `estimate_pose` with `options`. A fault of a file is recorded, not raised."""
+    return parallel_map(
+        partial(_estimate, **options), videos, n_jobs=n_jobs, label="Estimating poses"
+    )
+
+
+def _estimate(video: Video, **options: Any) -> ClipPoses:
+    try:
+        pose = estimate_pose(video, **options)
+    except INPUT_FAULTS as fault:
+        return ClipPoses.failed(fault, video=video)
+    nobody = None if pose.has_person.any() else f"{video.name}: no person was found in any frame"
+    return ClipPoses(video, pose, refused=nobody)

@@ -1,0 +1,71 @@
+"""What each frame alone says of the body: its keypoints as rays, and the bones lifted from them."""
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from sk_egoheight.features._keypoints.tracking import KeypointTrack
+from sk_egoheight.gaussian_process._lifting.lifter import lift
+from sk_egoheight.pose._fit.costs import Observations
+from sk_egoheight.pose._rotations import frame_from, unit
+from sk_egoheight.pose._stick_figure import (
+    EAR_HEIGHT,
+    EARS,
+    LIMB_KEYPOINTS,
+    SHOULDERS,
+    TO_BONES,
+    TRUNK,
+    with_gaps_at_zero,
+)
+
+# BlazePose's own 3-D bones err by this much across and along the line of sight, in their lengths.
+_NETWORK_ERROR = np.array([0.2, 0.2, 0.25])
+# The lifter does not see the head, which lies about this far from the trunk's line.
+_HEAD_ERROR_M = 0.06
+
+
+def observe(
+    track: KeypointTrack, times: np.ndarray, matrix: np.ndarray, lifter: Pipeline
+) -> Observations:
+    """Describe a `track` with a pose in each row, seen by a camera with this intrinsic `matrix`."""
+    keypoints = with_gaps_at_zero(track.keypoints)
+    confidence = keypoints[..., 2]
+    rays = np.dstack([keypoints[..., :2], np.ones_like(confidence)]) @ np.linalg.inv(matrix).T
+    # The lifter expects a camera that looks at the person, wherever they are in the frame.
+    sight = unit((unit(rays) * confidence[..., None])[:, LIMB_KEYPOINTS].sum(axis=1))
+    axes = frame_from(np.cross(sight, np.cross((0, 1, 0), sight)), np.cross((0, 1, 0), sight))
+    turned = rays @ axes
+    bones, deviations, up = lift(lifter, np.dstack([turned[..., :2] / turned[..., 2:], confidence]))
+
+    head, head_precision = EAR_HEIGHT * bones[:, TRUNK], np.full((len(bones), 3), _HEAD_ERROR_M**-2)
+    parts = np.concatenate([bones, head[:, None]], axis=1)
+    precisions = np.concatenate([deviations**-2, head_precision[:, None]], axis=1)
+    if track.world is not None:
+        parts, precisions = _with_network(parts, precisions, track.world, confidence)
+
+    ears = confidence[:, EARS]
+    between_ears = rays[:, EARS, :2].mean(axis=1, keepdims=True)
+    to_camera = axes.swapaxes(1, 2)
+    return Observations(
+        times,
+        np.hstack([rays[:, LIMB_KEYPOINTS, :2], between_ears]),
+        np.column_stack([confidence[:, LIMB_KEYPOINTS], ears.min(axis=1)]),
+        parts @ to_camera,
+        np.sqrt(precisions)[..., None] * to_camera[:, None],
+        (up[:, None] @ to_camera)[:, 0],
+        track.is_fixed,
+    )
+
+
+def _with_network(
+    parts: np.ndarray, precisions: np.ndarray, world: np.ndarray, confidence: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mix in the directions of the network's own bones, which also draw on shading and overlap."""
+    limbs = world[:, LIMB_KEYPOINTS]
+    head = world[:, EARS].mean(axis=1) - limbs[:, SHOULDERS].mean(axis=1)
+    lengths = np.linalg.norm(parts, axis=-1, keepdims=True)
+    guesses = unit(np.concatenate([TO_BONES @ limbs, head[:, None]], axis=1)) * lengths
+    ends = np.where(TO_BONES != 0, confidence[:, None, LIMB_KEYPOINTS], 1).min(axis=-1)
+    trust = np.column_stack([ends, confidence[:, EARS].min(axis=1)])[..., None]
+    weights = trust / (_NETWORK_ERROR * lengths) ** 2
+    total = precisions + weights
+    return (parts * precisions + guesses * weights) / total, total

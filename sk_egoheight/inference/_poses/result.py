@@ -1,0 +1,120 @@
+"""What `estimate_pose` returns, and its forms as a table and as a motion."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sk_egoheight.io._motion.body import JOINT_COLUMNS, joint_motion
+from sk_egoheight.io._motion.record import Motion
+from sk_egoheight.io._motion.write import write_motion
+from sk_egoheight.io._tables.table import write_table
+from sk_egoheight.io._video.source import Video
+from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
+
+
+@dataclass(frozen=True, eq=False)
+class PoseEstimate:
+    """A person's pose in each frame of a video. Frames that do not show them are NaN.
+
+    A 90 % band is the value plus and minus 1.645 deviations.
+
+    Attributes
+    ----------
+    video : Video
+    times : ndarray of shape (n,)
+        Seconds; NaN for frames with no clock.
+    joints, joints_std : ndarray of shape (n, 15, 3)
+        Metres from the pelvis, in the order of ``JOINT_NAMES``, on the camera's axes: x right,
+        y down and z away. A joint that is out of view is a guess, with a wide band.
+    angles, angles_std : DataFrame
+        Degrees, as :func:`clinical_angles` defines them. NaN while a joint that the angle needs
+        is out of view.
+    position : ndarray of shape (n, 3)
+        The pelvis in the room, in metres from the floor below the camera: x right, y up and z
+        towards the camera. NaN unless the camera is fixed.
+    room_joints : ndarray of shape (n, 15, 3)
+        The joints on those axes, without any that are out of view. With a moving camera, the
+        pelvis stays above the origin and the lower foot on the floor.
+    steps : DataFrame
+        For a walk before a fixed camera, each landing's ``time``, ``side``, ``length_m`` and the
+        ``duration_s`` since the one before.
+    pixels : ndarray of shape (n, 15, 2)
+        Where the joints lie in the frame.
+    n_people : int
+        How many people were seen, of whom this is one.
+
+    Examples
+    --------
+    >>> pose = estimate_pose("squat.mp4")  # doctest: +SKIP
+    >>> pose.angles["left_knee_flexion"].max()  # doctest: +SKIP
+    >>> pose.save("squat.mot")  # doctest: +SKIP
+    """
+
+    video: Video
+    times: np.ndarray = field(repr=False)
+    joints: np.ndarray = field(repr=False)
+    joints_std: np.ndarray = field(repr=False)
+    angles: pd.DataFrame = field(repr=False)
+    angles_std: pd.DataFrame = field(repr=False)
+    position: np.ndarray = field(repr=False)
+    room_joints: np.ndarray = field(repr=False)
+    steps: pd.DataFrame = field(repr=False)
+    pixels: np.ndarray = field(repr=False)
+    n_people: int
+
+    @cached_property
+    def has_person(self) -> np.ndarray:
+        """Whether each frame has a pose."""
+        return np.isfinite(self.joints[:, 0, 0])
+
+    @property
+    def is_camera_fixed(self) -> bool:
+        """Whether the person has a position in the room."""
+        return bool(np.isfinite(self.position).any())
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row a frame: the angles, the joints, the position, then the deviations."""
+        count = len(self.times)
+        names = [*self.angles.add_suffix("_deg"), *(f"{name}_m" for name in JOINT_COLUMNS)]
+        values = np.hstack([self.angles, self.joints.reshape(count, -1)])
+        spreads = np.hstack([self.angles_std, self.joints_std.reshape(count, -1)])
+        columns = {
+            "video": self.video.name,
+            "status": np.where(self.has_person, "ok", "no person"),
+            "frame": pd.array(range(count), "Int64"),
+            "time": self.times,
+            **dict(zip(names, values.T, strict=True)),
+            **{
+                f"position_{axis}_m": each
+                for axis, each in zip("xyz", self.position.T, strict=True)
+                if self.is_camera_fixed
+            },
+            **{f"{name}_std": each for name, each in zip(names, spreads.T, strict=True)},
+        }
+        return pd.DataFrame(columns).round(5)
+
+    def to_motion(self) -> Motion:
+        """Return `room_joints` as a motion."""
+        return joint_motion(self.times, self.room_joints)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write CSV, TSV, XLSX, TRC, OpenSim MOT or BVH, by the suffix of `path`."""
+        save_poses([self], path)
+
+
+def save_poses(results: Sequence[Any], path: str | os.PathLike[str]) -> None:
+    """Write the rows of all `results` to a table, or the motion of the only one."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in POSE_SUFFIXES:
+        raise ValueError(f"{path}: poses can be written as {', '.join(POSE_SUFFIXES)}")
+    if suffix in TABLE_SUFFIXES:
+        write_table(pd.concat([each.to_frame() for each in results], ignore_index=True), path)
+    else:
+        [only] = results
+        write_motion(only.to_motion(), path)

@@ -1,0 +1,1 @@
+"""Fitting one body to the keypoints of a whole clip."""

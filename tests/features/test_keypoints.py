@@ -1,0 +1,118 @@
+"""BlazePose on real people, in scenes put together from the clips."""
+
+import cv2
+import numpy as np
+import pytest
+
+from sk_egoheight import (
+    Frame,
+    KeypointTransformer,
+    UnsupportedFootageError,
+    Video,
+    estimate_pose,
+    read_frames,
+)
+
+N_FRAMES, FPS, WIDTH = 36, 12, 270
+
+
+@pytest.fixture(scope="module")
+def clips(real_data):
+    def read(name):
+        indices = np.arange(N_FRAMES) * 5
+        path = real_data / "people" / f"{name}.mp4"
+        return read_frames(path, color=True, size=(480, WIDTH), indices=indices)[0]
+
+    return read("squat"), read("sit-to-stand")
+
+
+def keypoints(frames, **options):
+    [rows] = KeypointTransformer(**options).transform([Video(np.asarray(frames), fps=FPS)])
+    return rows.reshape(len(frames), 17, 3)
+
+
+@pytest.fixture(scope="module")
+def alone(clips):
+    return keypoints(clips[0])
+
+
+def distances(found, expected, shift=0):
+    """The median distance of each frame's limb joints, in pixels; the person is 200 tall."""
+    return np.median(np.linalg.norm(found[:, 5:, :2] - (shift, 0) - expected[:, 5:, :2], axis=2), 1)
+
+
+def test_frames_are_rows_of_the_videos_track(clips, alone):
+    video = Video(clips[0], fps=FPS)
+    rows = KeypointTransformer().fit_transform([Frame(video, 9), Frame(video, 2)])
+    np.testing.assert_array_equal(rows.reshape(2, 17, 3), alone[[9, 2]])
+    assert (alone[:, 5:, 2].mean(axis=1) > 0.7).all()
+    assert (alone[:, 5, 0] > alone[:, 6, 0]).all()  # She faces the camera.
+
+
+def test_skipped_frames_are_interpolated(clips, alone):
+    assert distances(keypoints(clips[0], network_fps=FPS / 2), alone).max() < 6
+
+
+@pytest.mark.parametrize("person", [1, (WIDTH + 130, 280)])
+def test_the_user_chooses_and_nobody_takes_the_place_of_one_who_leaves(clips, alone, person):
+    both = np.concatenate(clips[::-1], axis=2)
+    both[12:24, :, WIDTH:] = 90
+    found = keypoints(both, person=person)
+    errors = distances(found, alone, shift=WIDTH)
+    assert np.isnan(errors[12:24]).all()
+    assert not found[12:24, :, 2].any()
+    assert errors[np.r_[:12, 28:N_FRAMES]].max() < 5
+
+
+def test_a_box_chooses_too(clips, alone):
+    both = np.concatenate(clips[::-1], axis=2)[:1]
+    row = KeypointTransformer().transform([Frame(both, 0, box=(WIDTH + 90, 190, WIDTH + 170, 410))])
+    assert distances(row.reshape(1, 17, 3), alone[:1], shift=WIDTH) < 5
+
+
+def test_a_person_who_is_not_there_is_refused(clips):
+    with pytest.raises(UnsupportedFootageError, match="no person 2: 1 "):
+        keypoints(clips[0][:3], person=2)
+
+
+def test_a_stranger_in_the_same_spot_is_not_followed(clips, alone):
+    frames = clips[0].copy()
+    frames[14:22] = clips[1][14:22]
+    errors = distances(keypoints(frames), alone)
+    assert np.isnan(errors[14:22]).all()
+    assert errors[26:].max() < 5
+
+
+def test_someone_who_passes_in_front_is_not_followed(clips, alone):
+    passer = cv2.resize(clips[1][0, 240:430, 70:190], None, fx=1.6, fy=1.6)
+    frames = np.pad(clips[0], ((0, 0), (0, 0), (200, 200), (0, 0)), "edge")
+    for number, frame in enumerate(frames[8:28]):
+        frame[160 : 160 + len(passer), 24 * number :][:, : passer.shape[1]] = passer
+    errors = distances(keypoints(frames), alone, shift=200)
+    assert np.nanmax(errors) < 25
+    assert errors[-6:].max() < 5
+
+
+def test_the_subject_may_arrive_after_a_bystander(clips, alone):
+    small = np.stack([cv2.resize(frame, None, fx=0.6, fy=0.6) for frame in clips[1]])
+    frames = np.concatenate([np.pad(small, ((0, 0), (96, 96), (0, 0), (0, 0))), clips[0]], axis=2)
+    frames[:6, :, small.shape[2] :] = 80
+    errors = distances(keypoints(frames), alone, shift=small.shape[2])
+    assert np.isnan(errors[:6]).all()
+    assert errors[10:].max() < 5
+
+
+def test_legs_out_of_the_frame_get_no_angle_and_wide_bands(clips):
+    whole, half = (estimate_pose(Video(clips[0][:, :rows], fps=FPS)) for rows in (480, 318))
+    assert half.has_person.mean() > 0.9
+    assert half.angles["left_knee_flexion"].isna().all()
+    assert half.angles["left_elbow_flexion"].notna().mean() > 0.5
+    ankles = np.s_[:, [10, 13]]
+    assert np.nanmean(half.joints_std[ankles]) > 1.5 * whole.joints_std[ankles].mean()
+
+
+@pytest.mark.parametrize("name", ["desk", "corridor"])
+def test_things_are_not_people(real_data, name):
+    pose = estimate_pose(real_data / "handheld" / f"{name}.mp4", network_fps=4)
+    assert not pose.has_person.any()
+    assert pose.angles.isna().all(axis=None)

@@ -1,0 +1,165 @@
+"""The lifter and the fit, on simulated motion that is new to the lifter, and on a real walk."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.real_pose._clips import real_clips
+from benchmarks.real_pose._scores import coverage, errors
+from sk_egoheight import KEYPOINT_NAMES, Video, estimate_pose, joint_angles, read_motion
+from sk_egoheight.pose._skeleton import PART_JOINTS
+from sk_egoheight.pose._stick_figure import LIMB_JOINTS
+from tests.figures import backdrop, keypoints_of, on_camera_axes, performance
+
+ROOM = performance()[1]
+SEEN = on_camera_axes(ROOM, 30)
+KEYPOINTS, VIDEO = keypoints_of(SEEN), backdrop(len(ROOM))
+STATURE = 100 * (ROOM[:, 14, 1].max() + 0.01)
+
+
+@pytest.fixture(scope="module")
+def pose():
+    return estimate_pose(VIDEO, stature=STATURE, keypoints=KEYPOINTS)
+
+
+def error_mm(pose, truth=SEEN, kind="Procrustes, mm"):
+    return errors(pose.joints[:, LIMB_JOINTS], truth[:, LIMB_JOINTS])[kind]
+
+
+@pytest.mark.parametrize("azimuth", [0, 100, 200])
+@pytest.mark.parametrize("action", ["walk", "box"])
+def test_any_side_gives_the_pose(action, azimuth):
+    seen = on_camera_axes(performance(action)[1], azimuth)
+    assert error_mm(estimate_pose(VIDEO, keypoints=keypoints_of(seen)), seen, "centred, mm") < 75
+
+
+def test_the_fit_beats_its_frames_alone(pose):
+    no_clock = estimate_pose(VIDEO.source, keypoints=KEYPOINTS)
+    assert np.isnan(no_clock.times).all()
+    assert error_mm(pose) < min(45, error_mm(no_clock))
+
+
+def test_bones_keep_their_lengths_and_scale_with_the_stature(pose):
+    lengths = np.linalg.norm(np.diff(pose.joints[:, PART_JOINTS], axis=2), axis=-1)
+    assert np.ptp(lengths, axis=0).max() < 1e-6
+    half = estimate_pose(VIDEO, stature=STATURE / 2, keypoints=KEYPOINTS)
+    np.testing.assert_allclose(2 * half.joints, pose.joints, atol=1e-9)
+    pd.testing.assert_frame_equal(half.angles, pose.angles)
+
+
+def test_a_fixed_camera_gives_the_position_and_the_steps(pose):
+    travelled = np.linalg.norm(pose.position[-1] - pose.position[0])
+    assert travelled == pytest.approx(np.linalg.norm(ROOM[-1, 0] - ROOM[0, 0]), rel=0.2)
+    assert np.abs(pose.position[:, 1] - ROOM[:, 0, 1]).mean() < 0.08
+    assert len(pose.steps) >= 4
+    assert (pose.steps.side != pose.steps.side.shift()).all()
+    speed = np.linalg.norm(np.diff(ROOM[:, 0, ::2], axis=0), axis=1).mean() * VIDEO.fps
+    assert (pose.steps.length_m / pose.steps.duration_s).mean() == pytest.approx(speed, rel=0.15)
+
+
+def test_someone_who_stays_in_place_takes_no_steps():
+    boxing = keypoints_of(on_camera_axes(performance("box")[1]))
+    assert estimate_pose(VIDEO, keypoints=boxing).steps.empty
+
+
+def test_a_moving_camera_gives_neither():
+    moving = estimate_pose(backdrop(len(ROOM), pan=2), keypoints=KEYPOINTS)
+    assert not moving.is_camera_fixed
+    assert moving.steps.empty
+    assert error_mm(moving) < 45
+    assert np.abs(moving.room_joints[:, [10, 13], 1].min(axis=1) - 0.07).max() < 0.01
+
+
+def test_a_short_gap_is_bridged_and_a_long_one_is_not(pose):
+    keypoints = KEYPOINTS.copy()
+    keypoints[10:13] = keypoints[30:45] = np.nan
+    found = estimate_pose(VIDEO, stature=STATURE, keypoints=keypoints)
+    assert np.flatnonzero(~found.has_person).tolist() == list(range(30, 45))
+    assert np.isnan(found.joints_std[30:45]).all()
+    assert found.angles[30:45].isna().all(axis=None)
+    assert np.abs(found.joints - pose.joints)[10:13].mean() < 0.03
+
+
+def test_a_hidden_joint_has_a_wide_band(pose):
+    keypoints = KEYPOINTS.copy()
+    keypoints[:, KEYPOINT_NAMES.index("left_wrist"), 2] = 0
+    found = estimate_pose(VIDEO, stature=STATURE, keypoints=keypoints)
+    assert found.joints_std[:, 4].mean() > 1.5 * pose.joints_std[:, 4].mean()
+    assert found.angles.isna().all().tolist() == [n == "left_elbow_flexion" for n in found.angles]
+
+
+def test_swapped_sides_and_wild_points_are_passed_over(pose):
+    keypoints = KEYPOINTS.copy()
+    keypoints[5::9, 11:] = keypoints[5::9][:, [12, 11, 14, 13, 16, 15]]
+    keypoints[20, 9, :2] += 25
+    assert error_mm(estimate_pose(VIDEO, keypoints=keypoints)) < error_mm(pose) + 4
+
+
+def test_long_clips_have_no_seams():
+    room = performance(seconds=16)[1]
+    seen = on_camera_axes(room)
+    found = estimate_pose(backdrop(len(room)), keypoints=keypoints_of(seen))
+    jolts = np.abs(np.diff(found.joints, 2, axis=0)).max(axis=(1, 2))
+    assert jolts[[126, 127, 254, 255]].max() < np.quantile(jolts, 0.99)
+    assert error_mm(found, seen) < 45
+
+
+def test_keypoints_come_as_a_table_of_some_frames(pose, tmp_path):
+    columns = [f"{name}_{value}" for name in KEYPOINT_NAMES for value in ("x", "y", "score")]
+    table = pd.DataFrame(KEYPOINTS.reshape(len(KEYPOINTS), -1), columns=columns)
+    table.rename_axis("frame")[::2].to_csv(tmp_path / "keypoints.csv")
+    found = estimate_pose(VIDEO, stature=STATURE, keypoints=tmp_path / "keypoints.csv")
+    assert np.nanmean(np.abs(found.joints - pose.joints)) < 0.015
+    timed = estimate_pose(VIDEO, stature=STATURE, keypoints=table.assign(time=pose.times))
+    np.testing.assert_allclose(timed.joints, pose.joints)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"keypoints": KEYPOINTS[:50]}, "50 rows of keypoints, for the 60 frames"),
+        ({"keypoints": KEYPOINTS * (4, 4, 1)}, "outside the 320 x 180 pixels"),
+        ({"keypoints": KEYPOINTS[:, :12]}, "shape"),
+        ({"keypoints": KEYPOINTS, "person": 0}, "cannot go with keypoints"),
+        ({"stature": 1.75}, "stature is in cm"),
+        ({"fov": 200}, "fov"),
+        ({"person": "tall"}, "person must be"),
+        ({"network_fps": 0}, "network_fps"),
+    ],
+)
+def test_bad_input_is_named(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        estimate_pose(VIDEO, **options)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".trc", ".mot", ".bvh"])
+def test_each_file_reads_back(pose, suffix, tmp_path):
+    pose.save(path := tmp_path / f"walk{suffix}")
+    motion = read_motion(path)
+    np.testing.assert_allclose(motion.times, pose.times, atol=1e-4)
+    if suffix in (".csv", ".xlsx"):
+        np.testing.assert_allclose(motion.poses, pose.angles, atol=1e-4)
+        joints = read_motion(path, angular=False).poses[:, 3:45]
+        np.testing.assert_allclose(joints, pose.joints[:, 1:].reshape(len(joints), -1), atol=1e-4)
+    else:
+        # The formats' knees are hinges, so a nearly straight one loses its sideways bend.
+        knees = joint_angles(motion)["left_knee_flexion"]
+        misses = np.abs(knees.to_numpy() - pose.angles["left_knee_flexion"].to_numpy())
+        assert misses[knees > 25].max() < 0.1
+        assert misses.max() < 3
+
+
+def test_another_suffix_is_refused(pose, tmp_path):
+    with pytest.raises(ValueError, match=r"\.trc, \.mot, \.bvh"):
+        pose.save(tmp_path / "walk.fbx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_real_walk_is_nearer_than_mediapipe(real_data):
+    [clip] = (each for each in real_clips(real_data) if each.video.stem == "walk")
+    found = estimate_pose(Video(clip.video))
+    scores = errors(found.joints[:, LIMB_JOINTS], clip.truth) | coverage(found, clip.truth)
+    assert scores["frames, %"] == 100
+    assert scores["Procrustes, mm"] < 0.75 * 76  # MediaPipe's on this clip.
+    assert scores["joints covered, %"] > 80
+    assert found.steps.side.tolist()[-2:] == ["left", "right"]
