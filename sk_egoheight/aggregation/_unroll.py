@@ -5,6 +5,9 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import check_array, column_or_1d, get_tags
+from sklearn.utils.multiclass import check_classification_targets
 
 from sk_egoheight._core.rows import ragged
 
@@ -43,3 +46,16 @@ class Unrolled:
         """Average the values within each row."""
         sums = np.add.reduceat(per_item, self.starts, axis=0, dtype=float)
         return sums / self.counts.reshape(-1, *[1] * (sums.ndim - 1))
+
+
+def check_targets(estimator: Any, y: Any) -> np.ndarray:
+    """Check one class or number a video, or several numbers if the estimator takes them."""
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None")
+    classify = is_classifier(estimator)
+    y = check_array(y, ensure_2d=False, dtype=None if classify else "numeric", input_name="y")
+    y = y if get_tags(estimator).target_tags.multi_output else column_or_1d(y, warn=True)
+    if classify:
+        check_classification_targets(y)
+    return y

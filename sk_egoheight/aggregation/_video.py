@@ -7,18 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    check_array,
-    check_consistent_length,
-    check_is_fitted,
-    column_or_1d,
-)
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from sk_egoheight._core.metadata import fit_with_metadata, routes_to
 from sk_egoheight._core.models import steps_of
 from sk_egoheight._core.rows import check_sequences
-from sk_egoheight.aggregation._unroll import Unrolled
+from sk_egoheight.aggregation._unroll import Unrolled, check_targets
 
 _BYTES_PER_BATCH = 2**27
 
@@ -32,9 +26,6 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
         self.estimator = estimator
         self.frames_per_video = frames_per_video
         self.random_state = random_state
-
-    def _check_target(self, y: Any) -> np.ndarray:
-        raise NotImplementedError
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Fit the estimator on frames, each labelled like its video.
@@ -52,11 +43,7 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
             Each frame gets the weight of its video.
         """
         rows = check_sequences(X, self, reset=True)
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
-        y = self._check_target(y)
+        y = check_targets(self, y)
         check_consistent_length(rows, y, groups, sample_weight)
         frames = Unrolled(self._training_frames(rows))
         metadata = {"groups": frames.owners if groups is None else frames.repeat(groups)}
@@ -128,10 +115,6 @@ class VideoRegressor(RegressorMixin, _VideoEstimator):
     array([140.])
     """
 
-    def _check_target(self, y: Any) -> np.ndarray:
-        y = check_array(y, ensure_2d=False, input_name="y")
-        return y if get_tags(self).target_tags.multi_output else column_or_1d(y, warn=True)
-
     def predict(self, X: Any) -> np.ndarray:
         """Return one prediction a video."""
         return self._pooled("predict", X)
@@ -181,11 +164,6 @@ class VideoClassifier(ClassifierMixin, _VideoEstimator):
     def classes_(self) -> np.ndarray:
         """The classes seen in `fit`."""
         return self.estimator_.classes_
-
-    def _check_target(self, y: Any) -> np.ndarray:
-        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
-        check_classification_targets(y)
-        return y
 
     def predict(self, X: Any) -> np.ndarray:
         """Return one class a video."""

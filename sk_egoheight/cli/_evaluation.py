@@ -9,6 +9,9 @@ from sk_egoheight._utils.text import number, printable, span
 from sk_egoheight.cli._outputs import TABLE_FILE
 from sk_egoheight.cli._printing import print_json, print_table
 
+Titles = dict[str, str]  # of columns, by their keys in a summary
+_INTERVAL = "95 % interval"
+_DIGITS = {"r2": 2, "joint_error_cm": 1, "refused": 0}
 predictions_option = click.option(
     "--predictions", type=TABLE_FILE, help="Write the held-out predictions here."
 )
@@ -46,73 +49,45 @@ def deliver(
 
 
 def print_height_summary(source: str, summary: dict[str, Any]) -> None:
-    click.echo(
-        f"{source}: {summary['videos']} videos of {summary['people']} people, {summary['split']}"
-    )
-    scores = summary["methods"] | summary["baselines"]
-    _print_scores(
-        scores,
-        ["MAE cm", "95 % interval", "MSE", "R2", "refused", "90 % intervals cover"],
-        lambda row: [
-            number(row["mae_cm"]),
-            span(row["mae_interval_cm"]),
-            number(row["mse_cm2"]),
-            number(row["r2"], 2),
-        ],
-    )
-    _print_differences(summary, ["difference in MAE", "cm"], "_cm", 1)
-    for column in ("mount", "person"):
-        if labels := scores["mean"].get(key := f"mae_cm_per_{column}"):
-            _print_by_label(scores, f"MAE cm by {column}", key, labels, 1)
+    videos, people, split = (summary[key] for key in ("videos", "people", "split"))
+    click.echo(f"{source}: {videos} videos of {people} people, {split}")
+    columns = {"mae_cm": "MAE cm", "mae_interval_cm": _INTERVAL, "mse_cm2": "MSE", "r2": "R2"}
+    columns |= {"refused": "refused", "coverage": "90 % intervals cover"}
+    gaps = {"difference_cm": "cm", "interval_cm": _INTERVAL}
+    _print_tables(summary, columns, "difference in MAE", gaps, ("mount", "person"), 1)
 
 
 def print_pose_summary(source: str, summary: dict[str, Any]) -> None:
-    click.echo(
-        f"{source}: frames {summary['frames']}, videos {summary['sequences']}, "
-        f"people {summary['people']}; {summary['split']}"
-    )
-    scores = summary["methods"] | summary["baselines"]
+    frames, videos, people = (summary[key] for key in ("frames", "sequences", "people"))
+    click.echo(f"{source}: frames {frames}, videos {videos}, people {people}; {summary['split']}")
     digits, title = 2 if summary["angular"] else 4, f"error {summary['unit']}".strip()
-    _print_scores(
-        scores,
-        [title, "95 % interval", "joints cm", "no estimate", "90 % bands cover"],
-        lambda row: [
-            number(row["error"], digits),
-            span(row["error_interval"], digits),
-            number(row.get("joint_error_cm")),
-        ],
-    )
-    _print_differences(summary, ["difference", title], "", digits)
-    for column in ("action", "person"):
-        if len(labels := summary[key := f"error_per_{column}"]) > 1:
-            _print_by_label(scores, f"{title} by {column}", key, labels, digits)
+    columns = {"error": title, "error_interval": _INTERVAL, "joint_error_cm": "joints cm"}
+    columns |= {"refused": "no estimate", "coverage": "90 % bands cover"}
+    gaps = {"difference": title, "interval": _INTERVAL}
+    _print_tables(summary, columns, "difference", gaps, ("action", "person"), digits)
     for reason in summary["refusals"]:
         click.echo(f"Refused: {printable(reason)}", err=True)
 
 
-def _print_scores(scores: dict[str, Any], header: list[str], errors: Callable[..., Any]) -> None:
-    """Print each method's `errors`, then its refusals and its coverage."""
-    rows = []
-    for name, row in scores.items():
-        coverage = f"{100 * row['coverage']:.0f} %" if "coverage" in row else "-"
-        rows.append([name, *errors(row), row["refused"], coverage])
-    print_table(["method", *header], rows)
+def _print_tables(
+    summary: Any, columns: Titles, gap_title: str, gaps: Titles, by: tuple[str, ...], digits: int
+) -> None:
+    """Print the scores, the differences, and the first of the `columns` by each kind of label."""
+    scores = summary["methods"] | summary["baselines"]
+    pairs = {f"{row['first']} less {row['second']}": row for row in summary["differences"]}
+    for corner, rows, titles in (("method", scores, columns), (gap_title, pairs, gaps)):
+        lines = [[name, *(_cell(k, rows[name].get(k), digits) for k in titles)] for name in rows]
+        if lines:
+            print_table([corner, *titles.values()], lines)
+    key, title = next(iter(columns.items()))
+    for kind in by:
+        errors = [row.get(f"{key}_per_{kind}", {}) for row in scores.values()]
+        lines = [[label, *(number(e.get(label), digits) for e in errors)] for label in errors[-1]]
+        if len(lines) > 1:
+            print_table([f"{title} by {kind}", *scores], lines)
 
 
-def _print_differences(summary: Any, header: list[str], suffix: str, digits: int) -> None:
-    rows = [
-        [
-            f"{row['first']} less {row['second']}",
-            number(row[f"difference{suffix}"], digits),
-            span(row[f"interval{suffix}"], digits),
-        ]
-        for row in summary["differences"]
-    ]
-    if rows:
-        print_table([*header, "95 % interval"], rows)
-
-
-def _print_by_label(scores: dict[str, Any], title: str, key: str, labels: Any, digits: int) -> None:
-    errors = [row.get(key, {}) for row in scores.values()]
-    rows = ([label, *(number(by.get(label), digits) for by in errors)] for label in labels)
-    print_table([title, *scores], rows)
+def _cell(key: str, value: Any, digits: int) -> str:
+    if key == "coverage" and value is not None:
+        return f"{100 * value:.0f} %"
+    return (span if isinstance(value, list) else number)(value, _DIGITS.get(key, digits))

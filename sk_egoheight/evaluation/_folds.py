@@ -34,10 +34,6 @@ def leave_one_out(labels: np.ndarray) -> list[Fold]:
     return list(LeaveOneGroupOut().split(labels, groups=pd.factorize(labels)[0]))
 
 
-def tested_rows(folds: list[Fold]) -> np.ndarray:
-    return np.unique(np.concatenate([test for _, test in folds]))
-
-
 def run_folds(
     fit_predict: Callable[[str, Any, Fold], Any], methods: Mapping[str, Any], folds: list[Fold]
 ) -> dict[str, list[Any]]:

@@ -1,7 +1,6 @@
 """What the regressor and the classifier share."""
 
 import math
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from numbers import Integral, Real
@@ -21,11 +20,11 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from torch.backends import cudnn
 
 from sk_egoheight._core.fingerprint import fingerprint
-from sk_egoheight._core.rows import check_sequences, is_table, ragged
+from sk_egoheight._core.rows import check_sequences, is_table
 from sk_egoheight._utils.devices import resolve_device
 from sk_egoheight._utils.faults import raise_together
 from sk_egoheight._utils.settings import SharedSetting
-from sk_egoheight.aggregation._unroll import Unrolled
+from sk_egoheight.aggregation._unroll import Unrolled, check_targets
 from sk_egoheight.nn import _training
 from sk_egoheight.nn._modules import Stream, TwoStreamNetwork
 from sk_egoheight.nn._threads import borrowed_threads, in_slices
@@ -94,11 +93,7 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         device = resolve_device(self.device)
         self.__dict__.pop("net_", None)  # An interrupted fit must not look finished.
         videos = Unrolled(self._check_rows(X, reset=True))
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
-        targets, self.n_outputs_ = self._encode_targets(y)
+        targets, self.n_outputs_ = self._encode_targets(check_targets(self, y))
         check_consistent_length(videos.rows, targets, groups)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self.held_out_ = self._hold_out(np.arange(len(targets)) if groups is None else groups, seed)
@@ -142,19 +137,16 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         The result is an object array of shape (n_videos,) with float32 rows of shape
         (n_clips, 50 or 100). A 2-D `X` gives a 2-D array.
         """
-        check_is_fitted(self)
-        features = self._per_clip(self.net_.module_.embed, X)
-        return np.concatenate(features) if is_table(X) else ragged(features)
+        videos, features = self._per_clip(X, embed=True)
+        return features if is_table(X) else videos.split(features)
 
-    def _outputs(self, X: Any) -> list[np.ndarray]:
-        """Return each video's linear outputs, (n_clips, n_outputs)."""
+    def _per_clip(self, X: Any, embed: bool = False) -> tuple[Unrolled, np.ndarray]:
+        """Return the videos, and the linear outputs or the 50-unit layers of all their clips."""
         check_is_fitted(self)
-        return self._per_clip(self.net_.module_, X)
-
-    def _per_clip(self, layer: Callable[..., torch.Tensor], X: Any) -> list[np.ndarray]:
         rows = self._check_rows(X, reset=False)
         device = resolve_device(self.device)
-        self.net_.module_.eval().to(device)
+        module = self.net_.module_.eval().to(device)
+        layer = module.embed if embed else module
 
         # No batch spans two videos, so that not even the rounding depends on the other rows.
         batches = [part for row in rows for part in _training.split_evenly(row, _CLIPS_AT_ONCE)]
@@ -166,7 +158,7 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
         with self._repeatable():
             parts = in_slices(lambda part: [*map(run, batches[part])], len(batches))
-        return list(Unrolled(rows).split(np.concatenate([*chain(*parts)])))
+        return Unrolled(rows), np.concatenate([*chain(*parts)])
 
     def _repeatable(self) -> AbstractContextManager[None]:
         """Keep cuDNN from choosing convolutions by timing, or ones that add in varying order."""
@@ -184,14 +176,8 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         for name in ("epochs", "batch_size", "patience"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         for name, most in (("learning_rate", math.inf), ("validation_fraction", 1)):
-            check_scalar(
-                getattr(self, name),
-                name,
-                Real,
-                min_val=0,
-                max_val=most,
-                include_boundaries="neither",
-            )
+            bounds = {"min_val": 0, "max_val": most, "include_boundaries": "neither"}
+            check_scalar(getattr(self, name), name, Real, **bounds)
 
     def _check_rows(self, X: Any, reset: bool) -> list[np.ndarray]:
         rows = check_sequences(X, self, reset=reset)

@@ -5,17 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
 
-from sk_egoheight._core.rows import ragged
-from sk_egoheight.aggregation._unroll import Unrolled
 from sk_egoheight.nn._base import BaseTwoStream
-
-
-def _mean_over_clips(values: Any) -> np.ndarray:
-    videos = Unrolled(values)
-    return videos.pool(videos.stack())
 
 
 class TwoStreamRegressor(RegressorMixin, BaseTwoStream):
@@ -72,19 +63,18 @@ class TwoStreamRegressor(RegressorMixin, BaseTwoStream):
     """
 
     def _encode_targets(self, y: Any) -> tuple[np.ndarray, int]:
-        y = column_or_1d(check_array(y, ensure_2d=False, dtype=float, input_name="y"), warn=True)
+        y = y.astype(float)
         self.y_mean_, self.y_scale_ = float(y.mean()), float(y.std())
         return ((y[:, None] - self.y_mean_) / (self.y_scale_ or 1)).astype(np.float32), 1
 
     def predict_clips(self, X: Any) -> np.ndarray:
         """Return an object array of shape (n_videos,) with the estimate from each clip."""
-        return ragged(
-            [self.y_mean_ + self.y_scale_ * row[:, 0].astype(float) for row in self._outputs(X)]
-        )
+        videos, outputs = self._per_clip(X)
+        return videos.split(self.y_mean_ + self.y_scale_ * outputs[:, 0].astype(float))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the mean over each video's clips, of shape (n_videos,), in the units of `y`."""
-        return _mean_over_clips(self.predict_clips(X))
+        return np.array([clips.mean() for clips in self.predict_clips(X)])
 
 
 class TwoStreamClassifier(ClassifierMixin, BaseTwoStream):
@@ -110,8 +100,6 @@ class TwoStreamClassifier(ClassifierMixin, BaseTwoStream):
     """
 
     def _encode_targets(self, y: Any) -> tuple[np.ndarray, int]:
-        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
-        check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"y holds only one class, {self.classes_[0]}, and two are needed")
@@ -119,11 +107,13 @@ class TwoStreamClassifier(ClassifierMixin, BaseTwoStream):
 
     def predict_clips(self, X: Any) -> np.ndarray:
         """Return an object array of shape (n_videos,) with the class of each clip."""
-        return ragged([self.classes_[row.argmax(axis=1)] for row in self._outputs(X)])
+        videos, outputs = self._per_clip(X)
+        return videos.split(self.classes_[outputs.argmax(axis=1)])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the mean probabilities over each video's clips, (n_videos, n_classes)."""
-        return _mean_over_clips([softmax(row.astype(float), axis=1) for row in self._outputs(X)])
+        videos, outputs = self._per_clip(X)
+        return videos.pool(softmax(outputs.astype(float), axis=1))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable class of each video, of shape (n_videos,)."""

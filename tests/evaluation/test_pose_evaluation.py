@@ -156,3 +156,12 @@ def test_a_model_without_a_cropper_may_give_no_estimate():
     summary = evaluate_poses(data, {"seeing": model}).summary()
     assert (summary["error"], summary["error_interval"], summary["refused"]) == (1, [1, 1], N + 2)
     assert summary["baselines"]["mean pose"]["refused"] == N + 2
+
+
+def test_the_interval_resamples_what_was_left_out():
+    data = angles(*(recording(f"{p}{v}", p, (v, v)) for p in "AB" for v in (2, 6)))
+    by_person, by_take = (
+        evaluate_poses(data, {"zero": Constant()}, split=split).summary()["error_interval"]
+        for split in ("person", "sequence")
+    )
+    assert (by_person, by_take) == ([4, 4], [2, 6])

@@ -16,7 +16,7 @@ from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight._core.rows import list_rows, ragged
 from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.evaluation._bootstrap import differences
-from sk_egoheight.evaluation._folds import Fold, Methods, resolve_methods, run_folds, tested_rows
+from sk_egoheight.evaluation._folds import Fold, Methods, resolve_methods, run_folds
 from sk_egoheight.evaluation._heights.scores import absolute_errors, score_method
 from sk_egoheight.evaluation._heights.splits import height_folds
 from sk_egoheight.inference import _footage
@@ -140,13 +140,21 @@ def evaluate_heights(
 
     for model in methods.values():
         _extract(model, videos[np.unique(np.concatenate([part for f in folds for part in f]))])
-    refusals = _refusals(videos, tested_rows(folds), **work) if check_footage else {}
-    answers = run_folds(partial(_fit_predict, videos, labels, refusals), methods, folds)
-    answers["mean"] = [_means(labels, fold, by_mount=False) for fold in folds]
-    if "mount" in labels:
-        answers["mean of the mount"] = [_means(labels, fold, by_mount=True) for fold in folds]
-    tested = labels.iloc[np.concatenate([test for _, test in folds])]
-    tables = [_as_rows(name, tested, list(chain(*found))) for name, found in answers.items()]
+    tested = np.concatenate([test for _, test in folds])
+    checks = _checked(videos[tested], **work) if check_footage else [Answer()] * len(tested)
+    answers = {
+        name: [c if c.refused else own for c, own in zip(checks, chain(*parts), strict=True)]
+        for name, parts in run_folds(partial(_fit_predict, videos, labels), methods, folds).items()
+    }
+    for train, test in folds:
+        known = labels.iloc[train]
+        mean = known.height_cm.mean()
+        answers.setdefault("mean", []).extend([Answer(mean)] * len(test))
+        if "mount" in labels:
+            means = known.groupby("mount").height_cm.mean()
+            by_mount = [Answer(means.get(mount, mean)) for mount in labels.mount.iloc[test]]
+            answers.setdefault("mean of the mount", []).extend(by_mount)
+    tables = [_as_rows(name, labels.iloc[tested], found) for name, found in answers.items()]
     people = "the same people on both sides" if same_people else "one person left out"
     words = people if split == "person" else f"{split.replace('-to-', ' to ')}, {people}"
     return HeightEvaluation(pd.concat(tables, ignore_index=True), words)
@@ -158,48 +166,24 @@ def _extract(model: Any, videos: np.ndarray) -> None:
         videos = clone(step).fit_transform(videos)
 
 
-def _refusals(
-    videos: np.ndarray, rows: np.ndarray, n_jobs: int | None, memory: Any
-) -> dict[int, Answer]:
-    """Check these rows' footage once for all methods, and return the ones that fail."""
-    requests = [Request.of(video, {}) for video in videos[rows]]
+def _checked(videos: np.ndarray, n_jobs: int | None, memory: Any) -> list[Answer]:
+    """Check the footage once for all methods. Only its refusals count."""
+    requests = [Request.of(video, {}) for video in videos]
     check = partial(_footage.check_footage, memory=memory)
     checked = parallel_map(check, requests, n_jobs=n_jobs, label="Checking the footage")
-    _raise_errors(checked)
-    return {
-        row: Answer(refused=answer.refused)
-        for row, answer in zip(rows.tolist(), checked, strict=True)
-        if answer.refused
-    }
+    return [Answer(refused=answer.refused) for answer in _without_errors(checked)]
 
 
-def _raise_errors(answers: list[Answer]) -> None:
+def _without_errors(answers: list[Answer]) -> list[Answer]:
     raise_together([VideoError(answer.error) for answer in answers if answer.error])
+    return answers
 
 
-def _fit_predict(
-    videos: np.ndarray,
-    labels: pd.DataFrame,
-    refusals: dict[int, Answer],
-    name: str,
-    model: Any,
-    fold: Fold,
-) -> list[Answer]:
+def _fit_predict(videos: np.ndarray, labels: Any, name: str, model: Any, fold: Fold) -> Any:
     train, test = fold
     known = labels.iloc[train]
     fit_by_group(model, videos[train], known.height_cm.to_numpy(), known.person.to_numpy())
-    found = answer_with_model(model, list(videos[test]))
-    _raise_errors(found)
-    return [refusals.get(row, own) for row, own in zip(test, found, strict=True)]
-
-
-def _means(labels: pd.DataFrame, fold: Fold, by_mount: bool) -> list[Answer]:
-    known, tested = (labels.iloc[rows] for rows in fold)
-    mean = known.height_cm.mean()
-    if not by_mount:
-        return [Answer(mean)] * len(tested)
-    means = known.groupby("mount").height_cm.mean()
-    return [Answer(means.get(mount, mean)) for mount in tested.mount]
+    return _without_errors(answer_with_model(model, list(videos[test])))
 
 
 def _as_rows(method: str, tested: pd.DataFrame, answers: list[Answer]) -> pd.DataFrame:

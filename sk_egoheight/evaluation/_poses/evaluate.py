@@ -11,15 +11,14 @@ from sklearn.utils import Bunch
 
 from sk_egoheight._core.models import fit_by_group
 from sk_egoheight.evaluation._bootstrap import differences
-from sk_egoheight.evaluation._folds import Fold, Methods, resolve_methods, run_folds, tested_rows
+from sk_egoheight.evaluation._folds import Fold, Methods, resolve_methods, run_folds
 from sk_egoheight.evaluation._poses.scores import (
     frame_errors,
     mean_pose,
-    resampled_groups,
     score_poses,
     varying_targets,
 )
-from sk_egoheight.evaluation._poses.splits import join_sets, pose_folds, take_rows
+from sk_egoheight.evaluation._poses.splits import BY_RECORDING, join_sets, pose_folds, take_rows
 from sk_egoheight.inference._poses.frames import PoseEstimates, cropper_of, estimate_poses
 from sk_egoheight.inference._poses.videos import pose_table
 from sk_egoheight.io._video.errors import UnsupportedFootageError
@@ -74,11 +73,13 @@ class PoseEvaluation:
         The first method's scores stand at the top level, beside ``methods``, ``baselines`` and
         the ``differences`` in error between methods. ``error`` is the angular error, or for points
         the joint position error, in ``unit``. ``error_interval`` is its 95 % bootstrap interval
-        over people, or over the recordings of a single person.
+        over people, or over recordings where those were left out or there is one person.
         ``coverage`` is that of the 90 % bands, over the targets that vary.
         """
+        by_take = self.split == BY_RECORDING or len(set(self.data.groups)) == 1
+        groups = self.data.takes if by_take else self.data.groups
         scores = {
-            name: score_poses(self.data, predicted, self.deviations.get(name))
+            name: score_poses(self.data, predicted, self.deviations.get(name), groups)
             for name, predicted in self.predictions.items()
         }
         first, baseline = next(iter(scores)), scores.pop(BASELINE)
@@ -96,7 +97,7 @@ class PoseEvaluation:
             **scores[first],
             "methods": scores,
             "baselines": {BASELINE: baseline},
-            "differences": differences(errors, resampled_groups(self.data)),
+            "differences": differences(errors, groups),
             "refusals": self.refusals,
         }
 
@@ -177,8 +178,8 @@ def evaluate_poses(
     usable = {name: _screen(model, data, refusals) for name, model in methods.items()}
     results = run_folds(partial(_fit_predict, data, usable), methods, folds)
 
-    first, tested = next(iter(methods)), tested_rows(folds)
-    scored = take_rows(data, tested)
+    tested = np.unique(np.concatenate([rows for _, rows in folds]))
+    first, scored = next(iter(methods)), take_rows(data, tested)
     found = {name: PoseEstimates.empty(*scored.poses.shape) for name in methods}
     baseline = np.full(scored.poses.shape, np.nan)
     # Smoothing stops at a fold's edge, since the next fold's model has trained on these frames.

@@ -35,13 +35,8 @@ def frame_errors(data: Bunch, predicted: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(predicted).all(axis=1), sizes.mean(axis=1), np.nan)
 
 
-def resampled_groups(data: Bunch) -> np.ndarray:
-    """Return what the intervals resample: the people, or the recordings of the only one."""
-    return data.groups if len(set(data.groups)) > 1 else data.takes
-
-
-def score_poses(data: Bunch, predicted: np.ndarray, std: np.ndarray | None) -> dict[str, Any]:
-    """Score the frames that have an estimate."""
+def score_poses(data: Bunch, predicted: np.ndarray, std: Any, groups: np.ndarray) -> dict[str, Any]:
+    """Score the frames that have an estimate. The error's interval resamples `groups`."""
     errors = frame_errors(data, predicted)
     answered = ~np.isnan(errors)
 
@@ -49,7 +44,7 @@ def score_poses(data: Bunch, predicted: np.ndarray, std: np.ndarray | None) -> d
         return float(errors[rows].mean()) if rows.any() else None
 
     scores: dict[str, Any] = {"error": error(answered), "refused": int((~answered).sum())}
-    scores["error_interval"] = mean_interval(errors, resampled_groups(data))
+    scores["error_interval"] = mean_interval(errors, groups)
     for key, labels in (("action", data.actions), ("person", data.groups)):
         scores[f"error_per_{key}"] = {
             label: error(answered & (labels == label)) for label in dict.fromkeys(labels.tolist())

@@ -5,6 +5,7 @@ from sklearn.utils import Bunch
 
 from sk_egoheight.evaluation._folds import Fold, leave_one_out
 
+BY_RECORDING = "whole recordings left out"
 _MOST_FOLDS = 5
 _GUARD_SECONDS = 0.25
 _GUARD_SHARE = 0.05
@@ -38,7 +39,7 @@ def pose_folds(data: Bunch, split: str) -> tuple[list[Fold], str]:
         raise ValueError(f"leaving a {split} out needs at least two; split by stretch instead")
     if split == "person":
         return leave_one_out(data.groups), "one person left out"
-    return leave_one_out(_deal_takes(data)), "whole recordings left out"
+    return leave_one_out(_deal_takes(data)), BY_RECORDING
 
 
 def _deal_takes(data: Bunch) -> np.ndarray:
