@@ -42,6 +42,7 @@ def test_no_process_decodes_a_video_twice_in_a_parallel_search(data, tmp_path):
                 logger.removeHandler(handler)
                 handler.close()
 
+    clear_memory_cache()
     pipeline = make_pipeline(Counted(), sk.TwoStreamRegressor(epochs=1, random_state=0))
     search = GridSearchCV(
         pipeline,
