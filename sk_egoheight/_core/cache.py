@@ -15,6 +15,7 @@ from cachetools import LRUCache
 from sk_egoheight._core.disk import MISSING, SUBFOLDER, cache_folder, load_entry, store_entry
 from sk_egoheight._core.fingerprint import fingerprint, fingerprints, installed_algorithms
 from sk_egoheight._core.parallel import parallel_imap
+from sk_egoheight._utils.faults import CacheWarning
 
 _BYTES_PER_ENTRY = 512
 _LARGEST_SHARE = 1 / 4
@@ -73,7 +74,8 @@ def map_cached(
     outcomes = parallel_imap(compute, batches, n_jobs=n_jobs, label=label)
     for (unstored, fault), batch in zip(outcomes, batches, strict=True):
         if fault:
-            warnings.warn(f"{folder}: {fault}, so some results are not cached there", stacklevel=1)
+            note = f"{folder}: {fault}, so some results are not cached there"
+            warnings.warn(note, CacheWarning, stacklevel=1)
         for name, _ in batch:
             value = _remember(name, unstored[name]) if name in unstored else _recall(name, True)
             if value is MISSING:

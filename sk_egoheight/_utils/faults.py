@@ -9,6 +9,10 @@ class UnusedColumnWarning(UserWarning):
     """A column of a table looks like a known one, and is not used."""
 
 
+class CacheWarning(UserWarning):
+    """A result was computed, but could not be written to the cache folder."""
+
+
 def raise_together(faults: Sequence[Exception]) -> None:
     """Raise one error that lists every fault, of their own type where they share one."""
     if len(faults) == 1:

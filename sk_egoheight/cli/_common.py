@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from sk_egoheight._utils.atomic import remove_unfinished
-from sk_egoheight._utils.faults import UnusedColumnWarning
+from sk_egoheight._utils.faults import CacheWarning, UnusedColumnWarning
 from sk_egoheight._utils.text import printable
 from sk_egoheight.cli._outputs import REPORT_FILE, overwrite_option
 
@@ -108,11 +108,11 @@ def _leaving_no_scratch() -> Iterator[None]:
 
 @contextmanager
 def _printing_notes() -> Iterator[None]:
-    """Print what a table's reader says of its columns as one plain line."""
+    """Print what a table's reader says of its columns, or the cache of its disk, as one plain line."""
     show = warnings.showwarning
 
     def note(message: Any, category: Any, *place: Any, **options: Any) -> None:
-        if category is not UnusedColumnWarning:
+        if category not in (UnusedColumnWarning, CacheWarning):
             show(message, category, *place, **options)
         elif (text := printable(message)) not in shown:
             shown.add(text)

@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -9,11 +10,14 @@ import joblib
 import numpy as np
 import pytest
 from cachetools import LRUCache
+from click.testing import CliRunner
 
 from sk_egoheight import Frame, FrameSampler, OpticalFlowStacker, PixelTransformer, clear_cache
 from sk_egoheight._core import cache
 from sk_egoheight._core.disk import load_entry, store_entry
+from sk_egoheight.cli import main
 from tests.footage import encode, numbered, panning
+from tests.persistence.store_models import MODELS
 
 
 @pytest.fixture
@@ -116,6 +120,15 @@ def test_a_full_disk_costs_no_result(videos, tmp_path, monkeypatch, decoded, as_
     assert len(decoded()) == 3
     assert len(entries_in(tmp_path / "cache")) == 1
     np.testing.assert_equal(list(found), list(PixelTransformer().transform(rows)))
+
+
+def test_a_command_answers_with_a_full_disk(tmp_path, monkeypatch):
+    fail_after_one_entry(monkeypatch, OSError(errno.ENOSPC, "No space left"))
+    paths = [str(shutil.copy(MODELS / "format-2/walk.mp4", tmp_path / f"{n}.mp4")) for n in "abc"]
+    options = ["--model", str(MODELS / "format-2/hog.model"), "--cache", str(tmp_path / "cache")]
+    result = CliRunner().invoke(main, ["predict", *paths, *options, "--jobs", "1"])
+    assert (result.exit_code, result.stdout.count(" cm")) == (0, 3)
+    assert result.stderr.count(f"Note: {tmp_path / 'cache'}: No space left") == 1
 
 
 def test_clips_stay_on_disk(tmp_path):
