@@ -163,3 +163,18 @@ def test_a_real_walk_is_nearer_than_mediapipe(real_data):
     assert scores["Procrustes, mm"] < 0.75 * 76  # MediaPipe's on this clip.
     assert scores["joints covered, %"] > 80
     assert found.steps.side.tolist()[-2:] == ["left", "right"]
+
+
+def test_a_stretch_taken_back_to_front_is_turned_round():
+    seen = on_camera_axes(performance("box")[1])
+    keypoints = keypoints_of(seen)
+    mixed = keypoints.copy()
+    mixed[14:26, 5::2], mixed[14:26, 6::2] = keypoints[14:26, 6::2], keypoints[14:26, 5::2]
+    found, expected = (estimate_pose(VIDEO, keypoints=each) for each in (mixed, keypoints))
+    np.testing.assert_allclose(found.joints, expected.joints)
+
+
+def test_a_pirouette_is_not():
+    standing = ROOM[0] - ROOM[0, 0] * (1, 0, 1)
+    seen = np.stack([on_camera_axes(standing, 27 * frame) for frame in range(len(ROOM))])
+    assert error_mm(estimate_pose(VIDEO, keypoints=keypoints_of(seen)), seen, "centred, mm") < 90

@@ -39,8 +39,11 @@ def observe(
     head, head_precision = EAR_HEIGHT * bones[:, TRUNK], np.full((len(bones), 3), _HEAD_ERROR_M**-2)
     parts = np.concatenate([bones, head[:, None]], axis=1)
     precisions = np.concatenate([deviations**-2, head_precision[:, None]], axis=1)
+    disagreement = np.zeros_like(parts)
     if track.world is not None:
-        parts, precisions = _with_network(parts, precisions, track.world, confidence)
+        guesses, weights = _network_parts(track.world, np.linalg.norm(parts, axis=-1), confidence)
+        disagreement, precisions = guesses - parts, precisions + weights
+        parts = parts + disagreement * weights / precisions
 
     ears = confidence[:, EARS]
     between_ears = rays[:, EARS, :2].mean(axis=1, keepdims=True)
@@ -51,21 +54,19 @@ def observe(
         np.column_stack([confidence[:, LIMB_KEYPOINTS], ears.min(axis=1)]),
         parts @ to_camera,
         np.sqrt(precisions)[..., None] * to_camera[:, None],
+        disagreement @ to_camera,
         (up[:, None] @ to_camera)[:, 0],
         track.is_fixed,
     )
 
 
-def _with_network(
-    parts: np.ndarray, precisions: np.ndarray, world: np.ndarray, confidence: np.ndarray
+def _network_parts(
+    world: np.ndarray, lengths: np.ndarray, confidence: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Mix in the directions of the network's own bones, which also draw on shading and overlap."""
+    """Return the network's own bones, which also draw on shading and overlap, and their weights."""
     limbs = world[:, LIMB_KEYPOINTS]
     head = world[:, EARS].mean(axis=1) - limbs[:, SHOULDERS].mean(axis=1)
-    lengths = np.linalg.norm(parts, axis=-1, keepdims=True)
-    guesses = unit(np.concatenate([TO_BONES @ limbs, head[:, None]], axis=1)) * lengths
+    directions = unit(np.concatenate([TO_BONES @ limbs, head[:, None]], axis=1))
     ends = np.where(TO_BONES != 0, confidence[:, None, LIMB_KEYPOINTS], 1).min(axis=-1)
-    trust = np.column_stack([ends, confidence[:, EARS].min(axis=1)])[..., None]
-    weights = trust / (_NETWORK_ERROR * lengths) ** 2
-    total = precisions + weights
-    return (parts * precisions + guesses * weights) / total, total
+    trust = np.column_stack([ends, confidence[:, EARS].min(axis=1)])
+    return directions * lengths[..., None], (trust / lengths**2)[..., None] / _NETWORK_ERROR**2

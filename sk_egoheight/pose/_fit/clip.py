@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from sk_egoheight.pose._fit import costs
 from sk_egoheight.pose._fit.costs import HEAD, PELVIS, TO_POINTS, Observations
@@ -17,6 +18,7 @@ _LONGEST_GAP_SECONDS = 0.35
 # Frames solved at once, which bounds the memory, and those on each side that steady their ends.
 _WINDOW, _MARGIN = 128, 8
 _STEPS_BEFORE_FLOOR, _STEPS_WITH_FLOOR = 2, 3
+_DISAGREEMENT_ROWS = 1.5  # Over so many, the flicker of a network averages out.
 # The bones that make up the stature: the trunk, a thigh and a shank.
 _STANDING = [TRUNK, 7, 9]
 
@@ -118,4 +120,6 @@ def _covariance(state: np.ndarray, seen: Observations, lengths: np.ndarray) -> n
             frame_equations(_frame_costs(state[rows], seen.rows(rows), lengths))[0]
         )
         blocks.append(np.einsum("niaib->niab", whole.reshape(-1, 13, 3, 13, 3))[:, :PELVIS].copy())
-    return np.concatenate(blocks)
+    # Two estimates that differ add the variance of their even mixture.
+    halves = gaussian_filter1d(seen.disagreement, _DISAGREEMENT_ROWS, axis=0) / 2
+    return np.concatenate(blocks) + halves[..., None] * halves[..., None, :]

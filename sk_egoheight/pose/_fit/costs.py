@@ -65,6 +65,7 @@ class Observations:
     confidence: np.ndarray  # (n, 13); 0 for a point that is missing.
     parts: np.ndarray  # (n, 12, 3): the bones and the head, as each frame alone suggests.
     whiteners: np.ndarray  # (n, 12, 3, 3): inverse square roots of their covariances.
+    disagreement: np.ndarray  # (n, 12, 3): between the two estimates that `parts` mixes, if two.
     up: np.ndarray  # (n, 3)
     is_fixed: np.ndarray  # (n,): whether the camera stands in its lasting place.
 
