@@ -3,7 +3,6 @@
 import sys
 import time
 
-import ai_edge_litert.interpreter  # noqa: F401  (Imports are not timed, for either.)
 import numpy as np
 
 from sk_egoheight import estimate_pose

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -31,10 +32,15 @@ def serial_scipy_blas() -> Iterator[None]:
 
 
 @cache
+def _blas_pools() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@cache
 def _thread_counts(of_numpy: bool) -> SharedSetting:
     pools = [
         pool
-        for pool in ThreadpoolController().select(user_api="blas").lib_controllers
+        for pool in _blas_pools()
         if bool({"numpy", "numpy.libs"} & set(Path(pool.filepath).parts[-3:])) == of_numpy
     ]
 

@@ -12,6 +12,8 @@ from sk_egoheight import (
     estimate_pose,
     read_frames,
 )
+from sk_egoheight.features._keypoints.runtime import Network, without_outputs
+from sk_egoheight.features._keypoints.weights import LANDMARKS, read_weights
 
 N_FRAMES, FPS, WIDTH = 36, 12, 270
 
@@ -116,3 +118,14 @@ def test_things_are_not_people(real_data, name):
     pose = estimate_pose(real_data / "handheld" / f"{name}.mp4", network_fps=4)
     assert not pose.has_person.any()
     assert pose.angles.isna().all(axis=None)
+
+
+def test_dropping_the_silhouette_changes_no_other_output(clips):
+    content = read_weights(LANDMARKS)
+    whole, pruned = Network(content, 1), Network(without_outputs(content, ["Identity_2"]), 1)
+    for network in (whole, pruned):
+        network.run(clips[0][0, 170:426, :256], black=0)
+    for name in ("Identity", "Identity_1", "Identity_3", "Identity_4"):
+        np.testing.assert_array_equal(pruned.output(name), whole.output(name))
+    with pytest.raises(KeyError):
+        pruned.output("Identity_2")

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from sk_egoheight._utils.threads import thread_budget
+from sk_egoheight.features._keypoints.runtime import Network, without_outputs
 from sk_egoheight.features._keypoints.weights import DETECTOR, LANDMARKS, read_weights
 
 # The landmark at each of the COCO keypoints, then the two that place the next crop.
@@ -56,35 +57,13 @@ class Body(NamedTuple):
     region: Region  # Where to look in the next frame.
 
 
-class _Network:
-    def __init__(self, name: str, threads: int) -> None:
-        from ai_edge_litert.interpreter import Interpreter
-
-        self._interpreter = Interpreter(model_content=read_weights(name), num_threads=threads)
-        self._interpreter.allocate_tensors()
-        self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
-        self._outputs = {
-            output["name"]: self._interpreter.tensor(output["index"])
-            for output in self._interpreter.get_output_details()
-        }
-
-    def run(self, pixels: np.ndarray, black: float) -> None:
-        """Run on RGB `pixels`, scaled to lie between `black` and 1."""
-        np.multiply(pixels, np.float32((1 - black) / 255), out=self._input()[0])
-        if black:
-            self._input()[0] += black
-        self._interpreter.invoke()
-
-    def output(self, name: str) -> np.ndarray:
-        """Return a view, which must be let go before the next run."""
-        return self._outputs[name]()[0]
-
-
 class BlazePose:
     """The two networks. An instance serves one thread."""
 
     def __init__(self, threads: int) -> None:
-        self._detector, self._landmarks = _Network(DETECTOR, threads), _Network(LANDMARKS, threads)
+        self._detector = Network(read_weights(DETECTOR), threads)
+        # The silhouette, which nothing here uses, takes two fifths of the network's time.
+        self._landmarks = Network(without_outputs(read_weights(LANDMARKS), ["Identity_2"]), threads)
 
     def detect(self, image: np.ndarray, box: tuple[int, int, int, int]) -> list[Region]:
         """Return the likely bodies whose faces are in `box`, the likeliest first."""
