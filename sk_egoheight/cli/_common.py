@@ -108,7 +108,7 @@ def _leaving_no_scratch() -> Iterator[None]:
 
 @contextmanager
 def _printing_notes() -> Iterator[None]:
-    """Print what a table's reader says of its columns, or the cache of its disk, as one plain line."""
+    """Print a warning about the columns of a table, or a full cache disk, as one plain line."""
     show = warnings.showwarning
 
     def note(message: Any, category: Any, *place: Any, **options: Any) -> None:
