@@ -103,6 +103,7 @@ def test_a_bad_file_costs_only_its_own_row(model, small_walks, tmp_path):
     assert "\x1b" not in result.stderr
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
 def test_no_command_overwrites_its_input(model, small_walks, tmp_path):
     video = load_egoheights(small_walks).frame.video[0]
     (tmp_path / "link.csv").symlink_to(small_walks)
@@ -181,6 +182,7 @@ def test_a_class_is_never_printed_as_a_height(small_walks, tmp_path):
     assert "gives classes" in result.stderr
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="no pipes, and links need a privilege")
 def test_an_output_replaces_neither_a_pipe_nor_a_link(small_walks, tmp_path):
     pipe, link = tmp_path / "pipe", tmp_path / "latest.model"
     os.mkfifo(pipe)
