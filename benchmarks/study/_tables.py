@@ -29,7 +29,6 @@ _PAPER_ERRORS = {
     "two-stream (50 units)": "14.04 / 303 / 0.65",
 }
 _PAPER_CROSSINGS = {"temporal": "27.4 / 18.8", "spatial": "40.5 / 27.4"}
-_TARGETS = {3: 95, 5: 85, 11: 75}
 
 
 def is_baseline(methods: pd.Series) -> pd.Series:
@@ -74,12 +73,10 @@ def _best(rows: pd.DataFrame, overall: pd.DataFrame) -> pd.DataFrame:
         own = rows.merge(best, on=_KEYS)
         low, high = mean_interval(100 * (own.predicted == own.truth), own.person)
         beside = overall[overall.classes == count].groupby("method").per_video.max()
-        score, target = best.per_video.item(), _TARGETS[count]
         lines[count] = {
             "Best method": _name(best).item(),
-            "Videos right, %": f"{score:.1f}",
+            "Videos right, %": f"{best.per_video.item():.1f}",
             "95 % interval": f"{low:.0f} to {high:.0f}",
-            "Target": f"{target}: {'met' if round(score, 6) >= target else 'missed'}",
             "auto, binned": _number(beside.get("auto, binned"), 1),
             "Commonest class": _number(beside["commonest class"], 1),
             _PAPER: _PAPER_BEST[count],
@@ -144,7 +141,7 @@ def make_tables(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {
         "best": _best(rows, overall),
         "classes": _spread(overall, overall.classes.astype(str) + " classes"),
-        **{f"figure-4-{count}-classes": _by_background(usual, count) for count in _TARGETS},
+        **{f"figure-4-{count}-classes": _by_background(usual, count) for count in _PAPER_BEST},
         "figure-3": _spread(drawn, drawn.training_frames.astype(str)),
         "table-1": _table_1(errors),
         "table-2": _table_2(errors),

@@ -3,8 +3,8 @@ The height paper's networks
 ===========================
 
 The layout of its Figure 7: each stream alone, and the two ways of joining them. These are a few
-short simulated walks with two people held out, not the paper's data. The fusions reuse the
-streams that the first two fits trained.
+short simulated walks with two people held out. The fusions reuse the streams that the first two
+fits trained.
 """
 
 import matplotlib.pyplot as plt
