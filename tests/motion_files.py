@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from sk_egoheight.pose import Skeleton, angles_to_rotations
 
-CASES = Path(__file__).parent / "io" / "captures"
+CASES = Path(__file__).parent / "io" / "motion" / "captures"
 PARENTS = (-1, 0, 0, 2, 0, 4, 0, 6, 0, 8)
 MIXAMO = ("{Side}Arm", "{Side}ForeArm", "{Side}Hand", "{Side}UpLeg", "{Side}Leg", "{Side}Foot")
 

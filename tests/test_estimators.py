@@ -22,9 +22,10 @@ LISTS = [
     for path in sorted((Path(__file__).parent / "contract").glob("*.py"))
 ]
 INSTANCES = [estimator for module in LISTS for estimator in module.INSTANCES]
-EXPECTED_FAILURES = {k: v for module in LISTS for k, v in module.EXPECTED_FAILURES.items()}
-REAL_ROWS = {k: v for module in LISTS for k, v in getattr(module, "REAL_ROWS", {}).items()}
-TARGETS = {k: v for module in LISTS for k, v in getattr(module, "TARGETS", {}).items()}
+EXPECTED_FAILURES, REAL_ROWS, TARGETS = (
+    {name: value for module in LISTS for name, value in getattr(module, table, {}).items()}
+    for table in ("EXPECTED_FAILURES", "REAL_ROWS", "TARGETS")
+)
 HEIGHTS = np.array([95.0, 130, 170, 100, 135, 175])
 
 
@@ -36,6 +37,12 @@ def test_every_public_estimator_is_checked():
     public = [getattr(sk, name) for name in sk.__all__]
     found = {kind for kind in public if inspect.isclass(kind) and issubclass(kind, BaseEstimator)}
     assert found - {sk.ImageTransformer} == set(map(type, INSTANCES))
+
+
+def test_each_list_is_named_after_the_subpackage_of_its_estimators():
+    for module in LISTS:
+        homes = {type(estimator).__module__.split(".")[1] for estimator in module.INSTANCES}
+        assert homes == {module.__name__.rpartition(".")[2]}
 
 
 def common_checks():

@@ -13,7 +13,6 @@ INSTANCES = [
     WalkGeometryTransformer(appearance=True),
     GeometricHeightRegressor(columns=()),
 ]
-EXPECTED_FAILURES = {}
 REAL_ROWS = {
     "WalkGeometryTransformer": lambda: ragged(
         Video(film()[start : start + 14], fps=10, fov=70) for start in range(6)

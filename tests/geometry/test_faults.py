@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from sk_egoheight import UnsupportedFootageError, Video, estimate_height, measure_walk
-from tests.datasets.walks import one, scan
+from tests.datasets.walks.samples import one, scan
 from tests.geometry.corridor import film
 from tests.geometry.marks import tipped_by_old_opencv
 

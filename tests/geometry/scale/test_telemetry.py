@@ -17,7 +17,7 @@ from sk_egoheight.geometry._odometry.lens import LensEstimate
 from sk_egoheight.geometry._scale.gps import height_from_speed
 from sk_egoheight.geometry._scale.telemetry import add_sensors
 from sk_egoheight.geometry._survey import _improves_on
-from tests.datasets.walks import one
+from tests.datasets.walks.samples import one
 
 FRAMES = np.zeros((2, 4, 4), np.uint8)
 LEVELLED = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # from z up to y down

@@ -16,7 +16,7 @@ from sk_egoheight.io._video.writer import write_video
 from sk_egoheight.plotting._walks.marks import COLOURS
 from sk_egoheight.plotting._walks.report import write_walk_report
 from sk_egoheight.plotting._walks.words import advice_for
-from tests.plotting.walks import FPS, coloured, estimate_of, grey_frames, straight_walk
+from tests.plotting.walks.synthetic import FPS, coloured, estimate_of, grey_frames, straight_walk
 
 ANSWER = Answer(150, 141, 160, estimate=estimate_of(straight_walk()))
 

@@ -7,7 +7,14 @@ from sk_egoheight import HeightEstimate, Video, probe_video, read_frames
 from sk_egoheight.io._video.writer import write_video
 from sk_egoheight.plotting._walks.marks import COLOURS
 from sk_egoheight.plotting._walks.overlay import walk_at, write_walk_video
-from tests.plotting.walks import FOCAL, FPS, coloured, estimate_of, grey_frames, straight_walk
+from tests.plotting.walks.synthetic import (
+    FOCAL,
+    FPS,
+    coloured,
+    estimate_of,
+    grey_frames,
+    straight_walk,
+)
 
 
 def redrawn(frames, walk, folder):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.ndimage import gaussian_filter1d
 
-from tests.datasets.walks import clearance, one, plan
+from tests.datasets.walks.samples import clearance, one, plan
 
 FPS = 30
 HAND = {"mounts": "hand", "backgrounds": "static", "size": (64, 36), "duration": 40}

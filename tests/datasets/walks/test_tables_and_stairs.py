@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.datasets.walks import clearance, one, plan, scan, texture_share
+from tests.datasets.walks.samples import clearance, one, plan, scan, texture_share
 
 SMALL = {"size": (36, 64)}
 

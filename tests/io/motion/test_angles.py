@@ -21,7 +21,7 @@ from sk_egoheight import (
     read_motion,
 )
 from sk_egoheight.cli._poses import pose
-from tests.io.test_motion_writing import TIMES, exercise
+from tests.io.motion.test_write import TIMES, exercise
 from tests.motion_files import write_c3d, write_trc
 
 ANGLES, ROOT, JOINTS = exercise()

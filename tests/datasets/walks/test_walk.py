@@ -10,7 +10,7 @@ import pytest
 from sk_egoheight import find_vanishing_point
 from sk_egoheight.datasets._walks.lens import Lens
 from sk_egoheight.datasets._walks.route import Path
-from tests.datasets.walks import one, plan
+from tests.datasets.walks.samples import one, plan
 
 
 def clean(walk, index):

@@ -3,10 +3,12 @@ import torch
 from sk_egoheight import (
     BagOfVisualWords,
     CNNFeatureTransformer,
+    EdgeMapTransformer,
     GISTTransformer,
     HarrisSIFTTransformer,
     HOFTransformer,
     HOGTransformer,
+    KeypointTransformer,
     PixelTransformer,
     SIFTTransformer,
 )
@@ -14,10 +16,12 @@ from sk_egoheight import (
 INSTANCES = [
     BagOfVisualWords(n_words=2, random_state=0),
     CNNFeatureTransformer(torch.nn.AvgPool2d(2), size=(4, 4)),
+    EdgeMapTransformer(size=(8, 8)),
     GISTTransformer(scales=1, orientations=2, cells=(1, 2), size=(8, 8)),
     HarrisSIFTTransformer(size=(8, 8)),
     HOFTransformer(),
     HOGTransformer(pixels_per_cell=(4, 4), cells_per_block=(1, 1), size=(4, 8)),
+    KeypointTransformer(),
     PixelTransformer(size=(2, 2)),
     SIFTTransformer(size=(8, 8)),
 ]

@@ -11,7 +11,7 @@ from sk_egoheight.cli._poses import pose
 from sk_egoheight.inference._poses.novelty import novelty_score
 from sk_egoheight.io._video.writer import write_video
 
-STORED = Path(__file__).parents[1] / "persistence" / "models"
+STORED = Path(__file__).parents[2] / "persistence" / "models"
 WALKS = {"actions": ["walk"], "n_trials": 1, "duration": 5, "fps": 8, "size": (120, 160)}
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.constants import g
 
 from sk_egoheight import load_egoheights, make_egoheights, read_frames
-from tests.datasets.walks import one
+from tests.datasets.walks.samples import one
 
 SMALL = {
     "n_people": 1,

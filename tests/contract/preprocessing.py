@@ -1,6 +1,6 @@
 import numpy as np
 
-from sk_egoheight import EdgeMapTransformer, Frame, PersonCropper
+from sk_egoheight import Frame, FrameSampler, OpticalFlowStacker, PersonCropper
 from sk_egoheight._core.rows import ragged
 from tests.stage import film
 
@@ -10,6 +10,5 @@ def frames_of_a_walk():
     return ragged(Frame(frames, index) for index in range(6))
 
 
-INSTANCES = [EdgeMapTransformer(size=(8, 8)), PersonCropper(size=(8, 6), isolate=True)]
-EXPECTED_FAILURES = {}
+INSTANCES = [FrameSampler(), OpticalFlowStacker(), PersonCropper(size=(8, 6), isolate=True)]
 REAL_ROWS = {"PersonCropper": frames_of_a_walk}

@@ -1,4 +1,0 @@
-from sk_egoheight import GaussianProcessPoseRegressor
-
-INSTANCES = [GaussianProcessPoseRegressor()]
-EXPECTED_FAILURES = {}
