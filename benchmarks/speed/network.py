@@ -16,7 +16,7 @@ from sk_egoheight import (
     TwoStreamNetwork,
     TwoStreamRegressor,
 )
-from sk_egoheight.nn._convolution import POOL
+from sk_egoheight.nn._convolution.layer import POOL
 from sk_egoheight.nn._threads import borrowed_threads
 
 

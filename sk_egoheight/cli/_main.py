@@ -3,10 +3,10 @@
 import click
 
 import sk_egoheight
-from sk_egoheight.cli._height import demo, evaluate, fit
+from sk_egoheight.cli._heights.predict import predict
+from sk_egoheight.cli._heights.track import track
+from sk_egoheight.cli._heights.training import demo, evaluate, fit
 from sk_egoheight.cli._poses import pose
-from sk_egoheight.cli._predict import predict
-from sk_egoheight.cli._track import track
 
 
 @click.group(

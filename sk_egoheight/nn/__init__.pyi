@@ -1,4 +1,4 @@
-from ._convolution import PooledConv3d as PooledConv3d
+from ._convolution.layer import PooledConv3d as PooledConv3d
 from ._estimators import TwoStreamClassifier as TwoStreamClassifier
 from ._estimators import TwoStreamRegressor as TwoStreamRegressor
 from ._modules import SpatialNetwork as SpatialNetwork

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from sk_egoheight.nn._convolution import PooledConv3d
+from sk_egoheight.nn._convolution.layer import PooledConv3d
 
 EMBEDDING = 50
 

@@ -46,9 +46,9 @@ def test_values_and_gradients_equal_plain_conv3d(time_stride, shape):
 def test_a_cpu_without_wide_vectors_gives_the_same(tmp_path):
     script = """
 import torch
-from sk_egoheight.nn import _lanes
+from sk_egoheight.nn._convolution import lanes
 from tests.nn.test_convolution import test_values_and_gradients_equal_plain_conv3d as check
-assert _lanes.WIDE == 16
+assert lanes.WIDE == 16
 check(2, (1, 35, 32, 32))
 """
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}

@@ -7,7 +7,7 @@ import click
 
 from sk_egoheight._utils.text import number, printable, span
 from sk_egoheight.cli._common import work_command
-from sk_egoheight.cli._known import known_options
+from sk_egoheight.cli._heights.known import known_options
 from sk_egoheight.cli._outputs import TABLE_FILE, check_outputs
 from sk_egoheight.cli._printing import print_json, print_table
 

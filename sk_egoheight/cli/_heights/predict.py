@@ -7,7 +7,7 @@ import click
 from sk_egoheight._utils.progress import above_bars
 from sk_egoheight._utils.text import number, printable, span
 from sk_egoheight.cli._common import device_option, report_option, trust_option, work_command
-from sk_egoheight.cli._known import known_options
+from sk_egoheight.cli._heights.known import known_options
 from sk_egoheight.cli._outputs import TABLE_FILE, VIDEO_FILE, check_outputs, check_video_output
 from sk_egoheight.cli._printing import print_json
 

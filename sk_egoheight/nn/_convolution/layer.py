@@ -12,9 +12,9 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from sk_egoheight._core.fingerprint import fingerprint
-from sk_egoheight.nn import _fourier, _kernels
-from sk_egoheight.nn._kernels import FILTER_LANES, POOL_STEPS, TAPS
-from sk_egoheight.nn._lanes import NARROW
+from sk_egoheight.nn._convolution import fourier, kernels
+from sk_egoheight.nn._convolution.kernels import FILTER_LANES, POOL_STEPS, TAPS
+from sk_egoheight.nn._convolution.lanes import NARROW
 from sk_egoheight.nn._threads import in_slices
 
 FILTERS = 30
@@ -42,8 +42,8 @@ def _filter_spectra(weight: Tensor, grid: tuple[int, int]) -> np.ndarray:
     taps = taps.reshape(TAPS, TAPS, -1)
     size = taps.shape[2]
     spectra = _empty(grid[1] // 2, 3 * grid[0], size)
-    matrices = _fourier.analysis(grid, (TAPS, TAPS), conjugate=False)
-    _kernels.transform_filters(taps.numpy(), *matrices, _empty(grid[1], TAPS, size), spectra)
+    matrices = fourier.analysis(grid, (TAPS, TAPS), conjugate=False)
+    kernels.transform_filters(taps.numpy(), *matrices, _empty(grid[1], TAPS, size), spectra)
     return spectra
 
 
@@ -60,8 +60,8 @@ class _ConvolveAndPool(torch.autograd.Function):
 
         spectra = _filter_spectra(weight.detach(), grid)
         matrices = (
-            *_fourier.analysis(grid, grid, conjugate=True),
-            *_fourier.synthesis(grid, (out_rows, out_columns)),
+            *fourier.analysis(grid, grid, conjugate=True),
+            *fourier.synthesis(grid, (out_rows, out_columns)),
         )
         phases = _empty(count, rows, columns, channels)
         best = _empty(count, *cells, FILTER_LANES)
@@ -75,8 +75,8 @@ class _ConvolveAndPool(torch.autograd.Function):
                 _empty(columns, out_rows, run),
                 _empty(out_rows, out_columns, steps, FILTER_LANES),
             )
-            _kernels.split_phases(pairs[part], phases[part].view(np.uint64))
-            _kernels.convolve_and_pool(
+            kernels.split_phases(pairs[part], phases[part].view(np.uint64))
+            kernels.convolve_and_pool(
                 phases[part], spectra, hop, matrices, scratch, best[part], where[part]
             )
 
@@ -95,7 +95,7 @@ class _ConvolveAndPool(torch.autograd.Function):
         def gather(part: slice) -> np.ndarray:
             sums = _empty(TAPS, TAPS, part.stop - part.start, depth + -depth % NARROW)
             sums.fill(0)
-            _kernels.add_windows(context.phases, where[part], slopes[part], sums)
+            kernels.add_windows(context.phases, where[part], slopes[part], sums)
             return sums[..., :depth]
 
         taps = torch.from_numpy(np.concatenate(in_slices(gather, FILTERS), axis=2))

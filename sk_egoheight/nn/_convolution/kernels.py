@@ -8,7 +8,7 @@ and each output step sees a run of `depth` consecutive channels, `hop` further o
 import numpy as np
 
 from sk_egoheight._utils.jit import kernel
-from sk_egoheight.nn._lanes import NARROW, WIDE, add_product, load, store, zeros
+from sk_egoheight.nn._convolution.lanes import NARROW, WIDE, add_product, load, store, zeros
 
 TAPS = 9
 FILTER_LANES = 32
