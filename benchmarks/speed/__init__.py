@@ -1,1 +1,1 @@
-"""Each module here yields `Comparison`s from a `comparisons()` function."""
+"""One module an area. Its `headline()` yields the manual's rows, and `further()` the rest."""

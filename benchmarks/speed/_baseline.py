@@ -1,7 +1,7 @@
-"""The script that a user would write for flow, which several rows are timed against."""
+"""What a user would write with OpenCV, which several rows are timed against."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -28,6 +28,18 @@ def farneback_flow(path: object) -> np.ndarray:
             flows.append(cv2.resize(flow, (32, 32), interpolation=cv2.INTER_AREA) * 32 / size)
         previous = frame
     return np.array(flows)
+
+
+def mixture_windows(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Crop as OpenCV's tutorial would: the largest outline that the mixture model marks."""
+    subtractor = cv2.createBackgroundSubtractorMOG2()
+    for frame in frames:
+        mask = cv2.compare(subtractor.apply(frame), 255, cv2.CMP_EQ)
+        mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        if outlines := cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            x, y, width, height = cv2.boundingRect(max(outlines, key=cv2.contourArea))
+            frame = frame[y : y + height, x : x + width]
+        yield cv2.resize(frame, (96, 128))
 
 
 if __name__ == "__main__":

@@ -26,7 +26,6 @@ class Comparison:
     peer: str
     ours: Callable[[], object]
     theirs: Callable[[], object] | float
-    target: float = 1 / 1.1
     threads: int | None = None
     repeats: int = 3
     peer_scale: float = 1.0
@@ -69,4 +68,10 @@ def measure(case: Comparison, clock: Callable[[], float]) -> tuple[float, float]
     return ours, theirs * case.peer_scale
 
 
-CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
+def _processor_time() -> float:
+    """Of this process, and of the commands that it has run."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+CLOCKS = {"wall": time.perf_counter, "cpu": _processor_time}

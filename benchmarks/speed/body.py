@@ -1,22 +1,16 @@
-"""Kinematics, pose errors and motion capture readers, beside the nearest library call."""
+"""Kinematics and pose errors, beside the nearest library call."""
 
-import os
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
-import bvhio
-import ezc3d
 import numpy as np
-import pandas as pd
 from scipy.spatial.transform import Rotation
 from sklearn.metrics import mean_absolute_error
 
 import sk_egoheight as sk
 from benchmarks.speed._timing import Comparison
 from sk_egoheight.pose._skeleton import PART_DIRECTIONS, PART_JOINTS, PART_PARENTS
-from tests.motion_files import hinged_angles, write_bvh, write_c3d, write_trc
+from tests.motion_files import hinged_angles
 
 
 def _repeated(function: Callable[[], object], times: int) -> Callable[[], object]:
@@ -44,7 +38,7 @@ def _sklearn_error(true: np.ndarray, predicted: np.ndarray) -> float:
     return mean_absolute_error(true, true + (predicted - true + 180) % 360 - 180)
 
 
-def comparisons() -> Iterator[Comparison]:
+def further() -> Iterator[Comparison]:
     for n, times in ((100, 50), (20_000, 1)):
         angles, other = hinged_angles(n), hinged_angles(n, seed=1)
         matrices = sk.euler_to_matrix(angles[:, :3], "XZY")
@@ -64,24 +58,3 @@ def comparisons() -> Iterator[Comparison]:
             _repeated(partial(sk.matrix_to_euler, matrices, "XZY"), times),
             _repeated(partial(_scipy_euler, matrices), times),
         )
-    with tempfile.TemporaryDirectory() as folder:
-        for n, times in ((300, 5), (5_000, 1)):
-            for work, peer, ours, theirs in _readers(Path(folder), n):
-                pair = _repeated(ours, times), _repeated(theirs, times)
-                yield Comparison(f"{work}, {n:,} frames", peer, *pair)
-
-
-def _readers(folder: Path, n: int) -> Iterator[tuple[str, str, Callable, Callable]]:
-    angles, names = hinged_angles(n), [f"P{number}" for number in range(39)]
-    points = np.random.default_rng(0).uniform(1, 2000, (n, len(names), 3)).round(5)
-    bvh = os.fspath(write_bvh(folder / "a.bvh", angles))
-    trc = write_trc(folder / "a.trc", points, names)
-    c3d = os.fspath(write_c3d(folder / "a.c3d", points, names))
-    table = folder / "a.csv"
-    pd.DataFrame(angles.round(4), columns=sk.ANGLE_NAMES).to_csv(table, index_label="frame")
-    yield "read_bvh", "bvhio", partial(sk.read_bvh, bvh), partial(bvhio.readAsBvh, bvh)
-    by_pandas = partial(pd.read_csv, trc, sep="\t", skiprows=5, header=None)
-    yield "read_trc", "pandas, numbers only", partial(sk.read_trc, trc), by_pandas
-    yield "read_c3d", "ezc3d", partial(sk.read_c3d, c3d), partial(ezc3d.c3d, c3d)
-    by_pandas = partial(pd.read_csv, table)
-    yield "read_pose_table", "pandas, clean CSV only", partial(sk.read_pose_table, table), by_pandas

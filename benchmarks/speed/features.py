@@ -1,6 +1,6 @@
-"""The descriptors, beside scikit-image, OpenCV, scikit-learn and plain torch."""
+"""The descriptors on a real walk, beside scikit-image, OpenCV, scikit-learn and plain torch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import cv2
@@ -19,10 +19,24 @@ from sk_egoheight._utils.extras import import_extra
 GABOR_BANK = [(0.25 / 2**scale, turn * np.pi / 8) for scale in range(4) for turn in range(8)]
 
 
-def comparisons() -> Iterator[Comparison]:
-    """Time each descriptor on frames of a real walk."""
-    frames, _ = ego.read_frames(REAL_WALK, size=(270, 480))
-    for area in (_hog, _bag_of_words, _gist, _others, _networks):
+def _frames() -> np.ndarray:
+    return ego.read_frames(REAL_WALK, size=(270, 480))[0]
+
+
+def headline() -> Iterator[Comparison]:
+    frames = _frames()
+    yield from _hog(frames[:100], "`HOGTransformer`", ego.HOGTransformer().fit_transform)
+    yield _bag_of_words(frames, 1, MiniBatchKMeans)
+
+
+def further() -> Iterator[Comparison]:
+    frames = _frames()
+    yield from _hog(frames[:10], "`HOGTransformer`", ego.HOGTransformer().fit_transform)
+    for count in (10, 100):
+        yield from _hog(frames[:count], "`hog`", ego.hog)
+    for step, k_means in ((12, KMeans), (12, MiniBatchKMeans), (1, KMeans)):
+        yield _bag_of_words(frames, step, k_means)
+    for area in (_gist, _others, _networks):
         yield from area(frames)
 
 
@@ -30,26 +44,16 @@ def _resized(frames: np.ndarray, height: int, width: int) -> list[np.ndarray]:
     return [cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA) for frame in frames]
 
 
-def _hog(frames: np.ndarray) -> Iterator[Comparison]:
-    ways = {"`hog`": ego.hog, "`HOGTransformer`": ego.HOGTransformer().fit_transform}
-    for count in (10, 100):
-        batch = frames[:count]
-        for name, describe in ways.items():
-            row = partial(
-                Comparison,
-                f"{name}, {count} frames of 480 x 270, one thread",
-                ours=partial(describe, batch),
-                threads=1,
-                repeats=5,
-            )
-            yield row(
-                "`skimage.feature.hog`, timed on 10 frames",
-                theirs=lambda: np.stack([feature.hog(frame) for frame in frames[:10]]),
-                peer_scale=count / 10,
-                target=100,
-            )
-            if hasattr(cv2, "HOGDescriptor"):
-                yield row("OpenCV 4 `HOGDescriptor`", theirs=partial(_opencv_hog, batch), target=4)
+def _hog(frames: np.ndarray, name: str, describe: Callable) -> Iterator[Comparison]:
+    work = f"{name}, {len(frames)} frames of 480 x 270, one thread"
+    row = partial(Comparison, work, ours=partial(describe, frames), threads=1, repeats=5)
+    yield row(
+        "`skimage.feature.hog`, timed on 10 frames",
+        theirs=lambda: np.stack([feature.hog(frame) for frame in frames[:10]]),
+        peer_scale=len(frames) / 10,
+    )
+    if hasattr(cv2, "HOGDescriptor"):
+        yield row("OpenCV 4 `HOGDescriptor`", theirs=partial(_opencv_hog, frames))
 
 
 def _opencv_hog(frames: np.ndarray) -> np.ndarray:
@@ -57,20 +61,17 @@ def _opencv_hog(frames: np.ndarray) -> np.ndarray:
     return np.stack([descriptor.compute(frame[:264]) for frame in frames])
 
 
-def _bag_of_words(frames: np.ndarray) -> Iterator[Comparison]:
+def _bag_of_words(frames: np.ndarray, step: int, k_means: type[KMeans]) -> Comparison:
     strips = [frames[:, :, left : left + 135] for left in (0, 115, 230, 345)]
-    windows = np.concatenate([_resized(strip, 128, 64) for strip in strips])
+    windows = np.concatenate([_resized(strip, 128, 64) for strip in strips])[::step]
     ours = make_pipeline(ego.HarrisSIFTTransformer(), ego.BagOfVisualWords(random_state=0))
-    for batch in (windows[::12], windows):
-        for k_means, target in ((KMeans, 5), (MiniBatchKMeans, 2)):
-            yield Comparison(
-                f"Harris descriptors and 60 words, {len(batch)} windows of 64 x 128",
-                f"OpenCV SIFT at the same corners, `{k_means.__name__}`",
-                partial(ours.fit_transform, batch),
-                partial(_opencv_bag, batch, k_means(60, n_init=1, random_state=0)),
-                target=target,
-                repeats=3 if len(batch) < 200 else 1,
-            )
+    return Comparison(
+        f"Harris descriptors and 60 words, {len(windows):,} windows of 64 x 128",
+        f"OpenCV SIFT at the same corners, `{k_means.__name__}`",
+        partial(ours.fit_transform, windows),
+        partial(_opencv_bag, windows, k_means(60, n_init=1, random_state=0)),
+        repeats=3 if len(windows) < 200 else 1,
+    )
 
 
 def _opencv_bag(windows: np.ndarray, k_means: KMeans) -> np.ndarray:
@@ -91,7 +92,6 @@ def _gist(frames: np.ndarray) -> Iterator[Comparison]:
         "`skimage.filters.gabor`, timed on 1 image and only the 16 finest of the 32 filters",
         partial(ego.gist, small[:10]),
         lambda: [_pool(np.hypot(*filters.gabor(small[0] / 255, *f))) for f in GABOR_BANK[:16]],
-        target=20,
         peer_scale=10,
         repeats=1,
     )
@@ -101,7 +101,6 @@ def _gist(frames: np.ndarray) -> Iterator[Comparison]:
         "scikit-image's Gabor kernels through `scipy.fft`",
         partial(ego.GISTTransformer().fit_transform, frames[:100]),
         partial(_fourier_gist, frames[:100], spectra.astype(np.complex64)),
-        target=2,
     )
 
 
@@ -133,7 +132,6 @@ def _others(frames: np.ndarray) -> Iterator[Comparison]:
         "OpenCV's fastest DIS flow and `numpy.bincount`",
         partial(ego.HOFTransformer().fit_transform, [ego.Video(frames[:60], fps=30)]),
         partial(_opencv_hof, frames[:60:2]),
-        target=2,
     )
 
 

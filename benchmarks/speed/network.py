@@ -34,7 +34,7 @@ def _against_plain(name: str, work: Callable[[], object], **options: float) -> C
         ):
             work()
 
-    return Comparison(name, "the same layers with torch.nn.Conv3d", work, plain, **options)
+    return Comparison(name, "The same layers with `torch.nn.Conv3d`", work, plain, **options)
 
 
 def _training_step(batch_size: int) -> Callable[[], None]:
@@ -52,21 +52,28 @@ def _training_step(batch_size: int) -> Callable[[], None]:
     return step
 
 
-def comparisons() -> Iterator[Comparison]:
-    """Yield a training step, `fit` and `predict`. The time does not depend on the values."""
+def _clips(n_videos: int) -> tuple[np.ndarray, np.ndarray]:
+    """Five clips a video. The time does not depend on the values."""
+    rng = np.random.default_rng(0)
+    return rng.random((n_videos, 5, 3, 60, 32, 32), np.float32), rng.uniform(85, 188, n_videos)
+
+
+def _estimator(n_fitted: int, n_predicted: int, repeats: int) -> Iterator[Comparison]:
+    videos, heights = _clips(n_fitted)
+    model = TwoStreamRegressor(epochs=3, device="cpu", random_state=0)
+    name = f"`TwoStreamRegressor.fit`, {5 * n_fitted} clips, 3 epochs"
+    yield _against_plain(name, partial(model.fit, videos, heights), repeats=repeats)
+    fitted = TwoStreamRegressor(epochs=1, device="cpu").fit(videos[:2], heights[:2])
+    name = f"`TwoStreamRegressor.predict`, {5 * n_predicted} clips"
+    yield _against_plain(name, partial(fitted.predict, videos[:n_predicted]))
+
+
+def headline() -> Iterator[Comparison]:
+    yield from _estimator(24, 12, repeats=1)
+
+
+def further() -> Iterator[Comparison]:
+    yield from _estimator(3, 1, repeats=3)
     for size, threads in ((4, None), (16, 1), (16, None), (64, None)):
         name = f"Two-stream training step, {size} clips" + ", one thread" * (threads == 1)
-        yield _against_plain(name, _training_step(size), target=5, threads=threads)
-
-    rng = np.random.default_rng(0)
-    videos, heights = rng.random((24, 5, 3, 60, 32, 32), np.float32), rng.uniform(85, 188, 24)
-    model = TwoStreamRegressor(epochs=3, device="cpu", random_state=0)
-    for count, repeats in ((3, 3), (24, 1)):
-        name = f"TwoStreamRegressor.fit, {5 * count} clips, 3 epochs"
-        fit = partial(model.fit, videos[:count], heights[:count])
-        yield _against_plain(name, fit, target=5, repeats=repeats)
-
-    fitted = TwoStreamRegressor(epochs=1, device="cpu").fit(videos[:2], heights[:2])
-    for count in (1, 12):
-        name = f"TwoStreamRegressor.predict, {5 * count} clips"
-        yield _against_plain(name, partial(fitted.predict, videos[:count]), target=2)
+        yield _against_plain(name, _training_step(size), threads=threads)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from tempfile import TemporaryDirectory
 
-import cv2
 import numpy as np
 from scipy.interpolate import make_smoothing_spline
 from skimage.feature import hog
 
+from benchmarks.speed._baseline import mixture_windows
 from benchmarks.speed._timing import Comparison
 from sk_egoheight import (
     EdgeMapTransformer,
@@ -24,19 +24,6 @@ from sk_egoheight import (
 _FPS = 60
 
 
-def _mixture_windows(frames: np.ndarray) -> list[np.ndarray]:
-    """Crop as OpenCV's tutorial would: the largest outline that the mixture model marks."""
-    subtractor = cv2.createBackgroundSubtractorMOG2()
-    windows = []
-    for frame in frames:
-        mask = cv2.compare(subtractor.apply(frame), 255, cv2.CMP_EQ)
-        mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-        if outlines := cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-            x, y, width, height = cv2.boundingRect(max(outlines, key=cv2.contourArea))
-            windows.append(cv2.resize(frame[y : y + height, x : x + width], (96, 128)))
-    return windows
-
-
 def _splines(mean: np.ndarray, std: np.ndarray, times: np.ndarray) -> list[np.ndarray]:
     return [
         make_smoothing_spline(times, values, deviations**-2)(times)
@@ -48,7 +35,7 @@ def _skimage_hogs(windows: np.ndarray) -> list[np.ndarray]:
     return [hog(window, cells_per_block=(2, 2)) for window in windows]
 
 
-def comparisons() -> Iterator[Comparison]:
+def further() -> Iterator[Comparison]:
     with TemporaryDirectory() as folder:
         data = make_poses(folder, n_subjects=1, actions=["walk"], n_trials=4, fps=_FPS)
         known = data.sequences != data.sequences[-1]
@@ -68,13 +55,12 @@ def comparisons() -> Iterator[Comparison]:
                 "the video's own rate, 60 Hz",
                 partial(model.predict, rows, return_std=True),
                 count / _FPS,
-                target=10,
             )
         yield Comparison(
             f"PersonCropper, {count} frames of 640 x 480",
             "OpenCV's MOG2 and contours",
             partial(PersonCropper().transform, rows),
-            partial(_mixture_windows, frames[:count]),
+            lambda count=count: list(mixture_windows(frames[:count])),
             repeats=1,
         )
     windows = PersonCropper(isolate=True).transform(rows)

@@ -31,7 +31,7 @@ def peer(image, detector, guesses=600):
     return axes[:, (inliers @ lengths[longest]).argmax()]
 
 
-def comparisons():
+def further():
     office = REAL_DATA / "office"
     frames, _ = read_frames(office)
     large = np.array([cv2.resize(frame, (1920, 1080)) for frame in frames[::4]])

@@ -19,31 +19,39 @@ def _captured(path: object, step: int = 1, size: tuple[int, int] | None = None) 
     return np.stack(list(frames))
 
 
-def comparisons() -> Iterator[Comparison]:
-    """Time each reader on a small simulated file and on real ones."""
+def _readers(name: str, path: object, size: tuple[int, int] | None) -> Iterator[Comparison]:
+    yield Comparison(
+        f"`read_frames`, {name}",
+        "`cv2.VideoCapture`",
+        partial(sk.read_frames, path, size=size),
+        partial(_captured, path, 1, size),
+    )
+    yield Comparison(
+        f"`FrameSampler(15)`, {name}",
+        "`cv2.VideoCapture`, skipping with `grab`",
+        partial(sk.FrameSampler(15, size=size).fit_transform, [path]),
+        partial(_captured, path, 15, size),
+    )
+
+
+def _clips(name: str, path: object) -> Comparison:
+    return Comparison(
+        f"Video file to clips, {name}",
+        "`cv2.VideoCapture` and Farneback",
+        partial(sk.OpticalFlowStacker().fit_transform, [path]),
+        partial(farneback_flow, path),
+    )
+
+
+def headline() -> Iterator[Comparison]:
+    yield from _readers("1080p to 270 x 480", REAL_DATA / "pose2sim" / "cam03.mp4", (480, 270))
+    yield _clips("real 848 x 480", REAL_WALK)
+
+
+def further() -> Iterator[Comparison]:
     walks = sk.make_egoheights(n_people=2, random_state=31, n_jobs=-1).videos
-    small, large = walks[0], REAL_DATA / "pose2sim" / "cam03.mp4"
-    for name, path, size in (("270 x 480", small, None), ("1080p to 270 x 480", large, (480, 270))):
-        yield Comparison(
-            f"`read_frames`, {name}",
-            "`cv2.VideoCapture`",
-            partial(sk.read_frames, path, size=size),
-            partial(_captured, path, 1, size),
-        )
-        yield Comparison(
-            f"`FrameSampler(15)`, {name}",
-            "`cv2.VideoCapture`, skipping with `grab`",
-            partial(sk.FrameSampler(15, size=size).fit_transform, [path]),
-            partial(_captured, path, 15, size),
-        )
-    for name, path in (("simulated 270 x 480", small), ("real 848 x 480", REAL_WALK)):
-        yield Comparison(
-            f"Video file to clips, {name}",
-            "`cv2.VideoCapture` and Farneback",
-            partial(sk.OpticalFlowStacker().fit_transform, [path]),
-            partial(farneback_flow, path),
-            target=10,
-        )
+    yield from _readers("270 x 480", walks[0], None)
+    yield _clips("simulated 270 x 480", walks[0])
     yield Comparison(
         "Decoding alone, the floor for clips, real 848 x 480",
         "`cv2.VideoCapture` and Farneback",
@@ -61,6 +69,5 @@ def comparisons() -> Iterator[Comparison]:
             "`n_jobs=1`",
             partial(step(n_jobs=2).fit_transform, walks),
             partial(step(n_jobs=1).fit_transform, walks),
-            target=1.7,
             repeats=2,
         )

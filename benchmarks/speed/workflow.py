@@ -1,7 +1,5 @@
-"""Searches, model files and whole commands."""
+"""Searches, the thin estimators and model files."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -15,6 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
 import sk_egoheight as sk
+from benchmarks.speed._inputs import walks
 from benchmarks.speed._timing import Comparison
 from sk_egoheight._core import base
 
@@ -34,21 +33,19 @@ def _search_with_pipeline_memory(data: Any) -> None:
         _search(data, folder)
 
 
-def _python(*arguments: object) -> None:
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
-
-
-def comparisons() -> Iterator[Comparison]:
-    """Time a search from files, the thin estimators, model files and the command."""
-    data = sk.make_egoheights(mounts=["waist", "head"], backgrounds=["static"], n_jobs=-1)
+def headline() -> Iterator[Comparison]:
+    data = walks(10)
     yield Comparison(
-        "Ten folds x six settings from 20 files, `hog`",
+        "A search of ten folds x six settings from 20 walks, `hog`",
         "`Pipeline(memory=)`, no per-video cache",
         partial(_search, data),
         partial(_search_with_pipeline_memory, data),
-        target=5,
         repeats=1,
     )
+
+
+def further() -> Iterator[Comparison]:
+    data = walks(2)
     for videos in (20, 600):
         rows = list(np.random.default_rng(0).normal(size=(videos, 40, 300)))
         y = np.arange(videos)
@@ -69,24 +66,6 @@ def comparisons() -> Iterator[Comparison]:
             lambda: (sk.save_model(model, path), sk.load_model(path)),
             lambda: (joblib.dump(model, path), joblib.load(path)),
             repeats=9,
-        )
-    command = partial(_python, "-m", "sk_egoheight")
-    yield Comparison("`egoheight --help`", "0.3 s", partial(command, "--help"), 0.3, target=1)
-    labels = Path(data.frame.video[0]).with_name("labels.csv")
-    yield Comparison(
-        "`egoheight evaluate --method hog`, 20 files, start-up included",
-        "OpenCV, scikit-image and scikit-learn, as a script",
-        partial(command, "evaluate", labels, "--method=hog"),
-        partial(_python, "-m", "benchmarks.speed._hog_script", labels),
-    )
-    for count in (1, 6):
-        paths = data.frame.video[:count].tolist()
-        yield Comparison(
-            f"`egoheight predict`, {count} x 12 s, start-up included",
-            "the Farneback script, as a process",
-            partial(command, "predict", "--fov=64", *paths),
-            partial(_python, "-m", "benchmarks.speed._baseline", *paths),
-            repeats=1 if count > 1 else 3,
         )
 
 
