@@ -55,6 +55,13 @@ class Templates:
         )
 
 
+@kernel(inline="always")
+def _subtract_mean(values: Floats) -> None:
+    mean = values.mean()
+    for k in range(_AREA):  # Assigning a whole array would take seconds more to compile.
+        values[k] -= mean
+
+
 @kernel()
 def _cut(image: Images, slots: Integers, pixels: Floats, patches: Floats, hessians: Floats) -> None:
     padded = np.empty((SIDE + 2, SIDE + 2), np.float32)
@@ -72,9 +79,9 @@ def _cut(image: Images, slots: Integers, pixels: Floats, patches: Floats, hessia
             patch[0, k], patch[1, k], patch[2, k] = padded[row, column], dx, dy
             jacobian[0, k], jacobian[2, k], jacobian[3, k] = dx, dx * _XS[k], dx * _YS[k]
             jacobian[1, k], jacobian[4, k], jacobian[5, k] = dy, dy * _XS[k], dy * _YS[k]
-        patch[0] -= patch[0].mean()
+        _subtract_mean(patch[0])
         for a in range(6):
-            jacobian[a] -= jacobian[a].mean()  # A change of brightness says nothing of the warp.
+            _subtract_mean(jacobian[a])  # A change of brightness says nothing of the warp.
             for b in range(a + 1):
                 total = np.float32(0)
                 for k in range(_AREA):
