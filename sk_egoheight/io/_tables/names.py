@@ -2,11 +2,11 @@
 
 import math
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
+from unicodedata import category, normalize
 
 # The last two cannot be read, but the message should then be about tables.
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -14,8 +14,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 
 def name_key(text: str) -> str:
     """Text without the differences of case, spacing, encoding and a full stop."""
-    visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
-    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split()).rstrip(".")
+    visible = text if text.isascii() else "".join(c for c in text if category(c) != "Cf")
+    return " ".join(normalize("NFKC", visible).casefold().split()).rstrip(".")
 
 
 def column_key(header: str) -> str:
@@ -251,6 +251,7 @@ def has_odd_unit(header: str, name: str) -> bool:
     return bool(MEANINGS[name].units) and any(stem in MEANINGS[name].names for stem in stems)
 
 
+@lru_cache(maxsize=4096)  # Many recordings share their headers.
 def looks_like(header: str, name: str) -> bool:
     """Whether a header that gives nothing has a word of this meaning, or is a misspelling of it."""
     meaning, parts = MEANINGS[name], words(header)
@@ -258,4 +259,5 @@ def looks_like(header: str, name: str) -> bool:
         return True
     stem = "".join(part for part in parts if part not in UNITS)
     alike = [each for each in meaning.like.split("|") if len(stem) > 4 and each[:1] == stem[0]]
-    return has_odd_unit(header, name) or bool(get_close_matches(stem, alike, 1, _TYPO_SIMILARITY))
+    is_typo = bool(alike and get_close_matches(stem, alike, 1, _TYPO_SIMILARITY))
+    return is_typo or has_odd_unit(header, name)

@@ -174,9 +174,7 @@ def _check_keys(table: Table, column: str, keys: np.ndarray, bad: np.ndarray) ->
     """Return `keys`, which place the rows, if each is usable and unique."""
     repeated = np.ones(len(keys), bool)
     repeated[np.unique(keys, return_index=True)[1]] = False
-    cells = table.cells[column]
     for mask, cause in ((bad, "cannot place a pose"), (repeated, "is listed twice")):
-        raise_together(
-            [table.fault(row, f"{column} {cell!r} {cause}") for row, cell in cells[mask].items()]
-        )
+        cells = table.cells[column][mask].items() if mask.any() else ()
+        raise_together([table.fault(row, f"{column} {cell!r} {cause}") for row, cell in cells])
     return keys

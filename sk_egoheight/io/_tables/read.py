@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sk_egoheight.io._tables.names import (
     column_key,
     meanings_of,
 )
+from sk_egoheight.io._tables.numeric import NumericTable, numeric_body
 from sk_egoheight.io._tables.rows import Sheet, is_numeric, join_header, read_sheets
 from sk_egoheight.io._tables.table import RowError, Table
 from sk_egoheight.io._video.limits import MAX_TABLE_ROWS
@@ -57,7 +59,13 @@ def table_in(
             f"{sheet.path}: no header row with {needs if required else 'column names'}"
         )
     header, end = join_header(sheet.top, place)
-    return build_table(sheet, header, islice(enumerate(sheet.rows(), 1), end, None), row_faults)
+    body = islice(enumerate(sheet.rows(), 1), end, None)
+    as_text = partial(build_table, sheet, header, body, row_faults)
+    named = _named_columns(sheet.path, header)
+    if (values := numeric_body(sheet, end, max(named.values(), default=-1) + 1)) is None:
+        return as_text()
+    headers = {key: header[i] for key, i in named.items()}
+    return NumericTable(sheet, headers, {key: values[:, i] for key, i in named.items()}, as_text)
 
 
 def build_table(

@@ -23,12 +23,13 @@ _NUMERIC = re.compile(r"\W*\d")
 
 @dataclass
 class Sheet:
-    """One way to split a file into cells. A workbook has no `separator`."""
+    """One way to split a file into cells. A workbook has no `separator` and no `text`."""
 
     path: Path
     separator: str
     top: list[list[str]]
     rest: Iterator[list[str]]
+    text: str
 
     def rows(self) -> Iterator[list[str]]:
         """Yield every row, once."""
@@ -47,13 +48,14 @@ def read_sheets(path: str | os.PathLike[str], required: Sequence[str] = ()) -> l
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise ValueError(f"{path}: a table may have at most {MAX_TABLE_BYTES // 2**20} MiB")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        readings = {"": _workbook_rows(path, required)}
+        text, readings = "", {"": _workbook_rows(path, required)}
     else:
         text = _text(path)
         marks = [mark for mark in ",;\t|" if mark == "," or mark in text]
         readings = {mark: _text_rows(path, text, mark) for mark in marks}
     return [
-        Sheet(path, mark, list(islice(rows, _TOP_ROWS)), rows) for mark, rows in readings.items()
+        Sheet(path, mark, list(islice(rows, _TOP_ROWS)), rows, text)
+        for mark, rows in readings.items()
     ]
 
 

@@ -136,6 +136,9 @@ class Table:
         units = units | {"": units.get(self.unit(meaning), 1.0)}
         return self.numbers(self.columns[meaning], units=units, faults=faults)
 
+    def has_numbers(self, column: str) -> bool:
+        return any(map(is_numeric, self.text(column)))
+
     def numbers(
         self,
         column: str,
@@ -144,9 +147,8 @@ class Table:
         faults: list[Exception] | None = None,
     ) -> np.ndarray:
         """Floats, NaN where empty. `units` gives the factor for each suffix, "" for none."""
-        cells = self.cells[column].to_numpy()
         units = {"": 1.0, **(units or {})}
-        if (plain := self._plain_numbers(cells)) is not None:
+        if (plain := self._plain_numbers(column)) is not None:
             return plain * units[""]
         cells = self.text(column)
         marks = decimal_marks(cells) or self._decimal_marks
@@ -161,8 +163,9 @@ class Table:
         raise_together(found) if faults is None else faults.extend(found)
         return values
 
-    def _plain_numbers(self, cells: np.ndarray) -> np.ndarray | None:
+    def _plain_numbers(self, column: str) -> np.ndarray | None:
         """The fast way, for a column of bare numbers with the one decimal mark of its table."""
+        cells = self.cells[column].to_numpy()
         if cells.dtype == object:
             if self._decimal_marks == {","} and "." not in "".join(cells):
                 cells = np.array([cell.replace(",", ".") for cell in cells], object)

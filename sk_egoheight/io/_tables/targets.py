@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from sk_egoheight.io._motion.record import MotionError
 from sk_egoheight.io._tables.names import DEGREES, METRES, column_key, words
 from sk_egoheight.io._tables.numbers import has_value
-from sk_egoheight.io._tables.rows import is_numeric
 from sk_egoheight.io._tables.table import Table
 
 CONFIDENCE_WORDS = {"conf", "confidence", "score", "visibility", "vis", "likelihood", "prob"}
@@ -43,9 +42,9 @@ def choose_targets(
     derived: list[Target] = []
     for column in columns:
         target, parts = _target(column, table.headers[column]), words(table.headers[column])
-        cells = table.text(column)
         if _QUALITY_WORDS.isdisjoint(parts) and (
-            any(map(is_numeric, cells)) or (target.unit and not any(map(has_value, cells)))
+            table.has_numbers(column)
+            or (target.unit and not any(map(has_value, table.text(column))))
         ):
             (derived if _DERIVED.search(" ".join(parts)) else found).append(target)
     table.note([target.column for target in derived], "it is neither an angle nor a position")
