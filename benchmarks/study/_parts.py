@@ -16,7 +16,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 import sk_egoheight as ego
 from benchmarks.study._svc import FrameKernels, svc_rows
 from benchmarks.study._trials import HEIGHT, Trial, backgrounds_of, class_labels
-from sk_egoheight._core.models import fit_by_group, steps_of, transform_through
+from sk_egoheight._core.metadata import fit_by_group
+from sk_egoheight._core.models import steps_of, transform_through
 from sk_egoheight._core.rows import ragged
 from sk_egoheight.geometry._measurement import MEASURES
 from sk_egoheight.inference._height_models import answer_with_model

@@ -1,19 +1,10 @@
-"""Calling a pipeline the same way whether or not metadata routing is on."""
+"""Calling a fitted pipeline step by step, whether or not metadata routing is on."""
 
 from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
-from sklearn import config_context
 from sklearn.pipeline import Pipeline
-
-from sk_egoheight._core.metadata import fit_with_metadata
-
-
-def fit_by_group(model: Any, X: Any, y: Any, groups: Any) -> Any:
-    """Fit the model, giving `groups` to each step and splitter that takes them."""
-    with config_context(enable_metadata_routing=False):
-        return fit_with_metadata(model, X, y, groups=groups)
 
 
 def steps_of(model: Any) -> list[Any]:

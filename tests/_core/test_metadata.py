@@ -1,18 +1,20 @@
 import numpy as np
 import pytest
 from sklearn import config_context, get_config
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import AdaBoostRegressor, BaggingRegressor, VotingRegressor
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, HalvingGridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, HalvingGridSearchCV, KFold
 from sklearn.multioutput import MultiOutputRegressor, RegressorChain
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sk_egoheight import GaussianProcessPoseRegressor
-from sk_egoheight._core.models import fit_by_group, steps_of
+from sk_egoheight._core.metadata import fit_by_group, fit_with_metadata
+from sk_egoheight._core.models import steps_of
 
 GROUPS = np.arange(40) % 4
 X = np.column_stack([GROUPS, np.linspace(0, 3, 40)])
@@ -76,3 +78,42 @@ def test_a_wrapped_gaussian_process_is_calibrated_by_group(kind):
 def test_an_estimator_without_routing_is_searched_by_group():
     search = GridSearchCV(scaled(AdaBoostRegressor(n_estimators=2)), {}, cv=GroupKFold(4))
     assert fit_by_group(search, X, Y, GROUPS).n_splits_ == 4
+
+
+def step(inner):
+    return Pipeline([("scale", StandardScaler()), ("last", inner)])
+
+
+def mixed_searches(first, candidates, cv):
+    options = {"cv": cv, "error_score": "raise"}
+    grid = GridSearchCV(step(first), {"last": candidates}, **options)
+    return {
+        "search": grid,
+        "halving": HalvingGridSearchCV(step(first), {"last": candidates}, **options),
+        "in a pipeline": scaled(grid),
+        "in a wrapper": TransformedTargetRegressor(grid),
+        "around a wrapper": GridSearchCV(
+            TransformedTargetRegressor(first), [{"regressor": candidates}], **options
+        ),
+    }
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("cv", [KFold(2, shuffle=True, random_state=0), GroupKFold(2)])
+@pytest.mark.parametrize("first", [GaussianProcessPoseRegressor(), Ridge()])
+@pytest.mark.parametrize("kind", mixed_searches(Ridge(), [], 2))
+def test_a_search_may_mix_candidates_with_and_without_groups(kind, first, cv, routing):
+    hopeless = DummyRegressor(strategy="constant", constant=1e3)
+    model = clone(mixed_searches(first, [hopeless, GaussianProcessPoseRegressor()], cv)[kind])
+    with config_context(enable_metadata_routing=routing):
+        last = steps_of(fit_with_metadata(model, X, Y, groups=GROUPS))[-1]
+    winner = steps_of(getattr(last, "regressor_", last))[-1]
+    assert isinstance(winner, GaussianProcessPoseRegressor)
+    assert winner._state["calibration"] or kind == "in a wrapper"
+
+
+def test_candidates_that_all_take_groups_all_get_them():
+    Mine.fits.clear()
+    search = GridSearchCV(TransformedTargetRegressor(Mine()), {"regressor": [Mine(), Mine()]}, cv=2)
+    fit_by_group(search, X, Y, GROUPS)
+    assert set(Mine.fits) == {True}

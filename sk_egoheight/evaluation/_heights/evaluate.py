@@ -11,7 +11,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from sk_egoheight._core.base import RowTransformer
-from sk_egoheight._core.models import fit_by_group, steps_of
+from sk_egoheight._core.metadata import fit_by_group
+from sk_egoheight._core.models import steps_of
 from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight._core.rows import list_rows, ragged
 from sk_egoheight._utils.faults import raise_together

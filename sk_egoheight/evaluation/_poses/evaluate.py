@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
-from sk_egoheight._core.models import fit_by_group
+from sk_egoheight._core.metadata import fit_by_group
 from sk_egoheight.evaluation._bootstrap import differences
 from sk_egoheight.evaluation._folds import Fold, Methods, resolve_methods, run_folds
 from sk_egoheight.evaluation._poses.scores import (
