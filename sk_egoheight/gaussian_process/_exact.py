@@ -27,13 +27,16 @@ from sk_egoheight.gaussian_process._newton import refine
 from sk_egoheight.gaussian_process._posterior import Posterior, recentre, squared_norms
 from sk_egoheight.gaussian_process._scan import FEW_ROWS, Moments, Scan, shifted_moments
 
+_RESTART_MARGIN = 0.2  # log likelihood; a smaller shortfall is not worth a second optimisation
+_NEWTON_COST = 1 / 33  # the rank, per row, whose scan costs as much as one task's Newton steps
+
 
 def scanned_rank(n_rows: int, n_features: int, n_tasks: int) -> int:
     """Return how many directions of the linear term the scan takes in.
 
     It takes them all as long as that costs less than the Newton steps that each task would need.
     """
-    rank, affordable = min(n_rows, n_features), n_rows * np.sqrt(min(n_tasks, 30)) / 33
+    rank, affordable = min(n_rows, n_features), n_rows * np.sqrt(min(n_tasks, 30)) * _NEWTON_COST
     return rank if rank <= max(LINEAR_RANK, affordable) else LINEAR_RANK
 
 
@@ -47,12 +50,12 @@ class ExactFit:
         self, kernels: np.ndarray, weights: np.ndarray, intercepts: np.ndarray, log_dets: np.ndarray
     ) -> dict[str, Any]:
         amplitude, _, _, linear, _ = kernels.T
-        misfits = np.sum(self._targets * weights, axis=0)
+        data_fits = np.sum(self._targets * weights, axis=0)
         return {
             "kernels": kernels,
-            "likelihoods": log_likelihood(misfits, log_dets, len(weights)),
+            "likelihoods": log_likelihood(data_fits, log_dets, len(weights)),
             "weights": weights * amplitude,
-            "slopes": self._X.T @ weights * linear,
+            "linear_weights": self._X.T @ weights * linear,
             "intercepts": intercepts,
             "points": self._X.copy(),
         }
@@ -70,26 +73,28 @@ class ExactFit:
     def learn(self, tasks: list[np.ndarray]) -> dict[str, Any]:
         """Return the fitted state for the most likely kernel of each task's columns."""
         X, targets, distances = self._X, self._targets, self._pairs.distances
-        energy = squared_norms(X).mean() or 1.0
+        mean_square = squared_norms(X).mean() or 1.0
         rank = scanned_rank(len(X), X.shape[1], len(tasks))
-        whole = rank == min(X.shape)
+        is_full_rank = rank == min(X.shape)
         features = X @ linear_basis(X, rank)
         columns = np.column_stack([features, np.ones(len(X)), targets])
 
         def moments(scale: float) -> Moments:
             return shifted_moments(rbf(distances, scale), columns, features.shape[1])
 
-        scan = Scan(moments, distances, tasks, energy, len(X), support=2)
-        climb = partial(refine, self._pairs, energy=energy, trusted=whole and len(X) > FEW_ROWS)
+        scan = Scan(moments, distances, tasks, mean_square, len(X), support=2)
+        maximise = partial(
+            refine, self._pairs, mean_square=mean_square, trusted=is_full_rank and len(X) > FEW_ROWS
+        )
         n_columns = targets.shape[1]
         kernels, weights = np.empty((n_columns, 5)), np.empty_like(targets)
         intercepts, log_dets = np.empty((2, n_columns))
         for index, task in track(enumerate(tasks), "Fitting outputs", len(tasks)):
-            best = climb(targets[:, task], scan.interpolated(index))
-            # The spline, or a linear term cut short, can mislead. This likelihood is a true one.
-            sure = scan.on_grid(index) if whole else scan.without_linear(index)
-            if best.likelihood < sure.likelihood - 0.2:
-                best = max(best, climb(targets[:, task], sure), key=attrgetter("likelihood"))
+            best = maximise(targets[:, task], scan.interpolated(index))
+            # The spline and a truncated linear term only approximate; a grid node is exact.
+            exact = scan.on_grid(index) if is_full_rank else scan.without_linear(index)
+            if best.likelihood < exact.likelihood - _RESTART_MARGIN:
+                best = max(best, maximise(targets[:, task], exact), key=attrgetter("likelihood"))
             kernels[task], log_dets[task] = best.kernel, best.log_det
             weights[:, task], intercepts[task] = best.weights, best.intercepts
         return self._state(kernels, weights, intercepts, log_dets)
@@ -103,7 +108,7 @@ class ExactPosterior(Posterior):
         return self.points.compare()
 
     def _explained(self, kernel: Hyperparameters, pairs: Pairs) -> np.ndarray:
-        lower = self.kept(kernel, lambda: self._own_pairs.factor(kernel))
+        lower = self.cached(kernel, lambda: self._own_pairs.factor(kernel))
         return whiten(lower, pairs.covariance(kernel))
 
     def variance(self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs) -> np.ndarray:
@@ -126,7 +131,7 @@ class ExactPosterior(Posterior):
 
     @serial_scipy_blas()
     def held_out(
-        self, X: np.ndarray, targets: np.ndarray, groups: np.ndarray, guide: Hyperparameters
+        self, X: np.ndarray, targets: np.ndarray, groups: np.ndarray, reference: Hyperparameters
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # A group's block of C⁻¹ is the inverse of its covariance given all other groups.
         members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
@@ -138,6 +143,6 @@ class ExactPosterior(Posterior):
             for rows, block in zip(members, blocks, strict=True):
                 centred = recentre(weights[rows], sums - given[rows].sum(axis=0))
                 mean[np.ix_(rows, columns)] -= solve(block, centred)
-        for rows, block in zip(members, self._precision_blocks(guide, members)[1], strict=True):
-            variance[rows] = lapack.dpotri(block, lower=True)[0].diagonal() - guide.noise
+        for rows, block in zip(members, self._precision_blocks(reference, members)[1], strict=True):
+            variance[rows] = lapack.dpotri(block, lower=True)[0].diagonal() - reference.noise
         return np.arange(len(X)), mean, variance

@@ -9,7 +9,7 @@ import xxhash
 
 from sk_egoheight.gaussian_process._kernel import Hyperparameters
 
-_LARGEST = 1e30
+_LARGEST = 1e30  # in any unit; the kernel takes high powers of the inputs
 
 
 def check_no_gaps(y: Any) -> None:

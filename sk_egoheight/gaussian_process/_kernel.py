@@ -10,10 +10,10 @@ from sklearn.utils.extmath import randomized_svd
 
 from sk_egoheight._utils.blas import serial_scipy_blas
 
-# A linear term of more directions than this is too dear to handle as a low-rank update.
+# A linear term of more directions than this is too costly to handle as a low-rank update.
 LINEAR_RANK = 128
 # Multiplications, about 30 ms: on a busy machine a second thread can take that long to start.
-_WORTH_THREADS = 1e9
+_MIN_THREADED_FLOPS = 1e9
 
 
 class Hyperparameters(NamedTuple):
@@ -81,9 +81,8 @@ class Pairs(NamedTuple):
             matrix *= kernel.amplitude
         if kernel.constant:
             matrix += kernel.constant
-        return blas.daxpy(self.products.ravel(), matrix.ravel(), a=kernel.linear).reshape(
-            matrix.shape
-        )
+        total = blas.daxpy(self.products.ravel(), matrix.ravel(), a=kernel.linear)
+        return total.reshape(matrix.shape)
 
     def factor(self, kernel: Hyperparameters) -> np.ndarray:
         """Return the lower Cholesky factor of the covariance of noisy targets."""
@@ -99,7 +98,7 @@ def rbf(distances: np.ndarray, length_scale: float) -> np.ndarray:
 
 
 def rbf_rounding(distances: np.ndarray, length_scale: float) -> float:
-    """Return a diagonal that outweighs the rounding errors of `distances` in their RBF."""
+    """Return a jitter that outweighs the rounding errors of `distances` in their RBF."""
     stride = len(distances) // 16 + 1
     return 1e-13 * float(np.median(distances[::stride, ::stride])) / length_scale**2
 
@@ -125,7 +124,7 @@ def solve(lower: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 def whiten(lower: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Overwrite each row with its solution by a lower Cholesky factor."""
-    with nullcontext() if lower.size * len(rows) > _WORTH_THREADS else serial_scipy_blas():
+    with nullcontext() if lower.size * len(rows) > _MIN_THREADED_FLOPS else serial_scipy_blas():
         return blas.dtrsm(1.0, lower, rows.T, lower=True, overwrite_b=True).T
 
 
@@ -139,28 +138,25 @@ def linear_basis(X: np.ndarray, rank: int) -> np.ndarray:
     """Return orthonormal columns that span the rows of `X`, or their `rank` main directions."""
     if X.shape[1] <= rank:
         return np.eye(X.shape[1])
-    return randomized_svd(np.asarray(X, dtype=float), min(rank, len(X)), n_iter=2, random_state=0)[
-        2
-    ].T
+    X = np.asarray(X, dtype=float)
+    return randomized_svd(X, min(rank, len(X)), n_iter=2, random_state=0)[2].T
 
 
-def log_likelihood(misfit: np.ndarray, log_det: float | np.ndarray, n_rows: int) -> np.ndarray:
+def log_likelihood(data_fit: np.ndarray, log_det: float | np.ndarray, n_rows: int) -> np.ndarray:
     """Return the log marginal likelihood, from y'C⁻¹y and log |C|."""
-    return -0.5 * (misfit + log_det + n_rows * np.log(2 * np.pi))
+    return -0.5 * (data_fit + log_det + n_rows * np.log(2 * np.pi))
 
 
 def profile_likelihood(
-    misfit: np.ndarray, level: np.ndarray, log_det: float | np.ndarray, n_rows: int
+    data_fit: np.ndarray, offset_fit: np.ndarray, log_det: float | np.ndarray, n_rows: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Maximise the likelihood of C = scale (B + constant 11') over both, in closed form.
 
-    Takes y'B⁻¹y as `misfit`, (1'B⁻¹y)² / 1'B⁻¹1 as `level`, and log |B|. Returns the likelihood,
-    the scale, and 1 / (1 + constant 1'B⁻¹1): the share of `level` that stays in the misfit.
+    Takes y'B⁻¹y as `data_fit`, the part of it that an offset explains, (1'B⁻¹y)² / 1'B⁻¹1, and
+    log |B|. Returns the likelihood, the scale, and the shrinkage 1 / (1 + constant 1'B⁻¹1).
     """
-    rest = np.maximum(misfit - level, 1e-10 * misfit)
-    share = rest / np.maximum((n_rows - 1) * level, rest)
-    scale = (rest + share * level) / n_rows
-    value = log_likelihood(
-        np.array(n_rows), log_det + n_rows * np.log(scale) - np.log(share), n_rows
-    )
-    return value, scale, share
+    rest = np.maximum(data_fit - offset_fit, 1e-10 * data_fit)
+    shrinkage = rest / np.maximum((n_rows - 1) * offset_fit, rest)
+    scale = (rest + shrinkage * offset_fit) / n_rows
+    log_det = log_det + n_rows * np.log(scale) - np.log(shrinkage)
+    return log_likelihood(np.array(n_rows), log_det, n_rows), scale, shrinkage

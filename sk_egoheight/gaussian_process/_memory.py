@@ -7,11 +7,12 @@ from sk_egoheight.gaussian_process._inducing import BATCH_ROWS
 from sk_egoheight.gaussian_process._kernel import LINEAR_RANK
 from sk_egoheight.gaussian_process._scan import LOG_NOISE
 
-MAX_EXACT_ROWS = 3000
+MAX_EXACT_ROWS = 3000  # An exact fit's time grows with their cube.
 # The share of the limit that holds matrices only to save recomputing them.
 CACHE_SHARE = 0.35
-_FEWEST_POINTS = 100
-_TABLE_NUMBERS = 40_000
+_FEWEST_POINTS = 100  # A fit that has room for fewer is refused.
+_TABLE_NUMBERS = 40_000  # in one column's likelihood tables
+_PASS_FLOPS = 5e10  # One pass costs rows x points², so the points thin out as the rows grow.
 
 
 def estimate_bytes(n_rows: int, n_features: int, n_columns: int, n_points: int | None) -> float:
@@ -37,8 +38,7 @@ def plan(
     n_rows = shape[0]
     options: list[int | None]
     if isinstance(n_inducing, str):
-        # A pass costs rows x points², so the points thin out as the rows grow.
-        most = min(int(np.clip(np.sqrt(5e10 / n_rows), 500, 2000)), n_rows - 1)
+        most = min(int(np.clip(np.sqrt(_PASS_FLOPS / n_rows), 500, 2000)), n_rows - 1)
         options = [None] if n_rows <= MAX_EXACT_ROWS else []
         options += range(most, _FEWEST_POINTS - 1, -50)
     else:

@@ -7,8 +7,7 @@ from sklearn.utils import gen_batches
 
 from sk_egoheight.gaussian_process._calibration import Calibration, calibrate
 from sk_egoheight.gaussian_process._exact import ExactFit, ExactPosterior
-from sk_egoheight.gaussian_process._inducing import InducingPosterior
-from sk_egoheight.gaussian_process._inducing_fit import InducingFit
+from sk_egoheight.gaussian_process._inducing import InducingFit, InducingPosterior
 from sk_egoheight.gaussian_process._inputs import blank_rows, distinct_rows
 from sk_egoheight.gaussian_process._kernel import (
     Hyperparameters,
@@ -19,10 +18,10 @@ from sk_egoheight.gaussian_process._kernel import (
 )
 from sk_egoheight.gaussian_process._memory import CACHE_SHARE, plan
 from sk_egoheight.gaussian_process._posterior import squared_norms
-from sk_egoheight.gaussian_process._targets import WIDEST_DEGREES, Encoding, encode
+from sk_egoheight.gaussian_process._targets import MAX_STD_DEGREES, Encoding, encode
 
 # Reported for an output that never varies, whose kernel has no effect.
-_IDLE_KERNEL = Hyperparameters(1.0, 1.0, 0.0, 0.0, 1.0)
+_UNUSED_KERNEL = Hyperparameters(1.0, 1.0, 0.0, 0.0, 1.0)
 # Matrices of the size rows x points that a prediction holds at once.
 _LIVE_MATRICES = 6
 
@@ -55,14 +54,14 @@ def fit_model(
     n_columns = targets.shape[1]
     n_points, megabytes = plan((len(X), X.shape[1], n_columns), n_inducing, max_memory_mb)
     if fixed is None and not n_columns:
-        fixed = np.tile(_IDLE_KERNEL, (y.shape[1], 1))
+        fixed = np.tile(_UNUSED_KERNEL, (y.shape[1], 1))
     fit = (
         ExactFit(X, targets)
         if n_points is None
         else InducingFit(X, targets, n_points, CACHE_SHARE * max_memory_mb * 1e6, random_state)
     )
     tasks = [np.arange(n_columns)] if shared else encoding.tasks()
-    posterior = fit.learn(tasks) if fixed is None else fit.condition(fixed[encoding.owners])
+    posterior = fit.learn(tasks) if fixed is None else fit.condition(fixed[encoding.output_indices])
     del fit  # Calibration needs the room.
     state = {
         "encoding": encoding._asdict(),
@@ -83,8 +82,8 @@ def _square_root(covariance: np.ndarray, noise: float) -> np.ndarray:
     try:
         return cholesky(covariance.copy(), noise)
     except np.linalg.LinAlgError:  # Far from the training rows, rounding can outweigh the noise.
-        strengths, directions = np.linalg.eigh(covariance)
-        return directions * np.sqrt(np.maximum(strengths, 0) + noise)
+        eigenvalues, eigenvectors = np.linalg.eigh(covariance)
+        return eigenvectors * np.sqrt(np.maximum(eigenvalues, 0) + noise)
 
 
 class Model:
@@ -101,31 +100,32 @@ class Model:
 
     def summary(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Return the hyperparameters and the log marginal likelihood of each output."""
-        owners, n_outputs = self.encoding.owners, len(self.encoding.scales)
-        table, likelihoods = np.tile(_IDLE_KERNEL, (n_outputs, 1)), np.zeros(n_outputs)
-        table[owners] = self.kernels
-        np.add.at(likelihoods, owners, self.posterior.state["likelihoods"])
+        outputs, n_outputs = self.encoding.output_indices, len(self.encoding.scales)
+        table, likelihoods = np.tile(_UNUSED_KERNEL, (n_outputs, 1)), np.zeros(n_outputs)
+        table[outputs] = self.kernels
+        np.add.at(likelihoods, outputs, self.posterior.state["likelihoods"])
         return dict(zip(Hyperparameters._fields, table.T.copy(), strict=True)), likelihoods
 
     def _variance(self, X: np.ndarray, pairs: Pairs) -> np.ndarray:
         if self.calibration:
-            guide = Hyperparameters(*self.kernels[self.calibration.guide])
-            return self.calibration.variance(self.kernels, self.posterior.variance(guide, X, pairs))
+            reference = Hyperparameters(*self.kernels[self.calibration.reference_column])
+            variance = self.posterior.variance(reference, X, pairs)
+            return self.calibration.variance(self.kernels, variance)
         variance = np.empty((len(X), len(self.kernels)))
         for kernel, columns in distinct_kernels(self.kernels):
             noiseless = np.maximum(self.posterior.variance(kernel, X, pairs), 0)
             variance[:, columns] = noiseless[:, None] + kernel.noise
         return variance
 
-    def predict(self, X: np.ndarray, with_deviations: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Return `(rows, outputs)` means, and deviations that mean something if asked for."""
+    def predict(self, X: np.ndarray, return_std: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Return `(rows, outputs)` means, and deviations that are valid if `return_std`."""
         values, deviations = np.empty((2, len(X), len(self.encoding.scales)))
         row_bytes = 8 * (_LIVE_MATRICES * len(self.posterior.points) + 2 * X.shape[1])
         batch_rows = max(1, int(min(self.max_bytes / 4, 4e8) // row_bytes))
-        for rows in gen_batches(len(X), batch_rows if with_deviations else min(batch_rows, 512)):
+        for rows in gen_batches(len(X), batch_rows if return_std else min(batch_rows, 512)):
             pairs = self.posterior.points.compare(X[rows])
             mean = self.posterior.mean(X[rows], pairs)
-            variance = self._variance(X[rows], pairs) if with_deviations else np.zeros_like(mean)
+            variance = self._variance(X[rows], pairs) if return_std else np.zeros_like(mean)
             values[rows], deviations[rows] = self._decode(X[rows], mean, variance)
         return values, deviations
 
@@ -134,11 +134,11 @@ class Model:
     ) -> tuple[np.ndarray, np.ndarray]:
         values, deviations = self.encoding.decode(mean, variance)
         if self.calibration:
-            deviations *= self.calibration.factors
+            deviations *= self.calibration.std_factors
         blank = blank_rows(X, self.skip_blank)
         values[blank] = deviations[blank] = np.nan
         if self.encoding.angular:
-            np.minimum(deviations, WIDEST_DEGREES, out=deviations)
+            np.minimum(deviations, MAX_STD_DEGREES, out=deviations)
         return values, deviations
 
     def sample(
@@ -159,7 +159,7 @@ class Model:
             root = _square_root(covariance, kernel.noise)
             variance[:, columns] = squared_norms(root)[:, None]
             root /= np.sqrt(variance[:, columns[:1]])
-            for output in np.unique(self.encoding.owners[columns]):
+            for output in np.unique(self.encoding.output_indices[columns]):
                 draws[:, output] = root @ draws[:, output]
         if self.calibration:
             variance = self._variance(X, pairs)

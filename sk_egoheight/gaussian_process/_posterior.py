@@ -17,29 +17,29 @@ class Posterior(ABC):
     """A fitted process, built on demand from a state of plain arrays.
 
     The state holds `points`, the `kernels` as a `(columns, 5)` table, the `likelihoods`, and the
-    mean's `weights` (of the RBF at each point), `slopes` and `intercepts`. Factorisations are
-    made when a deviation is first asked for, and kept while they fit in `cache_bytes`.
+    mean's `weights` (of the RBF at each point), `linear_weights` and `intercepts`. Factorisations
+    are made when a deviation is first asked for, and cached while they fit in `cache_bytes`.
     """
 
     def __init__(self, state: dict[str, Any], cache_bytes: float) -> None:
         self.state = state
         self.points = Points(state["points"])
-        self._room = cache_bytes
-        self._kept: dict[Hashable, np.ndarray] = {}
+        self._free_bytes = cache_bytes
+        self._cache: dict[Hashable, np.ndarray] = {}
 
-    def kept(self, key: Hashable, build: Callable[[], np.ndarray]) -> np.ndarray:
+    def cached(self, key: Hashable, build: Callable[[], np.ndarray]) -> np.ndarray:
         """Return `build()`, from an earlier call if there was room to keep it."""
-        if key in self._kept:
-            return self._kept[key]
+        if key in self._cache:
+            return self._cache[key]
         value = build()
-        if value.nbytes <= self._room:
-            self._room -= value.nbytes
-            self._kept[key] = value
+        if value.nbytes <= self._free_bytes:
+            self._free_bytes -= value.nbytes
+            self._cache[key] = value
         return value
 
     def mean(self, X: np.ndarray, pairs: Pairs) -> np.ndarray:
         """Return the standardised mean of every column at `X`, whose `pairs` are given."""
-        mean = X @ self.state["slopes"] + self.state["intercepts"]
+        mean = X @ self.state["linear_weights"] + self.state["intercepts"]
         scales = self.state["kernels"][:, 1]
         sharing = [(scale, np.flatnonzero(scales == scale)) for scale in np.unique(scales)]
         weights = [self.state["weights"][:, columns] for _, columns in sharing]
@@ -60,11 +60,11 @@ class Posterior(ABC):
 
     @abstractmethod
     def held_out(
-        self, X: np.ndarray, targets: np.ndarray, groups: np.ndarray, guide: Hyperparameters
+        self, X: np.ndarray, targets: np.ndarray, groups: np.ndarray, reference: Hyperparameters
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Predict training rows without their own group.
 
-        Returns the rows' indices, the mean of every column, and the variance under `guide`.
+        Returns the rows' indices, the mean of every column, and the variance under `reference`.
         """
 
 

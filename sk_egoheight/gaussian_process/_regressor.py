@@ -132,7 +132,7 @@ class GaussianProcessPoseRegressor(MultiOutputMixin, RegressorMixin, BaseEstimat
         groups : array-like of shape (n_samples,), default=None
             The trial or person of each row. The deviations are then calibrated so that 90 % bands
             cover 90 % of the errors on a group left out; a single group is cut into three
-            stretches. The means do not change. Without groups, rows count as independent.
+            blocks. The means do not change. Without groups, rows count as independent.
 
         Returns
         -------
@@ -175,10 +175,10 @@ class GaussianProcessPoseRegressor(MultiOutputMixin, RegressorMixin, BaseEstimat
 
     def __getstate__(self) -> dict[str, Any]:
         # Factorisations are large, and quick to rebuild.
-        return {
-            name: [] if name == "_built" else value
-            for name, value in super().__getstate__().items()
-        }
+        return {name: value for name, value in super().__getstate__().items() if name != "_built"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"_built": []})
 
     def _check_rows(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
@@ -259,22 +259,16 @@ class GaussianProcessPoseRegressor(MultiOutputMixin, RegressorMixin, BaseEstimat
         score : float
             1 is perfect, and 0 is no better than the mean of `y`.
         """
-        predicted = self.predict(X)
-        return pose_r2(
-            y, predicted, self._model().encoding.typical, bool(self.angular), sample_weight
-        )
+        predicted, means = self.predict(X), self._model().encoding.output_means
+        return pose_r2(y, predicted, means, bool(self.angular), sample_weight)
 
 
 def pose_r2(
-    y: ArrayLike,
-    predicted: Any,
-    typical: np.ndarray,
-    angular: bool,
-    sample_weight: ArrayLike | None,
+    y: ArrayLike, predicted: Any, fallback: np.ndarray, angular: bool, sample_weight: Any
 ) -> float:
-    """Return R², with `typical` in place of each missing prediction."""
+    """Return R², with `fallback` in place of each missing prediction."""
     predicted = predicted.reshape(len(predicted), -1)
-    predicted = np.where(np.isnan(predicted), typical, predicted)
+    predicted = np.where(np.isnan(predicted), fallback, predicted)
     if not angular:
         return r2_score(y, predicted, sample_weight=sample_weight)
     truth = np.asarray(y, dtype=np.float64)

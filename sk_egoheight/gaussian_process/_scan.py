@@ -24,8 +24,8 @@ LOG_NOISE = np.arange(-23.0, 11.0)
 LOG_LINEAR = np.arange(-14.0, 24.0)
 # Length scales are the median distance times a whole power of this.
 _SCALE_STEP = np.sqrt(2)
-_STEP_LIMITS = -28, 16
-_FLAT = 0.1
+_STEP_LIMITS = -28, 16  # powers, from 1/16384 of the median to 256 times it
+_FLAT = 0.1  # log likelihood; a smaller rise is a plateau, not a peak
 # With so few rows the likelihood has many shallow modes, and a thorough search is cheap.
 FEW_ROWS = 400
 # A longer scale needs a larger amplitude, so the likelihood's ridge falls this far in log noise
@@ -58,24 +58,24 @@ class Candidate(NamedTuple):
 
 @kernel()
 def _eliminate(
-    diagonal: np.ndarray, beside: np.ndarray, noise: float, columns: np.ndarray, out: np.ndarray
+    diagonal: np.ndarray, offdiag: np.ndarray, noise: float, columns: np.ndarray, out: np.ndarray
 ) -> float:
     """Solve by the Cholesky factor of a tridiagonal matrix plus noise; return its log det.
 
     The result is NaN if rounding errors in the matrix outweigh the noise.
     """
-    log_det, link = 0.0, 0.0
+    log_det, subdiagonal = 0.0, 0.0
     for row in range(len(diagonal)):
-        pivot = diagonal[row] + noise - link * link
+        pivot = diagonal[row] + noise - subdiagonal * subdiagonal
         if pivot < noise / 2:
             return np.nan
         log_det += np.log(pivot)
         inverse = 1 / np.sqrt(pivot)
         before, given, solved = out[row], columns[row], out[row + 1]
         for column in range(len(given)):
-            solved[column] = (given[column] - link * before[column]) * inverse
-        if row < len(beside):
-            link = beside[row] * inverse
+            solved[column] = (given[column] - subdiagonal * before[column]) * inverse
+        if row < len(offdiag):
+            subdiagonal = offdiag[row] * inverse
     return log_det
 
 
@@ -83,7 +83,7 @@ def _eliminate(
 def shifted_moments(matrix: np.ndarray, columns: np.ndarray, n_features: int) -> Moments:
     """Return the moments of `columns` under a symmetric `matrix`, which is overwritten."""
     size = len(matrix)
-    reflectors, diagonal, beside, scales, _ = lapack.dsytrd(
+    reflectors, diagonal, offdiag, scales, _ = lapack.dsytrd(
         matrix.T, lower=True, lwork=32 * size, overwrite_a=True
     )
     rotated = columns.copy(order="C")
@@ -93,7 +93,7 @@ def shifted_moments(matrix: np.ndarray, columns: np.ndarray, n_features: int) ->
     solved = padded[1:]
     levels = []
     for noise in np.exp(LOG_NOISE):
-        while np.isnan(log_det := _eliminate(diagonal, beside, noise, rotated, padded)):
+        while np.isnan(log_det := _eliminate(diagonal, offdiag, noise, rotated, padded)):
             noise *= np.e
         products = solved[:, : n_features + 1].T @ solved
         levels.append((products, np.einsum("ij,ij->j", solved, solved), log_det))
@@ -101,25 +101,24 @@ def shifted_moments(matrix: np.ndarray, columns: np.ndarray, n_features: int) ->
 
 
 def _likelihood_table(
-    moments: Moments, tasks: list[np.ndarray], energy: float, n_rows: int
+    moments: Moments, tasks: list[np.ndarray], mean_square: float, n_rows: int
 ) -> np.ndarray:
     """Return the mean likelihood of each task's columns, as `(tasks, noise, linear)`."""
     rank = moments.products.shape[1] - 1
-    strengths, directions = np.linalg.eigh(moments.products[:, :rank, :rank])
-    along = directions.transpose(0, 2, 1) @ moments.products[:, :rank, rank:]
-    linear = np.exp(LOG_NOISE[:, None] + LOG_LINEAR)[..., None] / energy
-    gains = linear * np.maximum(strengths, 0)[:, None]
+    eigenvalues, eigenvectors = np.linalg.eigh(moments.products[:, :rank, :rank])
+    projected = eigenvectors.transpose(0, 2, 1) @ moments.products[:, :rank, rank:]
+    linear = np.exp(LOG_NOISE[:, None] + LOG_LINEAR)[..., None] / mean_square
+    gains = linear * np.maximum(eigenvalues, 0)[:, None]
     shrunk = linear / (1 + gains)
     log_det = moments.log_det[:, None] + np.log1p(gains).sum(axis=2)
     plain = np.maximum(moments.squares[:, None, rank:], 1e-100)
-    squares = np.maximum(plain - shrunk @ along**2, 1e-14 * plain)
-    with_ones = moments.products[:, None, rank, rank:] - shrunk @ (along * along[..., :1])
-    misfits = squares[..., 1:]
-    levels = np.minimum(with_ones[..., 1:] ** 2 / squares[..., :1], misfits)
-    misfit, level = (
-        np.array([values[..., task].mean(axis=2) for task in tasks]) for values in (misfits, levels)
-    )
-    return profile_likelihood(misfit, level, log_det, n_rows)[0]
+    squares = np.maximum(plain - shrunk @ projected**2, 1e-14 * plain)
+    with_ones = moments.products[:, None, rank, rank:] - shrunk @ (projected * projected[..., :1])
+    data_fits = squares[..., 1:]
+    offset_fits = np.minimum(with_ones[..., 1:] ** 2 / squares[..., :1], data_fits)
+    fits = (data_fits, offset_fits)
+    data_fit, offset_fit = (np.array([fit[..., t].mean(axis=2) for t in tasks]) for fit in fits)
+    return profile_likelihood(data_fit, offset_fit, log_det, n_rows)[0]
 
 
 def _along_ridge(log_noise: np.ndarray, steps: float) -> np.ndarray:
@@ -137,7 +136,7 @@ def _peaks(tables: np.ndarray) -> np.ndarray:
 
 
 def _first_steps(distances: np.ndarray, n_rows: int) -> tuple[float, list[int]]:
-    """Return the median distance, and steps from 'no two rows alike' to 'a polynomial'."""
+    """Return the median distance, and steps from a near-identity kernel to a flat one."""
     sample = distances[:: max(1, len(distances) // 200)]
     apart = sample > 1e-12 * sample.max()
     if not apart.any():
@@ -145,14 +144,14 @@ def _first_steps(distances: np.ndarray, n_rows: int) -> tuple[float, list[int]]:
     median = np.sqrt(np.median(sample[apart]))
     nearest = np.sqrt(np.where(apart, sample, sample.max()).min(axis=1))
     shares = np.clip(np.quantile(nearest, [0.01, 0.5]) / median, 3e-4, 1) / 3
-    closest, usual = (2 * round(np.log(share) / np.log(_SCALE_STEP) / 2) for share in shares)
+    closest, typical = (2 * round(np.log(share) / np.log(_SCALE_STEP) / 2) for share in shares)
     stride = 1 if n_rows <= FEW_ROWS else 2
-    ends = [*range(usual - 2 * stride, closest - 1, -2 * stride), *range(12, 4, -2 * stride)]
-    return median, [*range(usual, 5, stride), *ends]
+    ends = [*range(typical - 2 * stride, closest - 1, -2 * stride), *range(12, 4, -2 * stride)]
+    return median, [*range(typical, 5, stride), *ends]
 
 
-def _steps_to_add(steps: list[int], profiles: np.ndarray, margin: float, reach: int) -> set[int]:
-    """Halve the `reach` gaps on each side of every peak that may turn out to be a task's best.
+def _steps_to_add(steps: list[int], profiles: np.ndarray, margin: float, n_gaps: int) -> set[int]:
+    """Halve the `n_gaps` gaps on each side of every peak that may turn out to be a task's best.
 
     A peak at either end extends the range instead, up to its limits.
     """
@@ -161,7 +160,7 @@ def _steps_to_add(steps: list[int], profiles: np.ndarray, margin: float, reach: 
     promising = (profiles >= higher) & (profiles > lower + _FLAT)
     promising &= profiles > profiles.max(axis=0) - margin
     wanted = np.flatnonzero(promising.any(axis=1))
-    gaps = np.clip(wanted[:, None] + np.arange(-reach, reach), 0, len(steps) - 2).ravel()
+    gaps = np.clip(wanted[:, None] + np.arange(-n_gaps, n_gaps), 0, len(steps) - 2).ravel()
     added = {(steps[gap] + steps[gap + 1]) // 2 for gap in gaps}
     if 0 in wanted:
         added.add(max(steps[0] - 2, _STEP_LIMITS[0]))
@@ -173,10 +172,10 @@ def _steps_to_add(steps: list[int], profiles: np.ndarray, margin: float, reach: 
 def _spline(axes: list[np.ndarray], table: np.ndarray) -> NdBSpline:
     knots, degrees = [], []
     for axis, nodes in enumerate(axes):
-        along = make_interp_spline(nodes, table, k=min(5, len(nodes) - 1), axis=axis)
-        table = np.moveaxis(along.c, 0, axis)
-        knots.append(along.t)
-        degrees.append(along.k)
+        spline = make_interp_spline(nodes, table, k=min(5, len(nodes) - 1), axis=axis)
+        table = np.moveaxis(spline.c, 0, axis)
+        knots.append(spline.t)
+        degrees.append(spline.k)
     return NdBSpline(tuple(knots), table, tuple(degrees))
 
 
@@ -184,8 +183,8 @@ class Scan:
     """The likelihood of each task (a set of target columns that share a kernel) on the grid.
 
     `moments_at` takes a length scale, `distances` are squared ones between typical rows, and
-    `energy` is a row's mean squared norm. Length scales are added until every peak has `support`
-    adjacent ones on each side.
+    `mean_square` is a row's mean squared norm. Length scales are added until every peak has
+    `support` adjacent ones on each side.
     """
 
     def __init__(
@@ -193,23 +192,24 @@ class Scan:
         moments_at: Callable[[float], Moments],
         distances: np.ndarray,
         tasks: list[np.ndarray],
-        energy: float,
+        mean_square: float,
         n_rows: int,
         support: int,
     ) -> None:
         self._median, pending = _first_steps(distances, n_rows)
-        self._energy, self._n_rows = energy, n_rows
+        self._mean_square, self._n_rows = mean_square, n_rows
         self._tables, self._peaks = {}, {}
         while pending:
             for step in pending:
                 moments = moments_at(self._length_scale(step))
-                self._tables[step] = _likelihood_table(moments, tasks, energy, n_rows)
+                self._tables[step] = _likelihood_table(moments, tasks, mean_square, n_rows)
                 self._peaks[step] = _peaks(self._tables[step])
             self._steps = sorted(self._tables)
             self._profiles = np.array([self._peaks[step][:, 0] for step in self._steps])
+            # First refine every peak that a coarse grid may understate, then only the best.
             pending = sorted(
-                _steps_to_add(self._steps, self._profiles, margin=5 + 0.02 * n_rows, reach=1)
-                or _steps_to_add(self._steps, self._profiles, margin=_FLAT, reach=support)
+                _steps_to_add(self._steps, self._profiles, margin=5 + 0.02 * n_rows, n_gaps=1)
+                or _steps_to_add(self._steps, self._profiles, margin=_FLAT, n_gaps=support)
             )
 
     def _length_scale(self, step: float) -> float:
@@ -218,7 +218,7 @@ class Scan:
     def _candidate(
         self, step: float, likelihood: float, log_noise: float, log_linear: float
     ) -> Candidate:
-        noise, linear = math.exp(log_noise), math.exp(log_noise + log_linear) / self._energy
+        noise, linear = math.exp(log_noise), math.exp(log_noise + log_linear) / self._mean_square
         return Candidate(likelihood, Hyperparameters(1, self._length_scale(step), 0, linear, noise))
 
     def on_grid(self, task: int) -> Candidate:
@@ -236,24 +236,24 @@ class Scan:
     def interpolated(self, task: int) -> Candidate:
         """Return the task's best kernel according to the spline through its table."""
         profile = self._profiles[:, task]
-        # A close second may belong to another mode, whose summit lies between the grid points.
+        # A close second may belong to another mode, whose maximum lies between the grid points.
         close = profile.max() - (3 + 0.003 * self._n_rows)
         nodes = [node for node in np.argsort(-profile)[:3] if profile[node] > close]
-        return max(self._climb(task, node) for node in nodes)
+        return max(self._maximise(task, node) for node in nodes)
 
-    def _climb(self, task: int, node: int) -> Candidate:
+    def _maximise(self, task: int, node: int) -> Candidate:
         steps, origin = self._steps, self._steps[node]
         sheared = [
             _BY_NOISE(_along_ridge(LOG_NOISE, step - origin)) @ self._tables[step][task]
             for step in steps
         ]
         loss = _spline([np.array(steps, dtype=float), LOG_NOISE, LOG_LINEAR], -np.array(sheared))
-        beside = steps[max(node - 1, 0)], steps[min(node + 1, len(steps) - 1)]
+        neighbours = steps[max(node - 1, 0)], steps[min(node + 1, len(steps) - 1)]
         result = minimize(
             lambda point: float(loss(point)),
             [origin, *self._peaks[origin][task, 1:]],
             jac=lambda point: np.array([loss(point, nu=order) for order in np.eye(3, dtype=int)]),
-            bounds=[beside, LOG_NOISE[[0, -1]], LOG_LINEAR[[0, -1]]],
+            bounds=[neighbours, LOG_NOISE[[0, -1]], LOG_LINEAR[[0, -1]]],
             method="L-BFGS-B",
             options={"ftol": 1e-8, "gtol": 1e-2},
         )

@@ -9,8 +9,8 @@ from sk_egoheight._utils.quantiles import Z_90
 from sk_egoheight.pose import wrap_degrees
 
 # A 90 % band of this deviation is the whole circle.
-WIDEST_DEGREES = 180 / Z_90
-_SMALLEST_GAP = 45.0
+MAX_STD_DEGREES = 180 / Z_90
+_MIN_GAP_DEGREES = 45.0  # An angle that leaves no wider arc unused goes all the way round.
 # The locked axes of a hinge, such as a knee, wander this much by rounding in motion capture files.
 _STILL_DEGREES = 0.01
 
@@ -23,25 +23,27 @@ class Encoding(NamedTuple):
     """
 
     angular: bool
-    owners: np.ndarray  # The output of each column.
+    output_indices: np.ndarray  # The output of each column.
     centres: np.ndarray  # Of each column.
     scales: np.ndarray  # Of each output.
     # Each output's mean and deviation in training: the answer where the process has none.
-    typical: np.ndarray
-    spreads: np.ndarray
+    output_means: np.ndarray
+    output_stds: np.ndarray
 
     def tasks(self) -> list[np.ndarray]:
         """Return the columns of each output that varies."""
-        return [np.flatnonzero(self.owners == output) for output in np.unique(self.owners)]
+        outputs = self.output_indices
+        return [np.flatnonzero(outputs == output) for output in np.unique(outputs)]
 
     def decode(self, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each output's value and deviation, from those of the columns."""
-        values, deviations = np.tile([[self.typical], [self.spreads]], (len(mean), 1))
-        mean = mean * self.scales[self.owners] + self.centres
-        values[:, self.owners] = mean
-        deviations[:, self.owners] = np.sqrt(variance) * self.scales[self.owners]
-        cosines = np.flatnonzero(np.diff(self.owners) == 0)
-        circular, cosine, sine = self.owners[cosines], mean[:, cosines], mean[:, cosines + 1]
+        outputs = self.output_indices
+        values, deviations = np.tile([[self.output_means], [self.output_stds]], (len(mean), 1))
+        mean = mean * self.scales[outputs] + self.centres
+        values[:, outputs] = mean
+        deviations[:, outputs] = np.sqrt(variance) * self.scales[outputs]
+        cosines = np.flatnonzero(np.diff(outputs) == 0)
+        circular, cosine, sine = outputs[cosines], mean[:, cosines], mean[:, cosines + 1]
         values[:, circular] = np.degrees(np.arctan2(sine, cosine))
         # The truth is on the circle, so the variance of both coordinates lies along it.
         radius = np.clip(np.hypot(cosine, sine), 1e-6, 1)
@@ -55,11 +57,11 @@ class Encoding(NamedTuple):
 
 def unwrap(angles: np.ndarray) -> tuple[np.ndarray, float]:
     """Cut the circle in the widest gap between `angles`; return them unbroken, and that gap."""
-    turned = angles % 360
-    ordered = np.sort(turned)
+    wrapped = angles % 360
+    ordered = np.sort(wrapped)
     gaps = np.diff(ordered, append=ordered[0] + 360)
     widest = gaps.argmax()
-    return np.where(turned > ordered[widest], turned - 360, turned), float(gaps[widest])
+    return np.where(wrapped > ordered[widest], wrapped - 360, wrapped), float(gaps[widest])
 
 
 def _columns(values: np.ndarray, angular: bool) -> np.ndarray:
@@ -67,13 +69,13 @@ def _columns(values: np.ndarray, angular: bool) -> np.ndarray:
         values, gap = unwrap(values)
         # A few angles from all round the circle leave a wide gap by chance.
         by_chance = 360 * (np.log(len(values)) + 3) / len(values)
-        if gap < np.clip(by_chance, _SMALLEST_GAP, 180):
+        if gap < np.clip(by_chance, _MIN_GAP_DEGREES, 180):
             return np.column_stack([np.cos(np.radians(values)), np.sin(np.radians(values))])
     rounding = _STILL_DEGREES if angular else 1e-13 * np.abs(values).max()
     return values[:, None] if np.ptp(values) > rounding else np.empty((len(values), 0))
 
 
-def _mean_and_spread(y: np.ndarray, angular: bool) -> tuple[np.ndarray, np.ndarray]:
+def _mean_and_std(y: np.ndarray, angular: bool) -> tuple[np.ndarray, np.ndarray]:
     # Working from the first row keeps a constant output exact.
     offsets = y - y[0]
     if not angular:
@@ -85,9 +87,9 @@ def _mean_and_spread(y: np.ndarray, angular: bool) -> tuple[np.ndarray, np.ndarr
 def encode(y: np.ndarray, angular: bool) -> tuple[Encoding, np.ndarray]:
     """Return the encoding of `(rows, outputs)` targets, and their standardised columns."""
     parts = [_columns(values, angular) for values in y.T]
-    owners = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+    outputs = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     scales = np.array([np.sqrt(part.var(axis=0).mean()) if part.size else 0.0 for part in parts])
     columns = np.hstack(parts)
     centres = columns.mean(axis=0)
-    encoding = Encoding(angular, owners, centres, scales, *_mean_and_spread(y, angular))
-    return encoding, (columns - centres) / scales[owners]
+    encoding = Encoding(angular, outputs, centres, scales, *_mean_and_std(y, angular))
+    return encoding, (columns - centres) / scales[outputs]

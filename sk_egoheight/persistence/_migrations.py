@@ -26,6 +26,12 @@ _FORMAT_1_APPEARANCE = {
     "reach": "novelty_threshold",
 }
 _FORMAT_2_PIXEL_RANGE = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
+_FORMAT_2_PROCESS = {
+    "encoding": {"owners": "output_indices", "typical": "output_means", "spreads": "output_stds"},
+    "posterior": {"slopes": "linear_weights", "scales": "length_scales"},
+    "calibration": {"guide": "reference_column", "floor": "min_variance"}
+    | {"gains": "variance_factors", "factors": "std_factors"},
+}
 
 
 def migrate(class_name: str, state: State, version: int) -> State:
@@ -67,6 +73,13 @@ def _keep_the_pixel_range(state: State) -> State:
     return state | {name: tuple(settings[f"image_{name}"]) for name in unset}
 
 
+def _rename_the_process(state: State) -> State:
+    for part, names in _FORMAT_2_PROCESS.items():
+        if arrays := state.get("_state", {}).get(part):
+            state["_state"][part] = {names.get(key, key): value for key, value in arrays.items()}
+    return state
+
+
 def _list_the_classes(state: State) -> State:
     """scikit-learn 1.6 derives them when asked, and later ones expect them to be there."""
     if binarizer := state.get("_label_binarizer"):
@@ -84,6 +97,7 @@ _STEPS: list[tuple[float, str, Callable[[State], State]]] = [
     (1, "sk_egoheight.WalkGeometryTransformer", _name_the_columns),
     (1, "sk_egoheight.GeometricHeightRegressor", _nest_the_lessons),
     (2, "sk_egoheight.CNNFeatureTransformer", _keep_the_pixel_range),
+    (3, "sk_egoheight.GaussianProcessPoseRegressor", _rename_the_process),
     (math.inf, "sklearn.linear_model.RidgeClassifier", _list_the_classes),
     (math.inf, "sklearn.linear_model.RidgeClassifierCV", _list_the_classes),
     (math.inf, "sklearn.impute.SimpleImputer", _name_the_fill_type),

@@ -8,8 +8,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from sk_egoheight import GaussianProcessPoseRegressor
 from sk_egoheight.gaussian_process._exact import ExactFit, ExactPosterior
-from sk_egoheight.gaussian_process._inducing import InducingPosterior
-from sk_egoheight.gaussian_process._inducing_fit import InducingFit
+from sk_egoheight.gaussian_process._inducing import InducingFit, InducingPosterior
 from sk_egoheight.gaussian_process._kernel import Hyperparameters
 from sk_egoheight.pose import wrap_degrees
 from tests.gaussian_process.problems import FIXED, coverage, make_problem, make_trials, reference

@@ -29,3 +29,11 @@ def test_a_stored_model_predicts_the_same(path):
         classes = re.findall(r'"class": "(.*?)"', file.metadata()["tree"])
     assert classes
     assert not [name for name in classes if "._" in name]
+
+
+@pytest.mark.parametrize(("name", "n_inducing"), [("exact", None), ("inducing", 10)])
+def test_a_gaussian_process_of_format_2_keeps_its_calibration(name, n_inducing):
+    path = MODELS.with_name("format-2-processes") / f"{name}.model"
+    model, notes = load_model(path, return_notes=True)
+    assert model.n_inducing_ == n_inducing
+    np.testing.assert_allclose(model.predict(notes["X"], return_std=True), notes["expected"], 1e-6)
