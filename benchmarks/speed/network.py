@@ -17,7 +17,7 @@ from sk_egoheight import (
     TwoStreamRegressor,
 )
 from sk_egoheight.nn._convolution.layer import POOL
-from sk_egoheight.nn._threads import borrowed_threads
+from sk_egoheight.nn._threads import torch_thread_pool
 
 
 def _plain_forward(layer: PooledConv3d, clips: torch.Tensor) -> torch.Tensor:
@@ -43,7 +43,7 @@ def _training_step(batch_size: int) -> Callable[[], None]:
     flow, grey = torch.randn(batch_size, 120, 32, 32), torch.randn(batch_size, 60, 32, 32)
     targets = torch.randn(batch_size, 1)
 
-    @borrowed_threads()  # As in `fit`.
+    @torch_thread_pool()  # As in `fit`.
     def step() -> None:
         optimiser.zero_grad()
         functional.mse_loss(network(flow, grey), targets).backward()

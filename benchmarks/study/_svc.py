@@ -22,9 +22,9 @@ class FrameKernels:
 
     def __init__(self, train: Sequence[np.ndarray], test: Sequence[np.ndarray]) -> None:
         frames = Unrolled([*train, *test])
-        numbers = frames.split(np.arange(len(frames))[:, None])
+        numbers = frames.split(np.arange(frames.counts.sum())[:, None])
         self.train, self.test = numbers[: len(train)], numbers[len(train) :]
-        values, count = frames.stack(), sum(map(len, train))
+        values, count = np.concatenate(frames.rows), sum(map(len, train))
         values -= values[:count].mean(axis=0)
         linear = values @ values[:count].T
         linear /= linear.diagonal().mean() or 1

@@ -30,8 +30,8 @@ from sk_egoheight.io._video.images import resize, to_uint8, white_level
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
 
-_PIXELS_PER_BATCH = 2**22
-_MOST_IMAGES_PER_BATCH = 256
+# They bound the working arrays of a descriptor, which can be many times its images' size.
+_PIXELS_PER_BATCH, _MAX_IMAGES_PER_BATCH = 2**22, 256
 
 
 class RowTransformer(TransformerMixin, BaseEstimator):
@@ -121,16 +121,13 @@ class VideoTransformer(RowTransformer):
     def _check(self, X: Any) -> list[Video]:
         videos = check_videos(X, self._min_seconds())
         if self._minds_orientation and hasattr(self, "orientations_"):
-            raise_together(
-                [
-                    UnsupportedFootageError(
-                        f"{video.name}: the video is {found}, but the model was fitted on "
-                        f"{' and '.join(self.orientations_)} ones"
-                    )
-                    for video in videos
-                    if (found := orientation(video)) not in self.orientations_
-                ]
-            )
+            fitted = f"the model was fitted on {' and '.join(self.orientations_)} ones"
+            faults = [
+                UnsupportedFootageError(f"{video.name}: the video is {found}, but {fitted}")
+                for video in videos
+                if (found := orientation(video)) not in self.orientations_
+            ]
+            raise_together(faults)
         return videos
 
     def __sklearn_tags__(self) -> Tags:
@@ -251,7 +248,7 @@ class ImageTransformer(RowTransformer):
 
     def _in_batches(self, images: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         for (shape, _), run in groupby(images, lambda image: (image.shape, image.dtype)):
-            count = int(np.clip(_PIXELS_PER_BATCH // np.prod(shape), 1, _MOST_IMAGES_PER_BATCH))
+            count = int(np.clip(_PIXELS_PER_BATCH // np.prod(shape), 1, _MAX_IMAGES_PER_BATCH))
             while batch := list(islice(run, count)):
                 described = self.transform_images(np.stack(batch))
                 yield ragged(described) if isinstance(described, list) else described
@@ -328,11 +325,8 @@ def _describe_images(
 ) -> list[np.ndarray]:
     """Each row's result as a batch of one, so that joining them serves arrays and sets alike."""
     decoded: Iterable[tuple[int, np.ndarray]]
-    if (
-        cache_pixels
-        and isinstance(rows[0], Frame)
-        and transformer._caches_frames(len(rows), rows[0])
-    ):
+    may_cache = cache_pixels and isinstance(rows[0], Frame)
+    if may_cache and transformer._caches_frames(len(rows), rows[0]):
         decoded = enumerate(transformer._decode_once(load_images, rows, batch_key))
     else:
         decoded = iter_images(rows, **transformer._resizing())

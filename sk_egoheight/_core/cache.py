@@ -17,8 +17,8 @@ from sk_egoheight._core.fingerprint import fingerprint, fingerprints, installed_
 from sk_egoheight._core.parallel import parallel_imap
 from sk_egoheight._utils.faults import CacheWarning
 
-_BYTES_PER_ENTRY = 512
-_LARGEST_SHARE = 1 / 4
+_BYTES_PER_ENTRY = 512  # for its key and Python objects, beside the arrays
+_LARGEST_SHARE = 1 / 4  # of the memory cache; a larger value would evict too many others
 _lock = threading.Lock()
 _entries: LRUCache = LRUCache(
     int(os.environ.get("EGOHEIGHT_CACHE_MB", 2048)) * 2**20, getsizeof=lambda entry: entry[1]

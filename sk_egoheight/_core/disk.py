@@ -18,7 +18,7 @@ from sk_egoheight._utils.mapping import detach
 MISSING: Any = object()
 SUBFOLDER = "sk_egoheight"
 _CHECKSUM_BYTES = 16
-_BYTES_WORTH_MAPPING = 2**19
+_BYTES_WORTH_MAPPING = 2**19  # Less is read whole, since a process may hold only so many maps.
 _DIGEST = "[0-9a-f]" * 32
 
 

@@ -1,6 +1,6 @@
 """Parallel work that does not oversubscribe the cores."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -47,15 +47,9 @@ def parallel_imap(
         yield from track(results, label, len(items))
 
 
-def parallel_map(
-    function: Callable[[Any], Any],
-    items: Sequence[Any],
-    *,
-    n_jobs: int | None = None,
-    label: str = "Working",
-) -> list[Any]:
+def parallel_map(function: Callable[[Any], Any], items: Iterable[Any], **options: Any) -> list[Any]:
     """Return `function(item)` for each item, as `parallel_imap` computes them."""
-    return list(parallel_imap(function, list(items), n_jobs=n_jobs, label=label))
+    return list(parallel_imap(function, list(items), **options))
 
 
 def _run_job(function: Callable[[Any], Any], item: Any, sharing: int) -> Any:

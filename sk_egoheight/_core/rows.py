@@ -18,6 +18,7 @@ from sk_egoheight.io._video.source import Frame, Video
 
 ImageRow = np.ndarray | Frame | Video
 _ROW_TYPES = (str, os.PathLike, Frame)
+_IMAGES_PER_JOB = 64  # enough to outweigh the cost of starting a job
 
 
 def ragged(rows: Iterable[Any]) -> np.ndarray:
@@ -172,7 +173,7 @@ def batch_key(position: int, row: Any) -> Any:
     """Group image rows for `map_cached`: the frames of a video together, the others in runs."""
     if isinstance(row, Frame) and not is_image_path(row.video.name):
         return "video", source_key(row.video)
-    return position // 64
+    return position // _IMAGES_PER_JOB
 
 
 def _has_fact_columns(X: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +12,16 @@ from sk_egoheight._utils.settings import SharedSetting
 
 
 @contextmanager
-def serial_numpy_blas() -> Iterator[None]:
-    """Leave the cores to SciPy or scikit-learn, for code that alternates with them.
-
-    A pool's idle threads spin, which makes two cores slower than one.
-    """
-    with _thread_counts(of_numpy=True).changed(lambda counts: [1] * len(counts)):
+def _serial_blas(of_numpy: bool) -> Iterator[None]:
+    with _thread_counts(of_numpy).changed(lambda counts: [1] * len(counts)):
         yield
 
 
-@contextmanager
-def serial_scipy_blas() -> Iterator[None]:
-    """For factorisations, whose threads wait for each other hundreds of times in a call.
-
-    They spin as they wait, so on a busy machine two threads take up to 30 times as long as one.
-    """
-    with _thread_counts(of_numpy=False).changed(lambda counts: [1] * len(counts)):
-        yield
+# For code that alternates with SciPy or scikit-learn: idle threads spin on their cores.
+serial_numpy_blas = partial(_serial_blas, True)
+# For factorisations, whose threads synchronise hundreds of times in a call. On a busy machine two
+# threads take up to 30 times as long as one.
+serial_scipy_blas = partial(_serial_blas, False)
 
 
 @cache

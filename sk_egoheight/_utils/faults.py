@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-_MOST_LISTED = 100
+_MAX_LISTED = 100  # faults; a longer list would bury the first
 
 
 class UnusedColumnWarning(UserWarning):
@@ -18,8 +18,8 @@ def raise_together(faults: Sequence[Exception]) -> None:
     if len(faults) == 1:
         raise faults[0]
     if faults:
-        lines = [f"{len(faults)} faults in the input:", *map(str, faults[:_MOST_LISTED])]
-        if len(faults) > _MOST_LISTED:
-            lines.append(f"and {len(faults) - _MOST_LISTED} more")
+        lines = [f"{len(faults)} faults in the input:", *map(str, faults[:_MAX_LISTED])]
+        if len(faults) > _MAX_LISTED:
+            lines.append(f"and {len(faults) - _MAX_LISTED} more")
         kinds = {type(fault) for fault in faults}
         raise (kinds.pop() if len(kinds) == 1 else ValueError)("\n  ".join(lines))

@@ -19,24 +19,17 @@ class Unrolled:
         self.rows = rows
         self.counts = np.array([len(row) for row in rows])
         self.starts = np.cumsum(self.counts) - self.counts
-        self.owners = np.repeat(np.arange(len(rows)), self.counts)
+        self.row_indices = np.repeat(np.arange(len(rows)), self.counts)
 
-    def __len__(self) -> int:
-        return len(self.owners)
-
-    def batches(self, most_bytes: int) -> Iterator[np.ndarray]:
+    def batches(self, max_bytes: int) -> Iterator[np.ndarray]:
         """Yield the items in order, joining whole rows into arrays of about this size."""
-        batch_of_row = np.cumsum([row.nbytes for row in self.rows]) // most_bytes
+        batch_of_row = np.cumsum([row.nbytes for row in self.rows]) // max_bytes
         for batch in np.unique(batch_of_row):
             yield np.concatenate(list(compress(self.rows, batch_of_row == batch)))
 
-    def stack(self) -> np.ndarray:
-        """Copy every item into one array."""
-        return np.concatenate(self.rows)
-
     def repeat(self, per_row: Any) -> np.ndarray:
         """Give each item its row's value."""
-        return np.asarray(per_row)[self.owners]
+        return np.asarray(per_row)[self.row_indices]
 
     def split(self, per_item: np.ndarray) -> np.ndarray:
         """Return an object array with each row's values."""

@@ -14,7 +14,7 @@ from sk_egoheight._core.models import steps_of
 from sk_egoheight._core.rows import check_sequences
 from sk_egoheight.aggregation._unroll import Unrolled, check_targets
 
-_BYTES_PER_BATCH = 2**27
+_BYTES_PER_BATCH = 2**27  # Rows may lie on disk, so only this much of them is copied at once.
 
 
 class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
@@ -46,13 +46,13 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
         y = check_targets(self, y)
         check_consistent_length(rows, y, groups, sample_weight)
         frames = Unrolled(self._training_frames(rows))
-        metadata = {"groups": frames.owners if groups is None else frames.repeat(groups)}
+        metadata = {"groups": frames.row_indices if groups is None else frames.repeat(groups)}
         if sample_weight is not None:
             if not routes_to(last := steps_of(self.estimator)[-1], "sample_weight"):
                 raise ValueError(f"{type(last).__name__} takes no sample_weight")
             metadata["sample_weight"] = frames.repeat(sample_weight)
         self.estimator_ = fit_with_metadata(
-            clone(self.estimator), frames.stack(), frames.repeat(y), **metadata
+            clone(self.estimator), np.concatenate(frames.rows), frames.repeat(y), **metadata
         )
         return self
 
@@ -73,9 +73,8 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
     def _per_frame(self, method: str, X: Any) -> tuple[Unrolled, np.ndarray]:
         check_is_fitted(self)
         frames = Unrolled(check_sequences(X, self))
-        answer = getattr(self.estimator_, method)
-        answers = [answer(batch) for batch in frames.batches(_BYTES_PER_BATCH)]
-        return frames, np.concatenate(answers)
+        outputs = map(getattr(self.estimator_, method), frames.batches(_BYTES_PER_BATCH))
+        return frames, np.concatenate(list(outputs))
 
     def _pooled(self, method: str, X: Any) -> np.ndarray:
         frames, values = self._per_frame(method, X)
@@ -125,7 +124,7 @@ class VideoRegressor(RegressorMixin, _VideoEstimator):
         return tags
 
 
-def _offered(method: str) -> Any:
+def _delegated(method: str) -> Any:
     return available_if(lambda self: hasattr(getattr(self, "estimator_", self.estimator), method))
 
 
@@ -180,12 +179,12 @@ class VideoClassifier(ClassifierMixin, _VideoEstimator):
             scores = frames.pool(votes[:, None] == self.classes_)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
 
-    @_offered("predict_proba")
+    @_delegated("predict_proba")
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the mean probabilities, of shape (n_videos, n_classes)."""
         return self._pooled("predict_proba", X)
 
-    @_offered("decision_function")
+    @_delegated("decision_function")
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the mean decision values of each video."""
         return self._pooled("decision_function", X)

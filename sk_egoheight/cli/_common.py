@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from sk_egoheight._utils.atomic import remove_unfinished
+from sk_egoheight._utils.extras import import_extra
 from sk_egoheight._utils.faults import CacheWarning, UnusedColumnWarning
 from sk_egoheight._utils.text import printable
 from sk_egoheight.cli._outputs import REPORT_FILE, overwrite_option
@@ -25,9 +26,10 @@ trust_option = click.option(
     multiple=True,
     help="Let the model use this class or function of your own.",
 )
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 _WORK_OPTIONS = [
-    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+    json_option,
     click.option(
         "--jobs", "-j", "--n-jobs", "n_jobs", default=-1, help="Jobs at once; -1: one a core."
     ),
@@ -42,11 +44,9 @@ _WORK_OPTIONS = [
 ]
 
 
-def add_options(options: list[Any], function: Callable[..., None]) -> Callable[..., None]:
-    """Decorate a function with these options, which its help then lists in this order."""
-    for option in reversed(options):
-        function = option(function)
-    return function
+def option_group(*options: Any) -> Callable[[Any], Any]:
+    """Make one decorator of several options, which the help then lists in this order."""
+    return lambda function: functools.reduce(lambda f, option: option(f), options[::-1], function)
 
 
 def work_command(function: Callable[..., None]) -> click.Command:
@@ -58,7 +58,7 @@ def work_command(function: Callable[..., None]) -> click.Command:
 
     @functools.wraps(function)
     def run(scheduler: str | None, **arguments: Any) -> None:
-        with reporting_faults(), _working(scheduler):
+        with reporting_faults(), _progress_and_cluster(scheduler):
             function(**arguments)
 
     command = click.command()(run)
@@ -71,7 +71,7 @@ def work_command(function: Callable[..., None]) -> click.Command:
 def reporting_faults() -> Iterator[None]:
     """End in a message, not a traceback, when the input is at fault."""
     try:
-        with _leaving_no_scratch(), _printing_notes():
+        with _removing_partial_files(), _printing_notes():
             yield
     except BrokenPipeError:  # As after `| head`. Click ends quietly.
         raise
@@ -81,15 +81,8 @@ def reporting_faults() -> Iterator[None]:
         raise click.ClickException("\n".join(map(printable, message.splitlines()))) from error
 
 
-def parse_joints(pairs: tuple[str, ...]) -> dict[str, str]:
-    """Read the values of `--joint`."""
-    if not all("=" in pair for pair in pairs):
-        raise click.UsageError("--joint takes JOINT=NAME, as in left_knee=GenouG")
-    return dict(pair.split("=", 1) for pair in pairs)
-
-
 @contextmanager
-def _leaving_no_scratch() -> Iterator[None]:
+def _removing_partial_files() -> Iterator[None]:
     """SIGTERM and SIGHUP run no `finally`, and Ctrl-C runs none in the worker threads."""
 
     def end(number: int, _: object) -> None:
@@ -125,8 +118,7 @@ def _printing_notes() -> Iterator[None]:
 
 
 @contextmanager
-def _working(scheduler: str | None) -> Iterator[None]:
-    from sk_egoheight._utils.extras import import_extra
+def _progress_and_cluster(scheduler: str | None) -> Iterator[None]:
     from sk_egoheight._utils.progress import showing_progress
 
     with ExitStack() as stack:

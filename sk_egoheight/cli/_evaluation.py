@@ -18,11 +18,11 @@ predictions_option = click.option(
 
 
 def take_outputs(options: dict[str, Any]) -> dict[str, Any]:
-    """Take the options of `deliver` out of a command's."""
+    """Take the options of `output_evaluation` out of a command's."""
     return {name: options.pop(name, None) for name in ("as_json", "predictions", "report")}
 
 
-def deliver(
+def output_evaluation(
     source: str,
     summary: dict[str, Any],
     print_summary: Callable[[str, dict[str, Any]], None],
@@ -53,8 +53,8 @@ def print_height_summary(source: str, summary: dict[str, Any]) -> None:
     click.echo(f"{source}: {videos} videos of {people} people, {split}")
     columns = {"mae_cm": "MAE cm", "mae_interval_cm": _INTERVAL, "mse_cm2": "MSE", "r2": "R2"}
     columns |= {"refused": "refused", "coverage": "90 % intervals cover"}
-    gaps = {"difference_cm": "cm", "interval_cm": _INTERVAL}
-    _print_tables(summary, columns, "difference in MAE", gaps, ("mount", "person"), 1)
+    paired = {"difference_cm": "cm", "interval_cm": _INTERVAL}
+    _print_tables(summary, columns, "difference in MAE", paired, ("mount", "person"), 1)
 
 
 def print_pose_summary(source: str, summary: dict[str, Any]) -> None:
@@ -63,19 +63,19 @@ def print_pose_summary(source: str, summary: dict[str, Any]) -> None:
     digits, title = 2 if summary["angular"] else 4, f"error {summary['unit']}".strip()
     columns = {"error": title, "error_interval": _INTERVAL, "joint_error_cm": "joints cm"}
     columns |= {"refused": "no estimate", "coverage": "90 % bands cover"}
-    gaps = {"difference": title, "interval": _INTERVAL}
-    _print_tables(summary, columns, "difference", gaps, ("action", "person"), digits)
+    paired = {"difference": title, "interval": _INTERVAL}
+    _print_tables(summary, columns, "difference", paired, ("action", "person"), digits)
     for reason in summary["refusals"]:
         click.echo(f"Refused: {printable(reason)}", err=True)
 
 
 def _print_tables(
-    summary: Any, columns: Titles, gap_title: str, gaps: Titles, by: tuple[str, ...], digits: int
+    summary: Any, columns: Titles, heading: str, paired: Titles, by: tuple[str, ...], digits: int
 ) -> None:
     """Print the scores, the differences, and the first of the `columns` by each kind of label."""
     scores = summary["methods"] | summary["baselines"]
     pairs = {f"{row['first']} less {row['second']}": row for row in summary["differences"]}
-    for corner, rows, titles in (("method", scores, columns), (gap_title, pairs, gaps)):
+    for corner, rows, titles in (("method", scores, columns), (heading, pairs, paired)):
         lines = [[name, *(_cell(k, rows[name].get(k), digits) for k in titles)] for name in rows]
         if lines:
             print_table([corner, *titles.values()], lines)

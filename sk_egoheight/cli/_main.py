@@ -2,7 +2,7 @@
 
 import click
 
-import sk_egoheight
+from sk_egoheight import __version__
 from sk_egoheight.cli._heights.predict import predict
 from sk_egoheight.cli._heights.track import track
 from sk_egoheight.cli._heights.training import demo, evaluate, fit
@@ -13,6 +13,6 @@ from sk_egoheight.cli._poses import pose
     commands=[demo, evaluate, fit, predict, track, pose],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
-@click.version_option(sk_egoheight.__version__)
+@click.version_option(__version__)
 def main() -> None:
     """Measure a wearable camera's height from a walk, and a person's pose from images."""

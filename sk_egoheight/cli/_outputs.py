@@ -11,7 +11,7 @@ from sk_egoheight._utils.atomic import check_replaceable
 from sk_egoheight._utils.text import printable
 from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
 
-_SNIFFED_BYTES = 256
+_SNIFFED_BYTES = 256  # enough for the signatures below
 
 overwrite_option = click.option(
     "--overwrite",
@@ -24,22 +24,26 @@ overwrite_option = click.option(
 
 
 class _Output(click.Path):
-    """A file that replaces only an earlier result, known by its `opening` bytes.
+    """A file that replaces only an earlier result, known by its `signature`.
 
     A shell expands `--report walk*.mp4` so that the first video becomes the output. With
     --overwrite, any file that has one of the `suffixes` may go.
     """
 
-    def __init__(self, kind: str, suffixes: tuple[str, ...], opening: bytes) -> None:
+    def __init__(self, kind: str, suffixes: tuple[str, ...], signature: bytes) -> None:
         super().__init__(dir_okay=False, writable=True)
-        self.kind, self.suffixes, self.opening = kind, suffixes, re.compile(opening, re.I | re.S)
+        self.kind, self.suffixes, self.signature = (
+            kind,
+            suffixes,
+            re.compile(signature, re.I | re.S),
+        )
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         value = super().convert(os.path.expanduser(value), param, ctx)
         path = os.path.realpath(value)
         if not os.path.isfile(path) or not os.path.getsize(path):
             return value
-        if self.opening.match(_opening(path)):
+        if self.signature.match(_first_bytes(path)):
             return value
         if not path.lower().endswith(self.suffixes):
             cause = f"this is not {self.kind}, and would be overwritten"
@@ -50,8 +54,8 @@ class _Output(click.Path):
         raise click.ClickException(f"{printable(value)}: {cause}")
 
 
-def _opening(path: str) -> bytes:
-    """Return a file's first bytes with commas for tabs, or what stands for them."""
+def _first_bytes(path: str) -> bytes:
+    """Return a file's start with commas for tabs; a workbook's header; or a mark for our videos."""
     try:
         if path.lower().endswith(VIDEO_FILE.suffixes):
             from sk_egoheight.io._video.writer import is_redrawn

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_RESAMPLES = 2000
+_RESAMPLES = 2000  # 50 of them lie beyond each end, which steadies it
 
 
 def mean_interval(values: Any, groups: Any) -> list[float] | None:
@@ -27,13 +27,13 @@ def differences(
     errors: Mapping[str, np.ndarray], groups: Any, suffix: str = ""
 ) -> list[dict[str, Any]]:
     """Each method's mean error less each later one's, on the rows that both answered."""
-    gaps = {(a, b): errors[a] - errors[b] for a, b in combinations(errors, 2)}
+    paired = {(a, b): errors[a] - errors[b] for a, b in combinations(errors, 2)}
     return [
         {
             "first": first,
             "second": second,
-            f"difference{suffix}": None if np.isnan(gap).all() else float(np.nanmean(gap)),
-            f"interval{suffix}": mean_interval(gap, groups),
+            f"difference{suffix}": None if np.isnan(values).all() else float(np.nanmean(values)),
+            f"interval{suffix}": mean_interval(values, groups),
         }
-        for (first, second), gap in gaps.items()
+        for (first, second), values in paired.items()
     ]

@@ -106,9 +106,8 @@ def answer_heights(
         from sk_egoheight.inference._checked_model import answer_checked
 
         return answer_checked(model, requests, insist=insist, n_jobs=n_jobs, memory=memory)
-    answer = partial(
-        answer_from_geometry, priors=check_priors(priors), insist=insist, memory=memory
-    )
+    priors = check_priors(priors)
+    answer = partial(answer_from_geometry, priors=priors, insist=insist, memory=memory)
     return parallel_imap(answer, requests, n_jobs=n_jobs, label="Walks")
 
 

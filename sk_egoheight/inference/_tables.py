@@ -11,17 +11,8 @@ from sk_egoheight.io._tables.numbers import has_value
 from sk_egoheight.io._tables.read import read_table, table_from_frame
 from sk_egoheight.io._tables.table import RowError, Table
 
-_NUMBERS = (
-    "fov",
-    "fps",
-    "speed",
-    "distance",
-    "step_length",
-    "ceiling",
-    "path_width",
-    "start",
-    "end",
-)
+_SIZES = ("speed", "distance", "step_length", "ceiling", "path_width")
+_NUMBERS = ("fov", "fps", *_SIZES, "start", "end")
 _OPTIONAL = (*_NUMBERS, "mount", "imu")
 
 
@@ -42,9 +33,7 @@ def requests_in_frame(frame: pd.DataFrame, known: dict[str, Any]) -> list[Reques
 def _requests(
     table: Table, sources: list[Any], known: dict[str, Any], faults: list[Exception]
 ) -> list[Request]:
-    if (
-        "rests_on" in table.headers
-    ):  # Its speeds are estimates, and would be taken for measurements.
+    if "rests_on" in table.headers:  # Its estimated speeds would be taken for measurements.
         raise ValueError(f"{table.path}: this is a table of results, not of videos to measure")
     columns = _columns(table, faults)
     causes: dict[int, list[str]] = {}

@@ -97,8 +97,8 @@ def joint_position_error(
         raise ValueError("A skeleton applies only to angles: pass angular=True as well")
     if true.ndim == 1 or true.shape[-1] % 3 or true.shape[2:] not in ((), (3,)):
         raise ValueError(f"Expected x, y and z for each joint; got shape {true.shape}")
-    gaps = (true - predicted).reshape(len(true), -1, 3)
-    return _average(np.sqrt(np.einsum("njk,njk->nj", gaps, gaps)), sample_weight, multioutput)
+    offsets = (true - predicted).reshape(len(true), -1, 3)
+    return _average(np.sqrt(np.einsum("njk,njk->nj", offsets, offsets)), sample_weight, multioutput)
 
 
 def _check_pair(
@@ -109,23 +109,19 @@ def _check_pair(
         raise ValueError(
             f"y_true and y_pred need the same, non-empty shape: {true.shape} and {predicted.shape}"
         )
-    return true, _charge_refusals(true, predicted, angular)
-
-
-def _charge_refusals(true: np.ndarray, predicted: np.ndarray, angular: bool) -> np.ndarray:
-    """Put a bad answer in each refused row, so that a search gains nothing by refusing."""
+    # A refused row gets a bad answer, so that a search gains nothing by refusing.
     rows = predicted.reshape(len(predicted), -1)
     refused = np.flatnonzero(np.isnan(rows[:, 0]))
     refused = refused[np.isnan(rows[refused]).all(axis=1)]
     if not len(refused):
-        return predicted
-    charged = predicted.copy()
+        return true, predicted
+    filled = predicted.copy()
     if angular:
-        charged[refused] = true[refused] + _REFUSAL_DEGREES
+        filled[refused] = true[refused] + _REFUSAL_DEGREES
     else:
         least, most = true.min(axis=0), true.max(axis=0)
-        charged[refused] = np.where(true[refused] > (least + most) / 2, least, most)
-    return charged
+        filled[refused] = np.where(true[refused] > (least + most) / 2, least, most)
+    return true, filled
 
 
 def _average(

@@ -26,10 +26,10 @@ from sk_egoheight._utils.faults import raise_together
 from sk_egoheight._utils.settings import SharedSetting
 from sk_egoheight.aggregation._unroll import Unrolled, check_targets
 from sk_egoheight.nn import _training
-from sk_egoheight.nn._modules import Stream, TwoStreamNetwork
-from sk_egoheight.nn._threads import borrowed_threads, in_slices
+from sk_egoheight.nn._modules import EMBEDDING, Stream, TwoStreamNetwork
+from sk_egoheight.nn._threads import in_slices, torch_thread_pool
 
-_CLIPS_AT_ONCE = 32
+_CLIPS_AT_ONCE = 32  # in prediction; it bounds the memory that a long video takes
 
 
 def _set_cudnn(flags: tuple[bool, bool]) -> None:
@@ -100,12 +100,8 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self.streams_ = list(_training.STREAMS) if self.streams == "both" else [self.streams]
 
         clips = [clip for row in videos.rows for clip in row]
-        examples = _training.Examples(
-            clips,
-            videos.repeat(targets),
-            videos.repeat(self.held_out_),
-            fingerprint(clips),
-        )
+        targets, held_out = videos.repeat(targets), videos.repeat(self.held_out_)
+        examples = _training.Examples(clips, targets, held_out, fingerprint(clips))
         settings = _training.Settings(
             self.n_outputs_,
             self.epochs,
@@ -120,14 +116,14 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         def train(part: slice) -> dict[str, Any]:
             return {n: _training.trained_stream(n, examples, settings) for n in self.streams_[part]}
 
-        with borrowed_threads(), self._repeatable(), torch.enable_grad():
+        with torch_thread_pool(), self._repeatable(), torch.enable_grad():
             parts = in_slices(train, len(self.streams_))
             trained = {name: result for part in parts for name, result in part.items()}
             module = _join([stream for stream, _ in trained.values()], self.fusion)
             if isinstance(module, TwoStreamNetwork):
                 _training.train_fusion(module, examples, settings)
         self.history_ = {name: history for name, (_, history) in trained.items()}
-        self._n_features_out = 50 * len(self.streams_) if is_table(X) else 1
+        self._n_features_out = EMBEDDING * len(self.streams_) if is_table(X) else 1
         self.net_ = _training.make_net(module.cpu().eval(), is_classifier(self), "cpu")
         return self
 
@@ -167,10 +163,8 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return _cudnn.changed(lambda _: (False, True))
 
     def _check_params(self) -> None:
-        if self.streams not in ("both", *_training.STREAMS):
-            raise ValueError(
-                f"streams must be 'both', 'temporal' or 'spatial', not {self.streams!r}"
-            )
+        if (streams := self.streams) not in ("both", *_training.STREAMS):
+            raise ValueError(f"streams must be 'both', 'temporal' or 'spatial', not {streams!r}")
         if self.fusion not in (50, 1):
             raise ValueError(f"fusion must be 50 or 1, not {self.fusion!r}")
         for name in ("epochs", "batch_size", "patience"):
@@ -187,13 +181,8 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             self.clip_shape_ = shape
         elif shape != self.clip_shape_:
             raise ValueError(f"X has clips of shape {shape}, but fit saw {self.clip_shape_}")
-        raise_together(
-            [
-                ValueError(f"row {position} of X contains NaN or infinity")
-                for position, row in enumerate(rows)
-                if not all(np.isfinite(clip).all() for clip in row)
-            ]
-        )
+        bad = [n for n, row in enumerate(rows) if not all(np.isfinite(clip).all() for clip in row)]
+        raise_together([ValueError(f"row {n} of X contains NaN or infinity") for n in bad])
         return rows
 
     def _hold_out(self, groups: Any, seed: int) -> np.ndarray:
@@ -226,9 +215,8 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         super().__setstate__(dict(state))
         if saved := state.get("net_"):
             sizes = self.clip_shape_, self.n_outputs_
-            module = _join(
-                [_training.blank_stream(n, *sizes) for n in self.streams_], saved["fusion"]
-            )
+            streams = [_training.empty_stream(name, *sizes) for name in self.streams_]
+            module = _join(streams, saved["fusion"])
             _training.set_weights(module, saved["weights"])
             self.net_ = _training.make_net(module.eval(), is_classifier(self), "cpu")
 

@@ -16,17 +16,14 @@ from sk_egoheight.nn._threads import in_slices
 # Rotation moves the whole frame, and much further than walking does. A share of it is kept,
 # because the sway tells where the camera is worn.
 _SHARED_FLOW_KEPT = 0.2
-_FLOW_LIMIT = 1.5
-_EDGE_LIMIT = 0.7
-_LEAST_SPREAD = 1e-3
+_FLOW_LIMIT, _EDGE_LIMIT = 1.5, 0.7  # clipping bounds, for a mean absolute deviation of 0.5
+_MIN_SPREAD = 1e-3  # in grid cells or of white; it keeps a still clip's noise from being amplified
 
 # Standard deviations of the augmentation.
 _SHIFT = 0.05  # Of the frame's side.
 _ROLL = 0.05  # Radians.
-_ZOOM = 0.04
-_GAIN = 0.1
-_PACE = 0.12
-_SWAY = 0.3
+_ZOOM = 0.04  # Relative.
+_GAIN, _PACE, _SWAY = 0.1, 0.12, 0.3  # Logarithms of contrast, playback speed and shared flow.
 
 
 class _View(NamedTuple):
@@ -95,7 +92,7 @@ def _write_flow(clip: np.ndarray, view: _View, out: np.ndarray) -> None:
     planes = [_planes(channel) for channel in clip[1:]]
     means = np.empty((2, len(out)), np.float32)
     spread = sum(map(_means_and_spread, planes, means)) / 2
-    gain = 0.5 * view.gain / max(spread, _LEAST_SPREAD)
+    gain = 0.5 * view.gain / max(spread, _MIN_SPREAD)
     offsets = np.float32(1 - _SHARED_FLOW_KEPT * view.sway) * means
     for axis, signed in enumerate((-gain if view.mirrored else gain, gain)):
         scale = np.float32(signed), np.float32(_FLOW_LIMIT)
@@ -108,10 +105,9 @@ def _write_edges(clip: np.ndarray, view: _View, out: np.ndarray) -> None:
     edges = _blur(grey.shape[1]) @ grey @ _blur(grey.shape[2]).T.copy()
     planes = _planes(np.subtract(grey, edges, out=edges))
     means = np.empty(len(out), np.float32)
-    gain = 0.5 * view.gain / max(_means_and_spread(planes, means), _LEAST_SPREAD)
-    _resample(
-        planes, means, np.float32(gain), np.float32(_EDGE_LIMIT), view.cells, view.steps, out, 0
-    )
+    gain = 0.5 * view.gain / max(_means_and_spread(planes, means), _MIN_SPREAD)
+    scale = np.float32(gain), np.float32(_EDGE_LIMIT)
+    _resample(planes, means, *scale, view.cells, view.steps, out, 0)
 
 
 def _planes(channel: np.ndarray) -> np.ndarray:

@@ -13,36 +13,36 @@ import torch
 T = TypeVar("T")
 
 
-class _Team(NamedTuple):
-    pool: ThreadPoolExecutor
+class _Pool(NamedTuple):
+    executor: ThreadPoolExecutor
     size: int
-    disbanded: Event
+    closed: Event
 
 
-_team: ContextVar[_Team | None] = ContextVar("team", default=None)
+_pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 
 
 @contextmanager
-def borrowed_threads() -> Iterator[_Team]:
+def torch_thread_pool() -> Iterator[_Pool]:
     """Give torch's threads to our kernels for the length of the block.
 
     Torch's idle workers spin, which would take the cores from ours, and its layers here are too
     small to gain from them. On one thread its sums also keep one order whatever the machine.
     """
-    if team := _team.get():
-        yield team
+    if pool := _pool.get():
+        yield pool
         return
     count = torch.get_num_threads()
-    with ThreadPoolExecutor(max(count - 1, 1)) as pool:
-        team = _Team(pool, count, Event())
-        token = _team.set(team)
+    with ThreadPoolExecutor(max(count - 1, 1)) as executor:
+        pool = _Pool(executor, count, Event())
+        token = _pool.set(pool)
         torch.set_num_threads(1)
         try:
-            yield team
+            yield pool
         finally:
-            team.disbanded.set()  # After Ctrl-C, the other threads stop at their next batch.
+            pool.closed.set()  # After Ctrl-C, the other threads stop at their next batch.
             torch.set_num_threads(count)
-            _team.reset(token)
+            _pool.reset(token)
 
 
 def in_slices(work: Callable[[slice], T], length: int) -> list[T]:
@@ -50,16 +50,16 @@ def in_slices(work: Callable[[slice], T], length: int) -> list[T]:
 
     Threads that are left over are shared out among the calls that `work` makes in its turn.
     """
-    with borrowed_threads() as team:
-        if team.disbanded.is_set():
+    with torch_thread_pool() as pool:
+        if pool.closed.is_set():
             raise CancelledError
-        count = max(min(team.size, length), 1)
+        count = max(min(pool.size, length), 1)
 
         def run(part: slice) -> T:
-            _team.set(team._replace(size=team.size // count))
+            _pool.set(pool._replace(size=pool.size // count))
             return work(part)
 
         edges = [length * i // count for i in range(count + 1)]
         first, *rest = (slice(*ends) for ends in pairwise(edges))
-        futures = [team.pool.submit(copy_context().run, run, part) for part in rest]
+        futures = [pool.executor.submit(copy_context().run, run, part) for part in rest]
         return [copy_context().run(run, first), *(future.result() for future in futures)]

@@ -26,7 +26,8 @@ _WEIGHT_DECAY = 0.1
 # A first-layer kernel has thousands of weights that see nearly the same values. It starts smaller
 # than the other layers and takes smaller steps, or it would stay noise.
 _FIRST_LAYER_SHARE = 0.1
-_WARM_UP = 0.1
+_WARM_UP = 0.1  # the share of the epochs over which the learning rate rises to its peak
+_HUBER_DELTA = 0.3  # standard deviations of the targets, beyond which the loss is linear
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,12 @@ class _Batches(IterableDataset):
             yield torch.from_numpy(self.load(batch)), torch.from_numpy(self.targets[batch])
 
 
-def split_evenly(items: np.ndarray, most: int) -> list[np.ndarray]:
-    """Split into the fewest parts of at most `most` items, so that none is tiny or dropped."""
-    return np.array_split(items, math.ceil(len(items) / most))
+def split_evenly(items: np.ndarray, max_size: int) -> list[np.ndarray]:
+    """Split into the fewest parts of at most `max_size` items, so that none is tiny or dropped."""
+    return np.array_split(items, math.ceil(len(items) / max_size))
 
 
-def blank_stream(name: str, clip_shape: tuple[int, ...], n_outputs: int) -> Stream:
+def empty_stream(name: str, clip_shape: tuple[int, ...], n_outputs: int) -> Stream:
     """Build a stream with unset weights, drawing nothing from torch's global generator."""
     with torch.device("meta"):
         return STREAMS[name](input_shape(name, clip_shape), n_outputs).float()
@@ -99,7 +100,7 @@ def trained_stream(
     """Return a stream and its losses by epoch, training it only if this process has not yet."""
     params = {"name": name, "settings": settings}
     [(weights, history)] = map_cached(_train_stream, [examples], params, n_jobs=1, label="Training")
-    stream = blank_stream(name, examples.clips[0].shape, settings.n_outputs)
+    stream = empty_stream(name, examples.clips[0].shape, settings.n_outputs)
     set_weights(stream, weights)
     return stream.eval(), [dict(epoch) for epoch in history]
 
@@ -109,7 +110,7 @@ def _train_stream(
 ) -> tuple[Weights, list[dict[str, float]]]:
     # Each stream has a generator of its own, so it is the same alone and beside the other.
     rng = np.random.default_rng([settings.seed, list(STREAMS).index(name)])
-    stream = blank_stream(name, examples.clips[0].shape, settings.n_outputs)
+    stream = empty_stream(name, examples.clips[0].shape, settings.n_outputs)
     _initialise(stream, rng)
 
     def batches(chosen: np.ndarray, rng: np.random.Generator | None) -> _Batches:
@@ -138,20 +139,18 @@ def _initialise(stream: Stream, rng: np.random.Generator) -> None:
 
 
 def train_fusion(network: TwoStreamNetwork, examples: Examples, settings: Settings) -> None:
-    """Train the joining layer on what the frozen streams make of the training clips.
+    """Train the joining layer on the frozen streams' outputs for the training clips.
 
     Augmented clips are new to the streams, so the one that has only memorised gets less weight.
     """
     rng = np.random.default_rng([settings.seed, len(STREAMS)])
     indices = np.flatnonzero(~examples.held_out)
     network.eval().to(settings.device)
-    joined = []
+    joined, augmenting = [], rng if settings.augment else None
     with torch.no_grad():
         for batch in split_evenly(indices, settings.batch_size):
             clips = [examples.clips[index] for index in batch]
-            inputs = network_inputs(
-                STREAMS, clips, settings.device, rng if settings.augment else None
-            )
+            inputs = network_inputs(STREAMS, clips, settings.device, augmenting)
             joined.append(network.joined(*inputs).cpu().numpy())
     features, targets = np.concatenate(joined), examples.targets[indices]
     batches = _Batches(features.__getitem__, np.arange(len(indices)), targets, 64, rng)
@@ -161,10 +160,7 @@ def train_fusion(network: TwoStreamNetwork, examples: Examples, settings: Settin
 
 
 def network_inputs(
-    names: Iterable[str],
-    clips: Sequence[np.ndarray],
-    device: str,
-    rng: np.random.Generator | None = None,
+    names: Iterable[str], clips: Sequence[np.ndarray], device: str, rng: Any = None
 ) -> list[Tensor]:
     """Return one batch of the clips for each named stream."""
     return [torch.from_numpy(stream_input(name, clips, rng)).to(device) for name in names]
@@ -179,7 +175,7 @@ def make_net(module: nn.Module, classify: bool, device: str, **options: Any) -> 
     """Wrap a module in skorch, keeping its weights."""
     return NeuralNet(
         module,
-        criterion=nn.CrossEntropyLoss() if classify else nn.SmoothL1Loss(beta=0.3),
+        criterion=nn.CrossEntropyLoss() if classify else nn.SmoothL1Loss(beta=_HUBER_DELTA),
         optimizer=torch.optim.AdamW,
         optimizer__weight_decay=_WEIGHT_DECAY,
         optimizer__fused=True,
@@ -214,14 +210,14 @@ def _optimise(
     settings: Settings,
     label: str,
 ) -> list[dict[str, float]]:
-    def rate_share(epoch: int) -> float:
+    def rate_factor(epoch: int) -> float:
         done = (epoch + 0.5) / settings.epochs
         return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
 
     rate = settings.learning_rate
     stopper = EarlyStopping(patience=settings.patience, threshold=0, load_best=True)
     with closing(epoch for epoch in track(range(settings.epochs), label)) as bar:
-        callbacks = [monitor := _Monitor(bar), LRScheduler(LambdaLR, lr_lambda=rate_share)]
+        callbacks = [monitor := _Monitor(bar), LRScheduler(LambdaLR, lr_lambda=rate_factor)]
         net = make_net(
             module,
             training.targets.dtype.kind == "i",

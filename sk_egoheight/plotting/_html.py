@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-import sk_egoheight
+from sk_egoheight import __version__
 from sk_egoheight._utils.atomic import atomic_path
 from sk_egoheight._utils.text import number, span
 
@@ -23,7 +23,7 @@ def write_page(path: str | os.PathLike[str], template: str, **context: Any) -> N
         lstrip_blocks=True,
     )
     environment.filters.update(number=number, span=span, png=_png, data_uri=_data_uri)
-    page = environment.get_template(template).stream(version=sk_egoheight.__version__, **context)
+    page = environment.get_template(template).stream(version=__version__, **context)
     with atomic_path(path) as scratch:
         page.dump(str(scratch), encoding="utf-8", errors="backslashreplace")
 

@@ -1,11 +1,10 @@
 """The options by which users say what they know of a walk."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-from sk_egoheight.cli._common import add_options
+from sk_egoheight.cli._common import option_group
 
 
 def _priors(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> Any:
@@ -24,7 +23,7 @@ def _priors(context: click.Context, option: click.Parameter, pairs: tuple[str, .
         raise click.BadParameter(str(error)) from error
 
 
-_OPTIONS = [
+known_options = option_group(
     click.option("--fov", type=float, help="Degrees across the picture's longer side."),
     click.option(
         "--fps", type=float, help="Frames captured a second: for folders and slow motion."
@@ -53,8 +52,4 @@ _OPTIONS = [
     click.option(
         "--insist", is_flag=True, help="Keep these values where the footage contradicts them."
     ),
-]
-
-
-def known_options(function: Callable[..., None]) -> Callable[..., None]:
-    return add_options(_OPTIONS, function)
+)

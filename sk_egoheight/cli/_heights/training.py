@@ -7,14 +7,9 @@ from typing import Any
 import click
 
 from sk_egoheight._utils.text import printable
-from sk_egoheight.cli._common import (
-    device_option,
-    report_option,
-    seed_option,
-    work_command,
-)
+from sk_egoheight.cli._common import device_option, report_option, seed_option, work_command
 from sk_egoheight.cli._evaluation import (
-    deliver,
+    output_evaluation,
     predictions_option,
     print_height_summary,
     take_outputs,
@@ -128,7 +123,7 @@ def _evaluate(data: Any, source: str, *, seed: int, **options: Any) -> None:
 
     outputs = take_outputs(options)
     evaluation = evaluate_heights(data, random_state=seed, **options)
-    deliver(
+    output_evaluation(
         source,
         evaluation.summary(),
         print_height_summary,

@@ -2,15 +2,28 @@
 
 import json
 from dataclasses import replace
+from typing import Any
 
 import click
 
 from sk_egoheight import io
 from sk_egoheight._utils.text import printable
-from sk_egoheight.cli._common import parse_joints, reporting_faults
+from sk_egoheight.cli._common import json_option, reporting_faults
 from sk_egoheight.cli._outputs import POSE_FILE, check_outputs, check_pose_output, overwrite_option
 from sk_egoheight.cli._printing import print_json, print_ranges
 from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
+
+
+def _joints(_context: Any, _option: Any, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.UsageError("--joint takes JOINT=NAME, as in left_knee=GenouG")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+joint_option = click.option(
+    "--joint", "joints", multiple=True, metavar="JOINT=NAME", callback=_joints, help="Name a joint."
+)
+rate_option = click.option("--rate", type=float, help="An AMC file's frame rate; 120 if not given.")
 
 
 @click.command()
@@ -23,18 +36,13 @@ from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
     type=click.Choice(["x", "y", "z", "-x", "-y", "-z"]),
     help="The points' vertical axis; by default, the one along which the person stands.",
 )
-@click.option("--joint", "joints", multiple=True, metavar="JOINT=NAME", help="Name a joint.")
-@click.option("--rate", type=float, help="The frame rate of an AMC file (120 if not given).")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@joint_option
+@rate_option
+@json_option
 @overwrite_option
 @reporting_faults()
 def angles(
-    path: str,
-    output: str | None,
-    up: str | None,
-    joints: tuple[str, ...],
-    rate: float | None,
-    as_json: bool,
+    path: str, output: str | None, up: str | None, joints: Any, rate: float | None, as_json: bool
 ) -> None:
     """Measure hip, knee, shoulder, elbow and trunk angles in motion capture.
 
@@ -48,10 +56,9 @@ def angles(
 
     check_pose_output(output)
     check_outputs([output], [path])
-    named = parse_joints(joints)
-    motion = io.read_motion(path, rate=rate, joints=named)
+    motion = io.read_motion(path, rate=rate, joints=joints)
     with reading(path, "motion"):
-        body = joints_of(motion, up, named)
+        body = joints_of(motion, up, joints)
         table = angle_table(motion, body)
     rows = table.round(3).reset_index().round(6)
     if output and output.lower().endswith(TABLE_SUFFIXES):

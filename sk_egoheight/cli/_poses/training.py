@@ -1,30 +1,21 @@
 """The commands that learn poses from motion capture."""
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from sk_egoheight import datasets, persistence, pipelines
 from sk_egoheight._utils.text import printable
-from sk_egoheight.cli._common import (
-    add_options,
-    parse_joints,
-    report_option,
-    seed_option,
-    work_command,
-)
+from sk_egoheight.cli._common import option_group, report_option, seed_option, work_command
 from sk_egoheight.cli._evaluation import (
-    deliver,
+    output_evaluation,
     predictions_option,
     print_pose_summary,
     take_outputs,
 )
-from sk_egoheight.cli._outputs import (
-    MODEL_FILE,
-    check_outputs,
-)
+from sk_egoheight.cli._outputs import MODEL_FILE, check_outputs
+from sk_egoheight.cli._poses.angles import joint_option, rate_option
 from sk_egoheight.cli._printing import print_json
 from sk_egoheight.pipelines._methods import POSE_METHODS
 
@@ -34,23 +25,19 @@ _methods_option = click.option(
 )
 fps_option = click.option("--fps", type=float, help="The frame rate of a folder of frames.")
 smooth_option = click.option("--smooth/--no-smooth", default=True, help="Remove the jitter.")
-_DATA_OPTIONS = [
+_data_options = option_group(
     click.argument("source"),
     click.argument("motion", required=False),
     fps_option,
     click.option("--offset", type=float, help="The capture's time at the first frame, in seconds."),
-    click.option("--rate", type=float, help="The frame rate of an AMC file (120 if not given)."),
+    rate_option,
     click.option("--step", type=click.IntRange(min=1), default=1, help="Use every Nth frame."),
     click.option("--target", "targets", multiple=True, help="Keep this angle or point; repeat."),
-    click.option("--joint", "joints", multiple=True, metavar="JOINT=NAME", help="Name a joint."),
+    joint_option,
     click.option("--angles/--positions", "angular", default=None, help="What to learn."),
     click.option("--crop/--no-crop", default=True, help="Off if the frames are already windows."),
     click.option("--detector", metavar="MODEL", help="Find the person with this object detector."),
-]
-
-
-def _data_options(function: Callable[..., None]) -> Callable[..., None]:
-    return add_options(_DATA_OPTIONS, function)
+)
 
 
 @work_command
@@ -115,7 +102,7 @@ def fit(output: str, method: str, as_json: bool, **options: Any) -> None:
     from sk_egoheight.plotting._poses.overlay import usual_azimuth
 
     data = _load(options, [output], [method])
-    model = fit_poses(_pipeline(method, data, **options), data, for_strangers=True)
+    model = fit_poses(_pipeline(method, data, **options), data, by_person=True)
     frames, videos = len(data.poses), len(set(data.sequences))
     notes = {"task": "pose", "method": method, "frames": frames, "videos": videos}
     notes |= {"unit": data.unit, "target_names": data.target_names}
@@ -128,32 +115,23 @@ def fit(output: str, method: str, as_json: bool, **options: Any) -> None:
 
 
 def _inputs(data: Any) -> set[str]:
-    skeletons = [
-        entry.path
-        for folder in {
-            os.path.dirname(take) for take in set(data.takes) if take.lower().endswith(".amc")
-        }
-        for entry in os.scandir(folder)
-        if entry.name.lower().endswith(".asf")
-    ]
+    folders = {os.path.dirname(take) for take in set(data.takes) if take.lower().endswith(".amc")}
+    files = [entry.path for folder in folders for entry in os.scandir(folder)]
+    skeletons = [path for path in files if path.lower().endswith(".asf")]
     return {*data.takes, *skeletons, *(frame.video.name for frame in data.frames)}
 
 
 def _load(options: dict[str, Any], outputs: list[str | None], methods: list[str]) -> Any:
     """Load the data, taking its options out of `options`."""
-    source, motion, joints = (options.pop(name) for name in ("source", "motion", "joints"))
+    source, motion = options.pop("source"), options.pop("motion")
     if options["detector"] and not options["crop"]:
         raise click.UsageError("--detector finds the window, so it cannot go with --no-crop")
     if "keypoints" in methods and options["angular"] is None:
         options["angular"] = True  # It learns angles, which joint centres give too.
     check_outputs(outputs, [source, motion])
-    data = datasets.load_poses(
-        source,
-        motion,
-        targets=options.pop("targets") or None,
-        joints=parse_joints(joints),
-        **{name: options.pop(name) for name in ("fps", "offset", "rate", "step", "angular")},
-    )
+    names = ("joints", "fps", "offset", "rate", "step", "angular")
+    given = {name: options.pop(name) for name in names}
+    data = datasets.load_poses(source, motion, targets=options.pop("targets") or None, **given)
     check_outputs(outputs, _inputs(data))
     if data.n_dropped:
         click.echo(f"Frames left out for want of a pose: {data.n_dropped}", err=True)
@@ -180,7 +158,7 @@ def _evaluate(
     outputs = take_outputs(options)
     models = {method: _pipeline(method, data, **options) for method in methods}
     evaluation = evaluate_poses(data, models, split=split, smooth=smooth)
-    deliver(
+    output_evaluation(
         source,
         evaluation.summary() | {"dropped_frames": data.n_dropped},
         print_pose_summary,

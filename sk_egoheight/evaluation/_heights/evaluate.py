@@ -42,7 +42,7 @@ class HeightEvaluation:
         ``person``, ``mount`` (if known), the true ``height_cm``, ``predicted_cm``, ``low_cm``,
         ``high_cm``, and why it was ``refused``, if it was.
     split : str
-        How the videos were divided, in words.
+        How the videos were divided, in description.
 
     Examples
     --------
@@ -140,7 +140,7 @@ def evaluate_heights(
     labels["height_cm"] = np.asarray(data.heights, float)
 
     for model in methods.values():
-        _extract(model, videos[np.unique(np.concatenate([part for f in folds for part in f]))])
+        _warm_cache(model, videos[np.unique(np.concatenate([part for f in folds for part in f]))])
     tested = np.concatenate([test for _, test in folds])
     checks = _checked(videos[tested], **work) if check_footage else [Answer()] * len(tested)
     answers = {
@@ -157,11 +157,11 @@ def evaluate_heights(
             answers.setdefault("mean of the mount", []).extend(by_mount)
     tables = [_as_rows(name, labels.iloc[tested], found) for name, found in answers.items()]
     people = "the same people on both sides" if same_people else "one person left out"
-    words = people if split == "person" else f"{split.replace('-to-', ' to ')}, {people}"
-    return HeightEvaluation(pd.concat(tables, ignore_index=True), words)
+    description = people if split == "person" else f"{split.replace('-to-', ' to ')}, {people}"
+    return HeightEvaluation(pd.concat(tables, ignore_index=True), description)
 
 
-def _extract(model: Any, videos: np.ndarray) -> None:
+def _warm_cache(model: Any, videos: np.ndarray) -> None:
     """Fill the cache for all videos at once, so that a bad one stops the run before training."""
     for step in takewhile(lambda step: isinstance(step, RowTransformer), steps_of(model)):
         videos = clone(step).fit_transform(videos)

@@ -43,7 +43,7 @@ class PoseEvaluation:
     boxes : ndarray of shape (n, 4)
         Where the first method found the person.
     split : str
-        How the frames were divided, in words.
+        How the frames were divided, in description.
     refusals : list of str
         Why whole videos were left out, if any were.
 
@@ -168,14 +168,14 @@ def evaluate_poses(
     make = partial(make_pose_pipeline, angular=data.angular)
     methods = resolve_methods(methods, make, options, (BASELINE, "truth"))
     if test is None:
-        folds, words = pose_folds(data, split)
+        folds, description = pose_folds(data, split)
     else:
         data, fold = join_sets(data, test)
-        folds, words = [fold], "a separate test set"
+        folds, description = [fold], "a separate test set"
     if not np.isfinite(data.poses).all():
         raise ValueError("some frames have no true pose; load only those that do")
     refusals: dict[str, str] = {}
-    usable = {name: _screen(model, data, refusals) for name, model in methods.items()}
+    usable = {name: _usable_rows(model, data, refusals) for name, model in methods.items()}
     results = run_folds(partial(_fit_predict, data, usable), methods, folds)
 
     tested = np.unique(np.concatenate([rows for _, rows in folds]))
@@ -183,10 +183,10 @@ def evaluate_poses(
     found = {name: PoseEstimates.empty(*scored.poses.shape) for name in methods}
     baseline = np.full(scored.poses.shape, np.nan)
     # Smoothing stops at a fold's edge, since the next fold's model has trained on these frames.
-    pieces = np.unique(scored.sequences, return_inverse=True)[1] * len(folds)
+    runs = np.unique(scored.sequences, return_inverse=True)[1] * len(folds)
     for number, (train, held_out) in enumerate(folds):
         rows = np.searchsorted(tested, held_out)
-        pieces[rows] += number
+        runs[rows] += number
         for name, parts in results.items():
             found[name].put(rows, parts[number])
         known = data.poses[train[usable[first][train]]]
@@ -195,22 +195,22 @@ def evaluate_poses(
     predictions = {}
     for name, each in found.items():
         predictions[name] = each.mean
-        smoothed = each.smoothed(scored.times, pieces, data.angular) if smooth else None
+        smoothed = each.smoothed(scored.times, runs, data.angular) if smooth else None
         if smoothed is not None:
             predictions[SMOOTHED.format(name)] = smoothed
     predictions[BASELINE] = baseline
     deviations = {name: each.std for name, each in found.items()}
     reasons = list(refusals.values())
-    return PoseEvaluation(scored, predictions, deviations, found[first].boxes, words, reasons)
+    return PoseEvaluation(scored, predictions, deviations, found[first].boxes, description, reasons)
 
 
-def fit_poses(model: Any, data: Bunch, for_strangers: bool) -> Any:
+def fit_poses(model: Any, data: Bunch, by_person: bool) -> Any:
     """Fit, calibrating the deviations on people left out, or else on recordings left out."""
-    by_person = for_strangers and len(set(data.groups)) > 1
+    by_person = by_person and len(set(data.groups)) > 1
     return fit_by_group(model, data.frames, data.poses, data.groups if by_person else data.takes)
 
 
-def _screen(model: Any, data: Bunch, refusals: dict[str, str]) -> np.ndarray:
+def _usable_rows(model: Any, data: Bunch, refusals: dict[str, str]) -> np.ndarray:
     """Crop every video before any training. Return the usable rows, and note each refusal."""
     usable = np.ones(len(data.poses), bool)
     if (cropper := cropper_of(model)) is None:

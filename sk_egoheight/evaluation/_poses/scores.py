@@ -18,21 +18,21 @@ def mean_pose(poses: np.ndarray, angular: bool) -> np.ndarray:
     return circmean(poses, 180, -180, axis=0) if angular else poses.mean(axis=0)
 
 
-def misses(data: Bunch, predicted: np.ndarray) -> np.ndarray:
-    """Return the size of each error, the short way round for angles."""
+def absolute_errors(data: Bunch, predicted: np.ndarray) -> np.ndarray:
+    """Return each target's absolute error, the short way round for angles."""
     return np.abs(wrap_degrees(predicted - data.poses) if data.angular else predicted - data.poses)
 
 
 def varying_targets(data: Bunch) -> np.ndarray:
-    return np.ptp(data.poses, axis=0) > 1e-9
+    return np.ptp(data.poses, axis=0) > 1e-9  # Less is rounding.
 
 
 def frame_errors(data: Bunch, predicted: np.ndarray) -> np.ndarray:
     """Return each frame's mean over its targets, or over the distances of its points."""
-    sizes = misses(data, predicted)
+    values = absolute_errors(data, predicted)
     if not data.angular and point_names(data.target_names):
-        sizes = np.linalg.norm(sizes.reshape(len(sizes), -1, 3), axis=2)
-    return np.where(np.isfinite(predicted).all(axis=1), sizes.mean(axis=1), np.nan)
+        values = np.linalg.norm(values.reshape(len(values), -1, 3), axis=2)
+    return np.where(np.isfinite(predicted).all(axis=1), values.mean(axis=1), np.nan)
 
 
 def score_poses(data: Bunch, predicted: np.ndarray, std: Any, groups: np.ndarray) -> dict[str, Any]:
@@ -51,14 +51,14 @@ def score_poses(data: Bunch, predicted: np.ndarray, std: Any, groups: np.ndarray
         }
     if not answered.any():
         return scores
-    sizes, varying = misses(data, predicted)[answered], varying_targets(data)
-    scores["error_per_target"] = dict(zip(data.target_names, sizes.mean(0).tolist(), strict=True))
+    values, varying = absolute_errors(data, predicted)[answered], varying_targets(data)
+    scores["error_per_target"] = dict(zip(data.target_names, values.mean(0).tolist(), strict=True))
     if tuple(data.target_names) == ANGLE_NAMES:
         metres = joint_position_error(data.poses[answered], predicted[answered], angular=True)
         scores["joint_error_cm"] = 100 * metres
     # Any band covers a target that never varies, so those do not count.
     if std is not None and varying.any() and np.isfinite(std[answered]).all():
-        reach = Z_90 * std[answered][:, varying]
-        scores["coverage"] = float((sizes[:, varying] <= reach).mean())
-        scores["band_width"] = float(2 * reach.mean())
+        half_width = Z_90 * std[answered][:, varying]
+        scores["coverage"] = float((values[:, varying] <= half_width).mean())
+        scores["band_width"] = float(2 * half_width.mean())
     return scores

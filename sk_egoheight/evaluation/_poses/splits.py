@@ -6,9 +6,9 @@ from sklearn.utils import Bunch
 from sk_egoheight.evaluation._folds import Fold, leave_one_out
 
 BY_RECORDING = "whole recordings left out"
-_MOST_FOLDS = 5
-_GUARD_SECONDS = 0.25
-_GUARD_SHARE = 0.05
+_MAX_FOLDS = 5
+# The gap between tested and training frames: seconds, but at most this share of a short recording.
+_GUARD_SECONDS, _GUARD_SHARE = 0.25, 0.05
 _PER_ROW = ("frames", "poses", "groups", "sequences", "takes", "actions", "times", "roots")
 
 
@@ -39,29 +39,29 @@ def pose_folds(data: Bunch, split: str) -> tuple[list[Fold], str]:
         raise ValueError(f"leaving a {split} out needs at least two; split by stretch instead")
     if split == "person":
         return leave_one_out(data.groups), "one person left out"
-    return leave_one_out(_deal_takes(data)), BY_RECORDING
+    return leave_one_out(_fold_of_takes(data)), BY_RECORDING
 
 
-def _deal_takes(data: Bunch) -> np.ndarray:
-    """Deal the takes round the folds, so that a person's repeats of an action fall apart."""
+def _fold_of_takes(data: Bunch) -> np.ndarray:
+    """Assign takes to folds in rotation, so that repeats of an action go to different folds."""
     _, first, inverse = np.unique(data.takes, return_index=True, return_inverse=True)
     order = np.lexsort((first, data.actions[first], data.groups[first]))
-    return np.argsort(order)[inverse] % _MOST_FOLDS
+    return np.argsort(order)[inverse] % _MAX_FOLDS
 
 
 def _stretches(data: Bunch) -> list[Fold]:
     """Test each fifth of every take in turn, keeping the frames just beside it out of training."""
-    place, guard = np.empty((2, len(data.poses)))
+    position, guard = np.empty((2, len(data.poses)))
     for sequence in np.unique(data.sequences):
         rows = np.flatnonzero(data.sequences == sequence)
         seconds = np.ptp(data.times[rows])
-        place[rows] = (np.arange(len(rows)) + 0.5) / len(rows)
+        position[rows] = (np.arange(len(rows)) + 0.5) / len(rows)
         guard[rows] = min(_GUARD_SHARE, _GUARD_SECONDS / seconds) if seconds > 0 else _GUARD_SHARE
     folds = []
-    for number in range(_MOST_FOLDS):
-        beyond = np.abs(place - (number + 0.5) / _MOST_FOLDS) - 0.5 / _MOST_FOLDS
-        tested = (place * _MOST_FOLDS).astype(int) == number
+    for number in range(_MAX_FOLDS):
+        beyond = np.abs(position - (number + 0.5) / _MAX_FOLDS) - 0.5 / _MAX_FOLDS
+        tested = (position * _MAX_FOLDS).astype(int) == number
         folds.append((np.flatnonzero(beyond > guard), np.flatnonzero(tested)))
     if min(len(part) for fold in folds for part in fold) < 2:
-        raise ValueError(f"{len(place)} frames are too few to leave out stretches")
+        raise ValueError(f"{len(position)} frames are too few to leave out stretches")
     return folds

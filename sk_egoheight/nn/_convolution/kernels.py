@@ -1,8 +1,8 @@
 """Compiled loops of the first layer.
 
-A clip is held as *phases*, ``(y, x, channel)``: an image of half the size whose channels are
-(time, row parity, column parity). The strided 17 x 17 kernel is then a plain one of 9 x 9 taps,
-and each output step sees a run of `depth` consecutive channels, `hop` further on than the last.
+A clip is held in polyphase form (space-to-depth), `phases`: a ``(y, x, channel)`` image of half the
+size whose channels are (time, row parity, column parity). The strided 17 x 17 kernel is then a
+plain one of 9 x 9 taps. Each output step reads `depth` consecutive channels, `hop` after the last.
 """
 
 import numpy as np
@@ -95,14 +95,14 @@ def transform_filters(
 
 @kernel(_nrt=False)
 def _pool(
-    outputs: np.ndarray, phases: np.ndarray, hop: int, best: np.ndarray, where: np.ndarray
+    outputs: np.ndarray, phases: np.ndarray, hop: int, maxima: np.ndarray, argmax: np.ndarray
 ) -> None:
     """Take the maxima of (y, x, t, filter), and the start of each one's window in `phases`."""
     _, width, channels = phases.shape
-    for cell_t in range(best.shape[0]):
-        for cell_y in range(best.shape[1]):
-            for cell_x in range(best.shape[2]):
-                top, start = best[cell_t, cell_y, cell_x], where[cell_t, cell_y, cell_x]
+    for cell_t in range(maxima.shape[0]):
+        for cell_y in range(maxima.shape[1]):
+            for cell_x in range(maxima.shape[2]):
+                top, start = maxima[cell_t, cell_y, cell_x], argmax[cell_t, cell_y, cell_x]
                 for lane in range(len(top)):
                     top[lane], start[lane] = -np.inf, 0
                 for t in range(POOL_STEPS * cell_t, POOL_STEPS * (cell_t + 1)):
@@ -124,10 +124,10 @@ def convolve_and_pool(
     hop: int,
     matrices: tuple[np.ndarray, ...],
     scratch: tuple[np.ndarray, ...],
-    best: np.ndarray,
-    where: np.ndarray,
+    maxima: np.ndarray,
+    argmax: np.ndarray,
 ) -> None:
-    """Fill `best` and `where`, (clip, t, y, x, filter), a clip and a frequency at a time."""
+    """Fill `maxima` and `argmax`, (clip, t, y, x, filter), a clip and a frequency at a time."""
     along_x, along_y, back_y, back_x = matrices
     half, spectrum, products, partial, outputs = scratch
     columns, terms, size = spectra.shape
@@ -151,19 +151,19 @@ def convolve_and_pool(
         for y in range(height):
             starts, strides = (0, y * run, y * width * run), (2 * columns, height * run, run)
             _multiply(back_x, partial, outputs, starts, strides, (width, 2 * columns, run))
-        _pool(outputs, phases[clip], hop, best[clip], where[clip])
+        _pool(outputs, phases[clip], hop, maxima[clip], argmax[clip])
 
 
 @kernel(_nrt=False)
 def add_windows(
-    phases: np.ndarray, where: np.ndarray, slopes: np.ndarray, gradient: np.ndarray
+    phases: np.ndarray, argmax: np.ndarray, upstream: np.ndarray, gradient: np.ndarray
 ) -> None:
-    """Add each winning window, times its slope, to `gradient`, (y, x, filter, channel).
+    """Add each maximum's window, times its upstream gradient, to `gradient`.
 
-    `where` and `slopes` are (filter, clip, cell). Channels are read in whole vectors, so up to
-    ``NARROW - 1`` values past the end of `phases` are read, and land in padding.
+    That is (y, x, filter, channel); `argmax` and `upstream` are (filter, clip, cell). Whole vectors
+    are read, so up to ``NARROW - 1`` values past the end of `phases` land in padding.
     """
-    filters, clips, cells = where.shape
+    filters, clips, cells = argmax.shape
     _, height, width, channels = phases.shape
     depth = gradient.shape[3]
     for clip in range(clips):
@@ -175,11 +175,11 @@ def add_windows(
                     a = load(gradient, at, zeros(NARROW))
                     b, c = load(gradient, at + step, a), load(gradient, at + 2 * step, a)
                     for cell in range(cells):
-                        start = pixel * channels + channel + where[index, clip, cell]
-                        slope = (index * clips + clip) * cells + cell
-                        a = add_product(a, slopes, slope, load(phases, start, a))
-                        b = add_product(b, slopes, slope, load(phases, start + channels, a))
-                        c = add_product(c, slopes, slope, load(phases, start + 2 * channels, a))
+                        start = pixel * channels + channel + argmax[index, clip, cell]
+                        factor = (index * clips + clip) * cells + cell
+                        a = add_product(a, upstream, factor, load(phases, start, a))
+                        b = add_product(b, upstream, factor, load(phases, start + channels, a))
+                        c = add_product(c, upstream, factor, load(phases, start + 2 * channels, a))
                     store(gradient, at, a)
                     store(gradient, at + step, b)
                     store(gradient, at + 2 * step, c)

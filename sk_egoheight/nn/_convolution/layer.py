@@ -64,8 +64,8 @@ class _ConvolveAndPool(torch.autograd.Function):
             *fourier.synthesis(grid, (out_rows, out_columns)),
         )
         phases = _empty(count, rows, columns, channels)
-        best = _empty(count, *cells, FILTER_LANES)
-        where = np.empty(best.shape, np.int32)
+        maxima = _empty(count, *cells, FILTER_LANES)
+        argmax = np.empty(maxima.shape, np.int32)
 
         def convolve(part: slice) -> None:
             scratch = (
@@ -77,25 +77,25 @@ class _ConvolveAndPool(torch.autograd.Function):
             )
             kernels.split_phases(pairs[part], phases[part].view(np.uint64))
             kernels.convolve_and_pool(
-                phases[part], spectra, hop, matrices, scratch, best[part], where[part]
+                phases[part], spectra, hop, matrices, scratch, maxima[part], argmax[part]
             )
 
         in_slices(convolve, count)
         context.phases, context.span = phases, weight.shape[2]
-        context.where = np.moveaxis(where, -1, 0)[:FILTERS]
-        return torch.from_numpy(np.moveaxis(best, -1, 1)[:, :FILTERS].copy())
+        context.argmax = np.moveaxis(argmax, -1, 0)[:FILTERS]
+        return torch.from_numpy(np.moveaxis(maxima, -1, 1)[:, :FILTERS].copy())
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, output_gradient: Tensor) -> tuple[None, Tensor, None]:
-        slopes = output_gradient.transpose(0, 1).flatten(2).contiguous().numpy()
-        where = np.ascontiguousarray(context.where).reshape(slopes.shape)
+        upstream = output_gradient.transpose(0, 1).flatten(2).contiguous().numpy()
+        argmax = np.ascontiguousarray(context.argmax).reshape(upstream.shape)
         depth = 4 * context.span
 
         def gather(part: slice) -> np.ndarray:
             sums = _empty(TAPS, TAPS, part.stop - part.start, depth + -depth % NARROW)
             sums.fill(0)
-            kernels.add_windows(context.phases, where[part], slopes[part], sums)
+            kernels.add_windows(context.phases, argmax[part], upstream[part], sums)
             return sums[..., :depth]
 
         taps = torch.from_numpy(np.concatenate(in_slices(gather, FILTERS), axis=2))

@@ -14,7 +14,7 @@ from sk_egoheight.plotting._poses.drawing import body_shapes, draw_shapes, fit_t
 from sk_egoheight.pose._camera import CameraCalibration
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, Skeleton
 
-_MOST_FRAMES = 24
+_MAX_FRAMES = 24  # More are too small to read in one row.
 _SHARP_SIDE = 1280  # Smaller frames are enlarged first, so that the lines stay thin.
 _HALF_WINDOW = np.array([0.42, 0.6])  # Across and down, in heights of the body.
 
@@ -71,8 +71,8 @@ class PoseDisplay:
         skeleton: Skeleton | None = None,
     ) -> None:
         self.frames = check_images(frames)
-        if len(self.frames) > _MOST_FRAMES or isinstance(self.frames[0], Video):
-            raise ValueError(f"choose at most {_MOST_FRAMES} single frames to draw")
+        if len(self.frames) > _MAX_FRAMES or isinstance(self.frames[0], Video):
+            raise ValueError(f"choose at most {_MAX_FRAMES} single frames to draw")
         check_consistent_length(range(len(self.frames)), y_true, y_pred, roots, boxes)
         given = {"Truth": y_true, "Estimate": y_pred}
         self.poses = {name: np.asarray(y, float) for name, y in given.items() if y is not None}

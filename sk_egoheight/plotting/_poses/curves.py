@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from sk_egoheight._utils.quantiles import Z_90
 from sk_egoheight.pose._rotations import wrap_degrees
 
-_STEPS_IN_A_GAP = 2.5
+_MIN_GAP = 2.5  # median frame intervals; one missing frame does not break the line
 
 
 class AngleCurveDisplay:
@@ -87,25 +87,20 @@ class AngleCurveDisplay:
         if self.unit == "deg":
             known = np.isfinite(self.y_true)
             curves[0, known] = np.unwrap(curves[0, known], period=360)
-            near = np.nan_to_num(curves[0])
-            curves[1:] = near + wrap_degrees(curves[1:] - near)
+            reference = np.nan_to_num(curves[0])
+            curves[1:] = reference + wrap_degrees(curves[1:] - reference)
         steps = np.diff(times)
-        gaps = np.flatnonzero(steps > _STEPS_IN_A_GAP * np.median(steps if len(steps) else 0)) + 1
-        times, true, raw, smoothed, reach = np.insert(
+        gaps = np.flatnonzero(steps > _MIN_GAP * np.median(steps if len(steps) else 0)) + 1
+        times, true, raw, smoothed, half_width = np.insert(
             np.array([times, *curves, Z_90 * self.std]), gaps, np.nan, axis=1
         )
         ax.plot(times, true, color="0.1", linewidth=1.4, label="Truth", zorder=3)
         ax.plot(times, raw, color="C0", linewidth=0.9, label="Estimate")
         if np.isfinite(smoothed).any():
             ax.plot(times, smoothed, color="C1", linewidth=1.4, label="Smoothed", zorder=4)
-        if np.isfinite(reach).any():
-            band: dict[str, Any] = {
-                "color": "C0",
-                "alpha": 0.18,
-                "linewidth": 0,
-                "label": "90 % band",
-            }
-            ax.fill_between(times, raw - reach, raw + reach, **band)
+        if np.isfinite(half_width).any():
+            low, high = raw - half_width, raw + half_width
+            ax.fill_between(times, low, high, color="C0", alpha=0.18, lw=0, label="90 % band")
         ax.set_xlabel("Time, s" if timed else "Frame")
         ax.set_ylabel({"deg": "Degrees", "m": "Metres"}.get(self.unit, self.unit))
         ax.set_title(name or "", parse_math=False)

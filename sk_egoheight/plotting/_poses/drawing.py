@@ -17,19 +17,13 @@ from sk_egoheight.pose._skeleton import ANGLE_NAMES, JOINT_NAMES, PART_JOINTS, S
 
 MIDDLE, LEFT, RIGHT = (255, 235, 130), (255, 120, 50), (70, 190, 255)
 _PART_COLOURS = [MIDDLE] * 2 + ([LEFT] * 2 + [RIGHT] * 2) * 2
-_TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-_CIRCLE = np.column_stack([np.cos(_TURN), np.zeros_like(_TURN), np.sin(_TURN)])
-_TORSO_DEPTH = 0.7
-_STICKS = (
-    [(JOINT_NAMES[start], JOINT_NAMES[end]) for start, end in PART_JOINTS[2:]]
-    + [
-        pair
-        for side in ("left", "right")
-        for pair in ((f"{side}_shoulder", f"{side}_hip"), (f"{side}_shoulder", "neck"))
-    ]
-    + [("left_hip", "right_hip"), ("neck", "head")]
-)
-SUBPIXEL_BITS = 4
+_ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.zeros_like(_ANGLES), np.sin(_ANGLES)])
+_TORSO_DEPTH = 0.7  # of its width
+_STICKS = [(JOINT_NAMES[start], JOINT_NAMES[end]) for start, end in PART_JOINTS[2:]]
+_STICKS += [(f"{s}_shoulder", end) for s in ("left", "right") for end in (f"{s}_hip", "neck")]
+_STICKS += [("left_hip", "right_hip"), ("neck", "head")]
+SUBPIXEL_BITS = 4  # Lines rounded to whole pixels shimmer in a video.
 
 
 @dataclass
@@ -95,7 +89,7 @@ def draw_shapes(
     image: np.ndarray, pixels: np.ndarray, depths: np.ndarray, colours: Sequence[Sequence[int]]
 ) -> np.ndarray:
     """Return the RGB `image` with the pieces over it, far ones first, half transparent."""
-    if not (np.abs(pixels) < 1e6).all():
+    if not (np.abs(pixels) < 1e6).all():  # OpenCV's fixed point would overflow.
         return image
     fixed = np.rint(pixels * 2**SUBPIXEL_BITS).astype(np.int32)
     width = max(1, round(np.ptp(pixels[..., 1]) / 220))

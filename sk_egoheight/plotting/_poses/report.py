@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sk_egoheight.evaluation._poses.evaluate import BASELINE, SMOOTHED, PoseEvaluation
-from sk_egoheight.evaluation._poses.scores import misses
+from sk_egoheight.evaluation._poses.scores import absolute_errors
 from sk_egoheight.plotting._html import write_page
 from sk_egoheight.plotting._poses.body import PoseDisplay
 from sk_egoheight.plotting._poses.curves import AngleCurveDisplay
 from sk_egoheight.plotting._poses.drawing import can_draw
 from sk_egoheight.plotting._poses.overlay import find_azimuth, longest_sequence
 
-_MOST_SAMPLES = 4
+_MAX_ACTIONS = 4
 _FRAMES_DRAWN = 6
 
 
@@ -49,7 +49,7 @@ def write_pose_report(
     method = summary["method"]
     answered = np.isfinite(evaluation.predictions[method]).all(axis=1)
     samples = []
-    for action in list(dict.fromkeys(data.actions[answered]))[:_MOST_SAMPLES]:
+    for action in list(dict.fromkeys(data.actions[answered]))[:_MAX_ACTIONS]:
         rows = longest_sequence(data.sequences, answered & (data.actions == action))
         figures = {"Curves of the two targets that move most": _curves(evaluation, method, rows)}
         if can_draw(data.target_names, data.angular):
@@ -89,7 +89,7 @@ def _bodies(evaluation: PoseEvaluation, method: str, rows: np.ndarray) -> Figure
 
 def _curves(evaluation: PoseEvaluation, method: str, rows: np.ndarray) -> Figure:
     data, predictions = evaluation.data, evaluation.predictions
-    movement = np.nanmean(misses(data, predictions[BASELINE])[rows], axis=0)
+    movement = np.nanmean(absolute_errors(data, predictions[BASELINE])[rows], axis=0)
     smoothed = predictions.get(SMOOTHED.format(method))
     figure = Figure((9.6, 2.9), layout="constrained")
     targets = np.argsort(-movement)[:2]

@@ -7,11 +7,11 @@ from matplotlib.lines import Line2D
 from sk_egoheight.geometry import Cue, HeightEstimate, WalkMeasurement
 from sk_egoheight.plotting._walks.words import disagrees, height_text, interval_of
 
-_INK, _ANSWER, _DISAGREEMENT, _FLOOR, _DOOR = "#1f5fa8", "#1d2430", "#c62828", "#8fd19e", "#d01fd0"
-_MOST_FLOOR_POINTS = 1500
+_LINE, _ANSWER, _DISAGREEMENT, _FLOOR, _DOOR = "#1f5fa8", "#1d2430", "#c62828", "#8fd19e", "#d01fd0"
+_MAX_FLOOR_POINTS = 1500
 _MARGIN = 1.5  # camera heights around the path
-_MOST_STEP_MARKS = 200  # More would hide the curve.
-_LEAST_HEIGHT_RANGE = 0.03  # camera heights each way, so that a steady camera looks steady
+_MAX_STEP_MARKS = 200  # More would hide the curve.
+_MIN_HEIGHT_RANGE = 0.03  # camera heights each way, so that a steady camera looks steady
 
 
 def draw_path(ax: Axes, walk: WalkMeasurement, height_cm: float | None) -> None:
@@ -21,14 +21,14 @@ def draw_path(ax: Axes, walk: WalkMeasurement, height_cm: float | None) -> None:
     if not len(walk.path):
         _say_no_path(ax)
         return
-    floor = walk.floor[:: len(walk.floor) // _MOST_FLOOR_POINTS + 1]
+    floor = walk.floor[:: len(walk.floor) // _MAX_FLOOR_POINTS + 1]
     # Added as a bare artist, so that a few far points do not shrink the path.
     ax.add_artist(Line2D(*scale * floor[:, ::2].T, ls="", marker=".", color=_FLOOR, markersize=2))
     ax.update_datalim(scale * np.vstack([walk.path[:, ::2] + side * _MARGIN for side in (-1, 1)]))
-    ax.plot(*scale * _broken(walk.path[:, ::2], walk).T, color=_INK)
+    ax.plot(*scale * _with_gaps(walk.path[:, ::2], walk).T, color=_LINE)
     # Where a part starts is a guess, so each start is marked.
     starts = np.unique(walk.parts, return_index=True)[1]
-    ax.plot(*scale * walk.path[starts, ::2].T, "o", color=_INK, markerfacecolor="w", markersize=5)
+    ax.plot(*scale * walk.path[starts, ::2].T, "o", color=_LINE, markerfacecolor="w", markersize=5)
     ax.plot(*scale * walk.doors[..., ::2].T, color=_DOOR, linewidth=3)
     ax.set_aspect("equal", adjustable="datalim")
     ax.locator_params(nbins=5)
@@ -45,10 +45,10 @@ def draw_heights(ax: Axes, walk: WalkMeasurement, height_cm: float | None) -> No
     timed = np.isfinite(walk.times).all()
     clock, heights = walk.times if timed else walk.frame_indices, -scale * walk.path[:, 1]
     ax.axhline(scale, color="0.6", linewidth=0.8)
-    ax.plot(_broken(clock, walk), _broken(heights, walk), color=_INK, linewidth=1.2)
-    if timed and len(walk.step_times) <= _MOST_STEP_MARKS:
+    ax.plot(_with_gaps(clock, walk), _with_gaps(heights, walk), color=_LINE, linewidth=1.2)
+    if timed and len(walk.step_times) <= _MAX_STEP_MARKS:
         ax.plot(walk.step_times, np.interp(walk.step_times, clock, heights), ".", color="#e8710a")
-    ax.update_datalim([(clock[0], scale * (1 + side * _LEAST_HEIGHT_RANGE)) for side in (-1, 1)])
+    ax.update_datalim([(clock[0], scale * (1 + side * _MIN_HEIGHT_RANGE)) for side in (-1, 1)])
     ax.set_xlabel("Time, s" if timed else "Frame")
     ax.locator_params(nbins=5)
 
@@ -58,7 +58,7 @@ def draw_cues(ax: Axes, estimate: HeightEstimate, *, shares: bool = True) -> Non
     rows: list[tuple[str, HeightEstimate | Cue, str]] = [("answer", estimate, _ANSWER)]
     for cue in estimate.cues:
         name = f"{cue.name}, {100 * cue.share:.0f} %" if shares else cue.name
-        rows.append((name, cue, _DISAGREEMENT if disagrees(cue, estimate) else _INK))
+        rows.append((name, cue, _DISAGREEMENT if disagrees(cue, estimate) else _LINE))
     if ends := interval_of(estimate):
         ax.axvspan(*ends, color="0.91", linewidth=0)
     ax.axvline(estimate.height_cm, color="0.6", linewidth=0.8)
@@ -73,7 +73,7 @@ def draw_cues(ax: Axes, estimate: HeightEstimate, *, shares: bool = True) -> Non
     ax.locator_params("x", nbins=6)
 
 
-def _broken(values: np.ndarray, walk: WalkMeasurement) -> np.ndarray:
+def _with_gaps(values: np.ndarray, walk: WalkMeasurement) -> np.ndarray:
     """Put NaN between the parts, so that no line crosses what was not followed."""
     return np.insert(values.astype(float), np.flatnonzero(np.diff(walk.parts)) + 1, np.nan, axis=0)
 

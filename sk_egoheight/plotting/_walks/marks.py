@@ -13,7 +13,7 @@ COLOURS = {"horizon": (255, 215, 0), "floor": (0, 255, 0), "doors": (255, 64, 25
 
 _NEAR_DOOR = 5.0  # camera heights; a door further off may be hidden round a corner
 _EDGE_POINTS = 12  # along each side of a door, which a wide lens bends
-_MOST_DOOR_VIEWS = 2
+_MAX_DOOR_VIEWS = 2
 _DOOR_CANDIDATES = 24  # doors, each tried in the frames near it
 _BLACK = 20  # grey levels, under which the frame's margin is a bar and no part of the picture
 _PIXELS_PER_STROKE = 400  # of the longer side
@@ -29,20 +29,20 @@ class Marks(NamedTuple):
     doors: np.ndarray = np.empty((0, 1, 2))  # an outline each
 
 
-def marks_at(walk: WalkMeasurement, place: int) -> Marks:
-    """Return the marks of frame `walk.frame_indices[place]`."""
-    corners = walk.doors[_is_near(walk, slice(None), place)]
+def marks_at(walk: WalkMeasurement, pose: int) -> Marks:
+    """Return the marks of frame `walk.frame_indices[pose]`."""
+    corners = walk.doors[_is_near(walk, slice(None), pose)]
     edges = np.linspace(corners, np.roll(corners, -1, axis=1), _EDGE_POINTS, axis=2)
     outlines = edges.reshape(len(corners), 4 * _EDGE_POINTS, 3)
-    return Marks(walk.horizon_at(place), walk.floor_at(place), walk.project(place, outlines))
+    return Marks(walk.horizon_at(pose), walk.floor_at(pose), walk.project(pose, outlines))
 
 
 def floor_view(walk: WalkMeasurement, info: VideoInfo) -> tuple[int, Marks]:
     """Return the frame that shows the floor best; with no path, a bare one from the middle."""
     if not len(walk.path):
         return info.n_frames // 2, Marks()
-    place = int(np.abs(walk.frame_indices - walk.frame_index).argmin())
-    return int(walk.frame_indices[place]), marks_at(walk, place)
+    pose = int(np.abs(walk.frame_indices - walk.frame_index).argmin())
+    return int(walk.frame_indices[pose]), marks_at(walk, pose)
 
 
 def door_views(walk: WalkMeasurement, info: VideoInfo) -> list[tuple[int, Marks]]:
@@ -52,10 +52,10 @@ def door_views(walk: WalkMeasurement, info: VideoInfo) -> list[tuple[int, Marks]
         near = np.flatnonzero(_is_near(walk, door, slice(None))).tolist()
         scores = [(_visibility(walk.project(p, walk.doors[door]), info), p) for p in near]
         views += sorted(scores)[-1:]
-    places = dict.fromkeys(place for (corners, _), place in sorted(views, reverse=True) if corners)
+    poses = dict.fromkeys(pose for (corners, _), pose in sorted(views, reverse=True) if corners)
     return [
-        (int(walk.frame_indices[place]), marks_at(walk, place))
-        for place in list(places)[:_MOST_DOOR_VIEWS]
+        (int(walk.frame_indices[pose]), marks_at(walk, pose))
+        for pose in list(poses)[:_MAX_DOOR_VIEWS]
     ]
 
 
@@ -85,9 +85,9 @@ def draw_marks(image: np.ndarray, marks: Marks, info: VideoInfo) -> np.ndarray:
     return image
 
 
-def _is_near(walk: WalkMeasurement, doors: int | slice, places: int | slice) -> np.ndarray:
-    distances = np.linalg.norm(walk.doors[doors].mean(-2) - walk.path[places], axis=-1)
-    return (distances < _NEAR_DOOR) & (walk.door_parts[doors] == walk.parts[places])
+def _is_near(walk: WalkMeasurement, doors: int | slice, poses: int | slice) -> np.ndarray:
+    distances = np.linalg.norm(walk.doors[doors].mean(-2) - walk.path[poses], axis=-1)
+    return (distances < _NEAR_DOOR) & (walk.door_parts[doors] == walk.parts[poses])
 
 
 def _visibility(corners: np.ndarray, info: VideoInfo) -> tuple[int, float]:
