@@ -51,9 +51,8 @@ def headline() -> Iterator[Comparison]:
 
 
 def further() -> Iterator[Comparison]:
-    yield Comparison(
-        "`--help`", "Python with NumPy", _ours("--help"), partial(_python, "numpy.version")
-    )
+    numpy = partial(_python, "numpy.version")
+    yield Comparison("`--help`", "Python, importing NumPy", _ours("--help"), numpy)
     with TemporaryDirectory() as folder:
         yield from _heights(Path(folder), n_people=2)
         frame = walks(2).frame

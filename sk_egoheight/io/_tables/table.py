@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from sk_egoheight._utils.atomic import atomic_path
 from sk_egoheight._utils.faults import UnusedColumnWarning, raise_together
@@ -231,8 +232,10 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
             scratch.write_bytes(_workbook(frame))
         else:
             separator = "\t" if scratch.suffix.lower() == ".tsv" else ","
-            safe = frame.map(_as_text).rename(columns=_as_text)
-            safe.to_csv(scratch, sep=separator, index=False, encoding="utf-8")
+            safe = frame.apply(lambda c: c if is_numeric_dtype(c) else c.map(_as_text))
+            safe.rename(columns=_as_text).to_csv(
+                scratch, sep=separator, index=False, encoding="utf-8"
+            )
 
 
 def _workbook(frame: pd.DataFrame) -> bytes:
