@@ -33,3 +33,7 @@ def damaged(path: str, cause: str) -> VideoError:
         f"{path}: the file is damaged: {cause}. Copy it again, or keep what is left with "
         "`ffmpeg -i damaged -fps_mode vfr repaired.mp4`"
     )
+
+
+def broken_at(path: str, position: int) -> VideoError:
+    return damaged(path, f"its structure breaks at byte {position:,}")

@@ -1,5 +1,6 @@
 """Noticing data lost inside a file, where a demuxer skips ahead to what it can read."""
 
+import mmap
 import os
 import warnings
 from collections.abc import Iterator
@@ -14,12 +15,13 @@ from av.video.stream import VideoStream
 
 from sk_egoheight.io._video.clock import CLOCK_JUMP
 from sk_egoheight.io._video.container import open_stream, read_packets
-from sk_egoheight.io._video.errors import damaged
+from sk_egoheight.io._video.errors import broken_at, damaged
 from sk_egoheight.io._video.limits import MAX_FRAMES
 from sk_egoheight.io._video.packets import Packets
-from sk_egoheight.io._video.structure import boxes, matroska_elements
+from sk_egoheight.io._video.structure import asf_break, boxes, matroska_elements, mpeg_breaks
 
-_ZEROS = bytes(256)  # MPEG-TS has a sync byte every 204 at most, and H.264 escapes its zeros.
+_ZEROS = bytes(256)  # H.264 and HEVC escape their zeros, so no picture holds this many.
+_STRAY_BYTES = 4096  # A cut packet, or a recorder's trailer, is shorter than this.
 _CHUNK_BYTES = 2**22
 _PARSER_DELAY = 2  # packets by which the report of a break can come before the break
 _GAP_STEPS = 1.5  # usual steps between timestamps, beyond which a frame may be missing
@@ -46,28 +48,39 @@ def check_no_loss(
                     pass
             case "mov":
                 _check_fragments(path, file)
-            case "mpegts":
-                if (start := _find_zeros(file)) is not None:
-                    _check_rest_is_empty(path, file, start)
+            case "mpegts" | "mpeg" as name:
+                _check_mpeg(path, file, name == "mpegts", _gaps(stream, packets))
+            case "asf":
+                with _mapped(file) as data:
+                    if position := asf_break(data):
+                        raise broken_at(path, position)
+                _check_gaps(path, container, stream, packets)
             case "h264" | "hevc":
-                if (start := _find_zeros(file)) is not None:  # Some cameras pad their frames.
+                with _mapped(file) as data:
+                    start = data.find(_ZEROS)
+                if start >= 0:  # Some cameras pad their frames.
                     _warn(path, f"zeros from byte {start:,} may stand for lost frames")
-            case "flv" | "asf" | "mxf" | "nut" | "ogg":
+            case "flv" | "mxf" | "nut" | "ogg":
                 _check_gaps(path, container, stream, packets)
     _check_breaks(path, stream, packets)
 
 
 def _check_breaks(path: str, stream: VideoStream, packets: Packets) -> None:
     """The demuxer flags a loss, but also the place where a recording ends or the next begins."""
-    steps = np.diff(packets.dts) * float(stream.time_base or 0)
-    usual = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
-    is_gap = (steps > _GAP_STEPS * usual) & (steps < CLOCK_JUMP)
+    is_gap = _gaps(stream, packets)
     for number in np.flatnonzero(packets.is_corrupt[:-_PARSER_DELAY]):
         near = slice(number, number + _PARSER_DELAY)
         if is_gap[near].any() or not packets.is_key[1:][near].any():
             raise damaged(path, f"data is missing near frame {number}")
     if packets.is_corrupt.any():
         _warn(path, f"the recording breaks off near frame {packets.is_corrupt.argmax()}")
+
+
+def _gaps(stream: VideoStream, packets: Packets) -> np.ndarray:
+    """Mark the steps between timestamps that skip a frame, yet are too short for a join."""
+    steps = np.diff(packets.dts) * float(stream.time_base or 0)
+    usual = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
+    return (steps > _GAP_STEPS * usual) & (steps < CLOCK_JUMP)
 
 
 def _warn(path: str, cause: str) -> None:
@@ -97,11 +110,22 @@ def _check_fragments(path: str, file: BinaryIO) -> None:
         _check_rest_is_empty(path, file, end)
 
 
-def _find_zeros(file: BinaryIO) -> int | None:
-    while chunk := file.read(_CHUNK_BYTES):
-        if (found := chunk.find(_ZEROS)) >= 0:
-            return file.tell() - len(chunk) + found
-    return None
+def _mapped(file: BinaryIO) -> mmap.mmap:
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _check_mpeg(path: str, file: BinaryIO, is_transport: bool, gaps: np.ndarray) -> None:
+    """A few stray bytes with no gap in time are a join. More of them have replaced frames."""
+    with _mapped(file) as data:
+        size, breaks = len(data), list(mpeg_breaks(data, is_transport))
+    for start, stop in breaks:
+        is_long = stop - start > _STRAY_BYTES
+        if stop < size and (is_long or gaps.any()):
+            raise broken_at(path, start)
+        if is_long:  # Cameras that reserve space leave zeros, or older data, after a stream.
+            _warn(path, f"the last {1 - start / size:.0%} of the file is empty or unreadable")
+        elif stop < size:
+            _warn(path, f"the recording breaks off at byte {start:,}")
 
 
 def _check_rest_is_empty(path: str, file: BinaryIO, start: int) -> None:
@@ -109,7 +133,7 @@ def _check_rest_is_empty(path: str, file: BinaryIO, start: int) -> None:
     file.seek(start)
     while chunk := file.read(_CHUNK_BYTES):
         if chunk.strip(b"\0"):
-            raise damaged(path, f"its structure breaks at byte {start:,}")
+            raise broken_at(path, start)
     _warn(path, f"the last {1 - start / file.tell():.0%} of the file is empty")
 
 

@@ -1,10 +1,13 @@
-"""Walking the boxes of MP4 and the elements of Matroska, for what FFmpeg does not pass on."""
+"""Walking the boxes, elements and packets of containers, for what FFmpeg does not pass on."""
 
 import math
+import mmap
+import re
 from collections.abc import Iterator
+from itertools import filterfalse
 from typing import BinaryIO
 
-from sk_egoheight.io._video.errors import damaged
+from sk_egoheight.io._video.errors import broken_at
 
 SEGMENT, CLUSTER, TRACK_ENTRY = 0x18538067, 0x1F43B675, 0xAE
 _TRACKS, _VIDEO = 0x1654AE6B, 0xE0
@@ -12,6 +15,20 @@ _ENTERED = {SEGMENT, CLUSTER, TRACK_ENTRY, _TRACKS, _VIDEO}
 # All that RFC 9559 allows in a cluster, with the void and the checksum.
 _IN_CLUSTER = {0xE7, 0x5854, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF, 0xEC, 0xBF}
 _LEAST_TOP_LEVEL = 0x10000000  # The children of a segment have four-byte identifiers.
+# Bytes in a packet of MPEG-TS: plain, with a timecode (M2TS), or with error correction.
+_TRANSPORT_SIZES = (188, 192, 204)
+# Five sync bytes, each a packet after the last, are no coincidence.
+_TRANSPORT_SYNC = re.compile(
+    b"|".join(b"(G.{%d}){4}G" % (size - 1) for size in _TRANSPORT_SIZES), re.DOTALL
+)
+_PACK_SYNC = re.compile(rb"\0\0\x01\xba")
+# The start code of a pack or packet of MPEG-PS, after the few zeros with which a Video CD pads.
+_PROGRAM_START_CODE = re.compile(rb"\x00{2,255}\x01([\xb9-\xff])")
+_PROGRAM_END, _PACK_HEADER = b"\xb9", b"\xba"
+# The first bytes of the identifiers of two ASF objects, and the offsets of fields in them.
+_ASF_FILE_PROPERTIES, _ASF_PACKET_SIZE = bytes.fromhex("a1dcab8c47a9cf11"), 92
+_ASF_DATA, _ASF_PACKET_COUNT, _ASF_FIRST_PACKET = bytes.fromhex("3626b2758e66cf11"), 40, 50
+_ASF_ERROR_CORRECTION = b"\x82\0\0"  # If one data packet begins so, they all do.
 
 
 def boxes(file: BinaryIO, start: int, end: int) -> Iterator[tuple[bytes, int, int]]:
@@ -54,7 +71,7 @@ def matroska_elements(path: str, file: BinaryIO) -> Iterator[tuple[int, int]]:
         in_cluster = name == CLUSTER or (in_cluster and name < _LEAST_TOP_LEVEL)
         is_foreign = split > 4 or (in_cluster and name != CLUSTER and name not in _IN_CLUSTER)
         if is_foreign or width > 8 or start + size > ends[-1]:
-            raise damaged(path, f"its structure breaks at byte {position:,}")
+            raise broken_at(path, position)
         yield name, size
         if name == SEGMENT and size:
             ends = [start + size]
@@ -65,3 +82,50 @@ def matroska_elements(path: str, file: BinaryIO) -> Iterator[tuple[int, int]]:
             ends.pop()
             if not ends:
                 return
+
+
+def mpeg_breaks(data: mmap.mmap, is_transport: bool) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each run of bytes that lies outside the chain of packets."""
+    pattern = _TRANSPORT_SYNC if is_transport else _PACK_SYNC
+    sync = pattern.search(data)
+    while sync:
+        position = _end_of_transport(data, sync) if is_transport else _end_of_program(data, sync)
+        if position >= len(data):
+            return
+        sync = pattern.search(data, position)
+        yield position, sync.start() if sync else len(data)
+
+
+def _end_of_transport(data: mmap.mmap, sync: re.Match[bytes]) -> int:
+    size = _TRANSPORT_SIZES[(sync.lastindex or 1) - 1]
+    packets = re.compile(b"(?:G.{%d})*+" % (size - 1), re.DOTALL).match(data, sync.start())
+    return max((packets or sync).end(), sync.end())
+
+
+def _end_of_program(data: mmap.mmap, sync: re.Match[bytes]) -> int:
+    position = sync.start()
+    while code := _PROGRAM_START_CODE.match(data, position):
+        position = code.end()
+        if code[1] == _PACK_HEADER:  # MPEG-2's is longer than MPEG-1's, and may be stuffed.
+            header = data[position : position + 10].ljust(10)
+            position += 10 + (header[9] & 7) if header[0] >> 6 == 1 else 8
+        elif code[1] != _PROGRAM_END:
+            position += 2 + int.from_bytes(data[position : position + 2])
+    return position
+
+
+def asf_break(data: mmap.mmap) -> int | None:
+    """Find the first data packet of a WMV file that does not begin as the others do."""
+
+    def field(position: int, length: int) -> int:
+        return int.from_bytes(data[position : position + length], "little")
+
+    def is_intact(position: int) -> bool:
+        return data[position : position + 3] == _ASF_ERROR_CORRECTION
+
+    size, start = field(data.find(_ASF_FILE_PROPERTIES) + _ASF_PACKET_SIZE, 4), data.find(_ASF_DATA)
+    first = start + _ASF_FIRST_PACKET
+    if not size or not is_intact(first):
+        return None
+    stop = min(first + size * field(start + _ASF_PACKET_COUNT, 8), len(data) - 2)
+    return next(filterfalse(is_intact, range(first, stop, size)), None)

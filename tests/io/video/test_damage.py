@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 
-from sk_egoheight import VideoError, read_frames
+from sk_egoheight import VideoError, probe_video, read_frames
 from tests.footage import encode, panning, remux
 
 CASES = Path(__file__).parent / "videos"
@@ -47,6 +47,7 @@ def test_damage_in_a_frame_that_an_edit_hides_is_an_error(tmp_path):
     [
         *((f"a.{suffix}", "libx264") for suffix in ("mp4", "mkv", "avi", "ts", "flv")),
         *(("a.avi", "mpeg4"), ("a.mkv", "mpeg4"), ("a.ts", "mpeg2video"), ("a.mxf", "mpeg2video")),
+        ("a.mpg", "mpeg2video"),
     ],
 )
 def test_a_tenth_overwritten_is_an_error(tmp_path, name, codec, start, fill):
@@ -62,6 +63,21 @@ def test_a_loss_is_noticed_whichever_frames_are_asked_for(tmp_path, name):
     overwrite(path, 0.3, 0.4)
     with pytest.raises(VideoError, match="damaged"):
         read_frames(path, indices=[80])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("fill", [bytes, np.random.default_rng(0).bytes])
+@pytest.mark.parametrize("start", [0.3, 0.6, 0.9])
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.ts", "libx264"), ("a.mpg", "mpeg1video"), ("a.vob", "mpeg2video"), ("a.wmv", "wmv2")],
+)
+def test_bytes_that_the_demuxer_skips_never_pass_in_silence(tmp_path, name, codec, start, fill):
+    path = healthy(tmp_path / name, codec)
+    assert probe_video(path).n_frames == 100
+    overwrite(path, start, start + 0.1, fill)
+    with pytest.raises((VideoError, UserWarning), match=name):
+        read_frames(path, indices=[0])
 
 
 def test_an_avi_that_lost_its_end_with_its_index_is_an_error(tmp_path):
