@@ -21,7 +21,7 @@ from sk_egoheight.io._tables.names import TABLE_SUFFIXES, column_key
 from sk_egoheight.io._tables.poses import point_names
 from sk_egoheight.io._video.probe import VideoInfo, check_video, probe_video
 from sk_egoheight.io._video.source import Frame, Video, as_video
-from sk_egoheight.pose._joint_names import find_hips
+from sk_egoheight.pose._capture.joint_names import find_hips
 
 # A point seen less than this share as often as the others would cost most of the frames.
 _RARE_SHARE = 0.5
@@ -38,6 +38,7 @@ def load_poses(
     targets: Sequence[str] | None = None,
     joints: Mapping[str, str] | None = None,
     angular: bool | None = None,
+    up: str | None = None,
     center: bool = True,
 ) -> Bunch:
     """Load videos beside motion capture, with one row per frame that has a pose.
@@ -70,6 +71,8 @@ def load_poses(
     angular : bool, optional
         True turns joint centres into the 30 angles. It also says what a table of poses holds,
         if its headers do not.
+    up : {"x", "y", "z", "-x", "-y", "-z"}, optional
+        The capture's vertical axis, as in :func:`read_motion`.
     center : bool, default=True
         Give points relative to the middle of the hip joints, or else to their own mean.
         A cropped image shows the pose, but not where the person stands.
@@ -114,7 +117,7 @@ def load_poses(
     else:
         raise ValueError("Give a video with its motion file, or a table that lists recordings")
 
-    read = lru_cache(maxsize=8)(partial(read_motion, joints=joints, angular=angular))
+    read = lru_cache(maxsize=8)(partial(read_motion, joints=joints, angular=angular, up=up))
     recordings: list[Recording] = []
     faults: list[Exception] = []
     first: Motion | None = None

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sk_egoheight.pose._inverse import trunk_frames
+from sk_egoheight.pose._kinematics import trunk_frames
 from sk_egoheight.pose._rotations import angle_between, frame_from, into_frames, unit
 from sk_egoheight.pose._skeleton import JOINT_NAMES
 

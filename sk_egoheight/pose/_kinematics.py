@@ -3,13 +3,17 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sk_egoheight.pose._rotations import euler_to_matrix, matrix_to_euler
+from sk_egoheight.pose._rotations import euler_to_matrix, frame_from, matrix_to_euler
 from sk_egoheight.pose._skeleton import (
     ANGLE_NAMES,
+    HIPS,
     JOINT_NAMES,
+    NECK,
     PART_DIRECTIONS,
     PART_JOINTS,
     PART_PARENTS,
+    PELVIS,
+    SHOULDERS,
     Skeleton,
 )
 
@@ -130,3 +134,15 @@ def forward_kinematics(
         joints[..., end, :] = joints[..., start, :] + bones[..., part, :]
     joints += np.asarray(root, dtype=float)[..., None, :]
     return joints
+
+
+def trunk_frames(joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the orientations of the pelvis and the thorax, from joints (..., 15, 3).
+
+    Joint centres give no pelvic tilt, so the pelvis leans forward with the trunk.
+    """
+    trunk = joints[..., NECK, :] - joints[..., PELVIS, :]
+    shoulders, hips = (
+        joints[..., left, :] - joints[..., right, :] for left, right in (SHOULDERS, HIPS)
+    )
+    return frame_from(np.cross(np.cross(hips, trunk), hips), hips), frame_from(trunk, shoulders)

@@ -8,8 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sk_egoheight.pose._inverse import trunk_frames
-from sk_egoheight.pose._kinematics import forward_kinematics, rotations_to_angles
+from sk_egoheight.pose._kinematics import forward_kinematics, rotations_to_angles, trunk_frames
 from sk_egoheight.pose._rotations import (
     euler_to_matrix,
     into_frames,

@@ -31,6 +31,10 @@ JOINT_NAMES = (
 PART_JOINTS = np.array(
     [(0, 1), (1, 14), (2, 3), (3, 4), (5, 6), (6, 7), (8, 9), (9, 10), (11, 12), (12, 13)]
 )
+# The joints by index, and the upper part of each limb by index. A pair is left, then right.
+PELVIS, NECK, HEAD_TOP = 0, 1, 14
+SHOULDERS, HIPS, KNEES, ANKLES = [2, 5], [8, 11], [9, 12], [10, 13]
+UPPER_ARMS, THIGHS = [2, 4], [6, 8]
 PART_DIRECTIONS = np.array([1.0, 1.0, *[-1.0] * 8])
 ANGLE_NAMES = (
     *(f"{part}_{angle}" for part in PART_NAMES[:2] for angle in ("yaw", "pitch", "roll")),
@@ -40,6 +44,11 @@ ANGLE_NAMES = (
 _ADULT_LENGTHS = np.array([0.50, 0.28, 0.29, 0.26, 0.29, 0.26, 0.42, 0.42, 0.42, 0.42])
 _ADULT_SOCKETS = np.array([[0.18, 0.46, 0], [-0.18, 0.46, 0], [0.09, 0, 0], [-0.09, 0, 0]])
 _ADULT_RADII = np.array([0.14, 0.09, 0.047, 0.037, 0.047, 0.037, 0.073, 0.052, 0.073, 0.052])
+
+
+def bone_vectors(joints: np.ndarray) -> np.ndarray:
+    """Return each part's vector (..., 10, 3), from its first joint to its last."""
+    return joints[..., PART_JOINTS[:, 1], :] - joints[..., PART_JOINTS[:, 0], :]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +83,7 @@ class Skeleton:
     @classmethod
     def from_joints(cls, joints: np.ndarray, torso: np.ndarray) -> Self:
         """Measure a person from joints (n, 15, 3) and torso rotations (n, 3, 3)."""
-        bones = joints[:, PART_JOINTS[:, 1]] - joints[:, PART_JOINTS[:, 0]]
+        bones = bone_vectors(joints)
         sockets = into_frames(torso[:, None], joints[:, PART_JOINTS[2::2, 0]] - joints[:, :1])
         return cls(np.nanmean(np.linalg.norm(bones, axis=-1), axis=0), np.nanmean(sockets, axis=0))
 

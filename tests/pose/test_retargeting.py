@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from sk_egoheight.io import read_bvh
+from sk_egoheight.io import joint_angles, read_bvh, read_motion
 from sk_egoheight.pose import forward_kinematics, wrap_degrees
 from tests.motion_files import CASES, bone_axes, hinged_angles, rest_pose, write_bvh
 
@@ -103,6 +103,7 @@ def test_up_with_the_pelvis_kept_at_the_origin(tmp_path, world):
     assert_allclose(motion.poses[:, :3], angles[:, :3], atol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:.*vertical is not certain")
 @pytest.mark.parametrize("root", [(0, 12, 0), (30, 12, 250), (0, 60, -100), (0, 60, 250)])
 @pytest.mark.parametrize("yaw", [0, 90])
 def test_someone_on_the_floor_or_a_bed_stays_lying(tmp_path, root, yaw):
@@ -110,6 +111,15 @@ def test_someone_on_the_floor_or_a_bed_stays_lying(tmp_path, root, yaw):
     angles[:, :2] = yaw, 85
     motion = read_bvh(write_bvh(tmp_path / "a.bvh", angles, root=root))
     assert_allclose(motion.poses, angles, atol=1e-3)
+
+
+def test_a_climber_who_may_be_lying_on_a_bed_is_mentioned_and_can_be_stood_up(tmp_path):
+    angles = np.zeros((2, 30))
+    path = write_bvh(tmp_path / "a.bvh", angles, world=Z_UP, root=(0, 60, 200))
+    with pytest.warns(UserWarning, match=r"a\.bvh: .*vertical is not certain.*up='z'"):
+        read_bvh(path)
+    assert_allclose(read_motion(path, up="z").poses, angles, atol=1e-3)
+    assert_allclose(joint_angles(path, up="z").trunk_flexion, 0, atol=1e-3)
 
 
 def test_legs_and_spine_that_rest_side_by_side_are_no_standing_body(tmp_path):

@@ -34,7 +34,7 @@ rate_option = click.option("--rate", type=float, help="An AMC file's frame rate;
 @click.option(
     "--up",
     type=click.Choice(["x", "y", "z", "-x", "-y", "-z"]),
-    help="The points' vertical axis; by default, the one along which the person stands.",
+    help="The vertical axis; by default, the one along which the person stands.",
 )
 @joint_option
 @rate_option
@@ -56,7 +56,7 @@ def angles(
 
     check_pose_output(output)
     check_outputs([output], [path])
-    motion = io.read_motion(path, rate=rate, joints=joints)
+    motion = io.read_motion(path, rate=rate, joints=joints, up=up)
     with reading(path, "motion"):
         body = joints_of(motion, up, joints)
         table = angle_table(motion, body)

@@ -10,7 +10,7 @@ from scipy.io.matlab import MatReadError
 from sk_egoheight.io._motion.c3d import load_c3d
 from sk_egoheight.io._motion.record import reading
 from sk_egoheight.pose._camera import CameraCalibration
-from sk_egoheight.pose._rig import Z_UP_TO_Y_UP
+from sk_egoheight.pose._capture.rig import Z_UP_TO_Y_UP
 
 CAMERAS = ("C1", "C2", "C3", "BW1", "BW2", "BW3", "BW4")
 

@@ -15,7 +15,7 @@ from sk_egoheight.gaussian_process._inputs import check_groups
 from sk_egoheight.gaussian_process._lifting.embedding import KeypointEmbedding, check_keypoint_rows
 from sk_egoheight.gaussian_process._lifting.lifter import lift, train_lifter
 from sk_egoheight.gaussian_process._regressor import pose_r2
-from sk_egoheight.pose._inverse import joints_to_rotations
+from sk_egoheight.pose._capture.inverse import joints_to_rotations
 from sk_egoheight.pose._kinematics import forward_kinematics, rotations_to_angles
 from sk_egoheight.pose._rotations import frame_from, wrap_degrees
 from sk_egoheight.pose._skeleton import ANGLE_NAMES

@@ -16,7 +16,7 @@ from sk_egoheight.io._motion.record import (
     reading,
     rig_motion,
 )
-from sk_egoheight.pose._rig import Joint, Rig
+from sk_egoheight.pose._capture.rig import Joint, Rig
 from sk_egoheight.pose._rotations import euler_to_matrix
 
 
@@ -34,6 +34,7 @@ def read_amc(
     *,
     rate: float = 120.0,
     joints: Mapping[str, str] | None = None,
+    up: str | None = None,
 ) -> Motion:
     """Read an AMC file and its ASF skeleton as the 30 angles of the ten-part body.
 
@@ -48,6 +49,8 @@ def read_amc(
         Frames per second, which AMC does not record. Frame 1 is at time 0.
     joints : dict, optional
         As in :func:`read_bvh`. A bone's name stands for the joint at which it starts.
+    up : {"x", "y", "z", "-x", "-y", "-z"}, optional
+        As in :func:`read_bvh`.
 
     Returns
     -------
@@ -84,7 +87,8 @@ def read_amc(
             degrees = 1.0 if stated[1] == "degrees" else 180 / np.pi
         numbers, channels = _parse_frames(text, bones)
         times = (numbers - min(numbers[0], 1)) / check_positive(rate, "rate")
-        return rig_motion(_build_rig(bones, channels, degrees), times, joints, units=[metres])
+        rig = _build_rig(bones, channels, degrees)
+        return rig_motion(file, rig, times, joints, up, units=[metres])
 
 
 def _read_text(path: Path) -> str:
@@ -174,7 +178,7 @@ def _build_rig(bones: dict[str, _Bone], channels: dict[str, np.ndarray], degrees
     for name, bone in bones.items():
         joint = Joint(name, ends[bone.parent], axes=bone.axes)
         given = zip(bone.channels, channels[name].T, strict=True) if name in channels else ()
-        # Turns about fixed axes are turns about moving ones in the reverse order.
+        # Extrinsic rotations are intrinsic ones in the reverse order.
         for channel, values in reversed(list(given)):
             if channel[0] == "r":
                 joint.rotations[channel[1].upper()] = len(columns)

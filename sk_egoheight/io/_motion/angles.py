@@ -32,7 +32,8 @@ def joint_angles(
         Points must include joint centres, named as Pose2Sim, OpenCap, Plug-in Gait, Theia or
         COCO name them. Skin markers alone are an error.
     up : {"x", "y", "z", "-x", "-y", "-z"}, optional
-        The points' vertical axis. By default, the one along which the person stands.
+        The vertical axis of points or of a BVH or AMC file. By default, the one along which
+        the person stands.
     joints : dict, optional
         The file's names for joints that are not recognised, such as ``{"left_knee": "GenouG"}``.
 
@@ -50,7 +51,7 @@ def joint_angles(
     """
     is_file = isinstance(source, str | os.PathLike)
     if isinstance(source, str | os.PathLike):
-        motion = read_motion(source, joints=joints)
+        motion = read_motion(source, joints=joints, up=up)
     elif isinstance(source, Motion):
         motion = source
     else:

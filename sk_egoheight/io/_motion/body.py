@@ -8,15 +8,16 @@ from numpy.typing import ArrayLike
 
 from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._tables.poses import point_names
-from sk_egoheight.pose._centres import find_centres, to_y_up
-from sk_egoheight.pose._inverse import joints_to_rotations
+from sk_egoheight.pose._capture.centres import find_centres
+from sk_egoheight.pose._capture.inverse import joints_to_rotations
+from sk_egoheight.pose._capture.up_axis import to_y_up, up_of_points
 from sk_egoheight.pose._kinematics import (
     angles_to_rotations,
     forward_kinematics,
     rotations_to_angles,
 )
 from sk_egoheight.pose._opensim import from_coordinates
-from sk_egoheight.pose._skeleton import ANGLE_NAMES, JOINT_NAMES, Skeleton
+from sk_egoheight.pose._skeleton import ANGLE_NAMES, HIPS, JOINT_NAMES, PART_JOINTS, Skeleton
 
 JOINT_COLUMNS = tuple(f"{joint}_{axis}" for joint in JOINT_NAMES for axis in "xyz")
 # An adult's ankle joint is this share of the leg's length above the floor.
@@ -66,7 +67,8 @@ def joints_of(
         return body_of(motion)[0]
     points, names = points_of(motion)
     is_body = motion.target_names == JOINT_COLUMNS and not given
-    return to_y_up(points if is_body else find_centres(points, names, given), up)
+    joints = points if is_body else find_centres(points, names, given)
+    return joints @ to_y_up(up or up_of_points(joints)).T
 
 
 def body_of(motion: Motion) -> tuple[np.ndarray, np.ndarray]:
@@ -92,15 +94,15 @@ def body_of(motion: Motion) -> tuple[np.ndarray, np.ndarray]:
             f"its angles ({', '.join(motion.target_names[:3])}) place no body: "
             "that takes the 30 of ANGLE_NAMES, or an OpenSim model's"
         )
-    joints[np.isnan(joints[:, 8]).any(axis=1)] = np.nan
+    joints[np.isnan(joints[:, HIPS[0]]).any(axis=1)] = np.nan
     if motion.root is None:
         joints[..., 1] += (1 + _ANKLE_HEIGHT) * skeleton.leg_length
     return joints, rotations
 
 
-def as_angles(motion: Motion, given: Mapping[str, str] | None) -> Motion:
+def as_angles(motion: Motion, up: str | None, given: Mapping[str, str] | None) -> Motion:
     """Turn joint centres into the 30 angles, with a skeleton and root if they are in metres."""
-    joints = joints_of(motion, given=given)
+    joints = joints_of(motion, up, given)
     rotations = joints_to_rotations(joints)
     angles = rotations_to_angles(rotations)
     if np.isnan(angles).all():
@@ -110,7 +112,7 @@ def as_angles(motion: Motion, given: Mapping[str, str] | None) -> Motion:
         return motion_in_degrees
     # A part that was never seen takes an average adult's length.
     adult = forward_kinematics(np.nan_to_num(angles))
-    for joint, parent in (14, 1), *((j, j - 1) for j in (3, 4, 6, 7, 9, 10, 12, 13)):
+    for parent, joint in PART_JOINTS[1:]:
         if np.isnan(joints[:, joint]).all():
             joints[:, joint] = joints[:, parent] + adult[:, joint] - adult[:, parent]
     skeleton = Skeleton.from_joints(joints, rotations[:, 0])

@@ -15,7 +15,7 @@ from sk_egoheight.io._motion.record import (
     reading,
     rig_motion,
 )
-from sk_egoheight.pose._rig import Joint, Rig
+from sk_egoheight.pose._capture.rig import Joint, Rig
 from sk_egoheight.pose._rotations import nearest_axis, unit, wrap_degrees
 
 _MOTION_HEADER = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.I)
@@ -33,7 +33,11 @@ GAP_JOINT = "Gap"
 
 
 def read_bvh(
-    path: FilePath, *, scale: float | None = None, joints: Mapping[str, str] | None = None
+    path: FilePath,
+    *,
+    scale: float | None = None,
+    joints: Mapping[str, str] | None = None,
+    up: str | None = None,
 ) -> Motion:
     """Read a BVH file as the 30 angles of the ten-part body.
 
@@ -48,6 +52,8 @@ def read_bvh(
         length, and the CMU library's their own. The angles do not depend on it.
     joints : dict, optional
         The file's names for joints that are not recognised, such as ``{"left_knee": "GenouG"}``.
+    up : {"x", "y", "z", "-x", "-y", "-z"}, optional
+        The vertical axis. By default, the one along which the person stands on the floor.
 
     Returns
     -------
@@ -91,7 +97,8 @@ def read_bvh(
             if joint.name == GAP_JOINT:
                 values[values[:, list(joint.rotations.values())].any(axis=1)] = np.nan
         units = [_CMU_METRES, *METRES_PER_UNIT.values()] if _restore_cmu_bones(tree, values) else []
-        return rig_motion(Rig(tree, values), np.arange(len(values)) / rate, joints, scale, units)
+        times = np.arange(len(values)) / rate
+        return rig_motion(file, Rig(tree, values), times, joints, up, scale, units)
 
 
 def _read_header(lines: Iterator[str]) -> tuple[re.Match[str], str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sk_egoheight.io._motion.bvh import GAP_JOINT
-from sk_egoheight.pose._inverse import trunk_frames
+from sk_egoheight.pose._kinematics import trunk_frames
 from sk_egoheight.pose._rotations import frame_from, into_frames, smallest_euler
 from sk_egoheight.pose._skeleton import JOINT_NAMES, PART_JOINTS, Skeleton
 

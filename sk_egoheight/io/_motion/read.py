@@ -12,7 +12,7 @@ from sk_egoheight.io._motion.mot import read_mot
 from sk_egoheight.io._motion.record import FilePath, Motion, MotionError, reading
 from sk_egoheight.io._motion.trc import read_trc
 from sk_egoheight.io._tables.poses import read_pose_table
-from sk_egoheight.pose._centres import has_rigid_thighs
+from sk_egoheight.pose._capture.centres import has_rigid_thighs
 
 
 def read_motion(
@@ -21,6 +21,7 @@ def read_motion(
     rate: float | None = None,
     joints: Mapping[str, str] | None = None,
     angular: bool | None = None,
+    up: str | None = None,
 ) -> Motion:
     """Read BVH, AMC, C3D, TRC, OpenSim MOT or STO, or a table, by the file's suffix.
 
@@ -35,6 +36,8 @@ def read_motion(
     angular : bool, optional
         True turns joint centres (see :func:`joint_angles`) into the 30 angles. It also says what
         a table holds, as in :func:`read_pose_table`.
+    up : {"x", "y", "z", "-x", "-y", "-z"}, optional
+        The vertical axis of a skeleton or of joint centres, where they become the 30 angles.
 
     Returns
     -------
@@ -52,9 +55,9 @@ def read_motion(
     """
     match Path(path).suffix.lower():
         case ".bvh":
-            motion = read_bvh(path, joints=joints)
+            motion = read_bvh(path, joints=joints, up=up)
         case ".amc":
-            motion = read_amc(path, rate=120.0 if rate is None else rate, joints=joints)
+            motion = read_amc(path, rate=120.0 if rate is None else rate, joints=joints, up=up)
         case ".c3d":
             motion = read_c3d(path)
         case ".trc":
@@ -71,7 +74,7 @@ def read_motion(
             )
     if angular and not motion.angular:
         with reading(path, "motion"):
-            return as_angles(motion, joints)
+            return as_angles(motion, up, joints)
     if angular not in (None, motion.angular):
         raise MotionError(f"{path}: it holds angles only")
     return motion

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from sk_egoheight.io._tables.names import column_key
-from sk_egoheight.pose._retargeting import reduce_rig
-from sk_egoheight.pose._rig import Rig
+from sk_egoheight.pose._capture.retargeting import reduce_rig
+from sk_egoheight.pose._capture.rig import Rig
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, Skeleton
 
 FilePath = str | os.PathLike[str]
@@ -111,9 +112,11 @@ def check_positive(value: float, name: str) -> float:
 
 
 def rig_motion(
+    path: Path,
     rig: Rig,
     times: np.ndarray,
     joints: Mapping[str, str] | None,
+    up: str | None,
     scale: float | None = None,
     units: Sequence[float] = (),
 ) -> Motion:
@@ -121,7 +124,13 @@ def rig_motion(
 
     Without it, take the one of `units` that best gives human legs, or else an average adult's legs.
     """
-    angles, pelvis, skeleton = reduce_rig(rig, joints)
+    angles, pelvis, skeleton, other_up = reduce_rig(rig, joints, up)
+    if other_up:
+        warnings.warn(
+            f"{path}: the person is never on the floor, so the vertical is not certain. They were "
+            f"taken to lie or lean on something; if {other_up} is up, give up={other_up!r}",
+            stacklevel=3,
+        )
     if scale is None:
         adult = Skeleton().leg_length / skeleton.leg_length
         possible = [u for u in units if _HUMAN_LEGS[0] < u * skeleton.leg_length < _HUMAN_LEGS[1]]

@@ -17,13 +17,14 @@ from sk_egoheight.io._tables.read import table_from_frame, table_in
 from sk_egoheight.io._tables.rows import read_sheets
 from sk_egoheight.io._tables.table import Table
 from sk_egoheight.io._tables.targets import CONFIDENCE_WORDS
+from sk_egoheight.pose._capture.joint_names import sided_spellings
 from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES
 
 _FIRST_LIMB_JOINT = KEYPOINT_NAMES.index("left_shoulder")
 _SPELLINGS = {"nose": 0} | {
-    name: index
-    for index, (side, part) in enumerate((name.split("_") for name in KEYPOINT_NAMES[1:]), 1)
-    for name in (side + part, side[0] + part, part + side, part + side[0])
+    spelt: index
+    for index, name in enumerate(KEYPOINT_NAMES[1:], 1)
+    for spelt in sided_spellings(*name.split("_"))
 }
 _NUMBERED = re.compile(r"(?:k|kp|kpt|keypoints?|joint|j|p|pt|point|landmark|lm)?(\d+)")
 _CHANNELS = {"x": 0, "y": 1} | dict.fromkeys((*CONFIDENCE_WORDS, "probability", *"cspv"), 2)

@@ -9,9 +9,9 @@ import numpy as np
 
 from sk_egoheight.io._tables.poses import point_names
 from sk_egoheight.pose._camera import CameraCalibration
-from sk_egoheight.pose._joint_names import recognise_joints
+from sk_egoheight.pose._capture.joint_names import recognise_joints
+from sk_egoheight.pose._capture.rig import Z_UP_TO_Y_UP
 from sk_egoheight.pose._kinematics import angles_to_rotations, forward_kinematics
-from sk_egoheight.pose._rig import Z_UP_TO_Y_UP
 from sk_egoheight.pose._rotations import euler_to_matrix
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, JOINT_NAMES, PART_JOINTS, Skeleton
 

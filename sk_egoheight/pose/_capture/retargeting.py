@@ -1,10 +1,11 @@
 """Reducing a motion file's own skeleton to the ten parts.
 
-Each part's direction comes from joint positions, which no rest pose affects. Only the turn about
+Each part's direction comes from joint positions, which no rest pose affects. Only the twist about
 that direction, and the top of the head, come from the file's rotations.
 
-Rigs are of two kinds. With no rotation, most stand in a T, an A or with hanging arms, which says
-where each joint's left and up are. The others give every bone axes of its own, and rest in a heap.
+Rigs are of two kinds. With all rotations at zero, most stand in a T, an A or with hanging arms,
+which says where each joint's left and up are. The others, as in games, lay every bone along an axis
+of its own joint, so their rest pose is no body at all.
 """
 
 from collections.abc import Mapping
@@ -12,10 +13,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sk_egoheight.pose._hinges import hinge_axis, nearest_bone_axis, turns_about_bone
-from sk_egoheight.pose._joint_names import find_joints
+from sk_egoheight.pose._capture.hinges import (
+    axis_from_rig,
+    has_twist,
+    limb_plane,
+    nearest_bone_axis,
+)
+from sk_egoheight.pose._capture.joint_names import find_joints
+from sk_egoheight.pose._capture.rig import Rig
+from sk_egoheight.pose._capture.up_axis import to_y_up, up_of_rig
 from sk_egoheight.pose._kinematics import rotations_to_angles
-from sk_egoheight.pose._rig import Rig
 from sk_egoheight.pose._rotations import (
     dot,
     frame_from,
@@ -25,14 +32,23 @@ from sk_egoheight.pose._rotations import (
     swing,
     unit,
 )
-from sk_egoheight.pose._skeleton import ANGLE_NAMES, JOINT_NAMES, PART_JOINTS, Skeleton
-from sk_egoheight.pose._up_axis import Y_AXIS, Z_AXIS, find_upright
+from sk_egoheight.pose._skeleton import (
+    ANGLE_NAMES,
+    ANKLES,
+    HIPS,
+    JOINT_NAMES,
+    PART_JOINTS,
+    SHOULDERS,
+    THIGHS,
+    UPPER_ARMS,
+    Skeleton,
+    bone_vectors,
+)
 
 # The matrices of one block take a few megabytes, however long the file is.
 _BLOCK_FRAMES = 2048
-_UPPER_PARTS = range(2, 10, 2)
-_HIPS, _SHOULDERS, _ANKLES = [8, 11], [2, 5], [10, 13]
-_LEFT_SOCKETS, _RIGHT_SOCKETS = np.transpose([_HIPS, _SHOULDERS])
+_UPPER_PARTS = UPPER_ARMS + THIGHS
+_LEFT_SOCKETS, _RIGHT_SOCKETS = np.transpose([HIPS, SHOULDERS])
 # The abduction and twist of elbows and knees, and the degrees below which they are rounding.
 _OFF_HINGE_COLUMNS = [3 * (part + 1) + angle for part in _UPPER_PARTS for angle in (1, 2)]
 _ROUNDING_DEGREES = 0.01
@@ -40,12 +56,13 @@ _ROUNDING_DEGREES = 0.01
 _CROWN_COSINE, _LOWEST_CROWN = np.cos(np.radians(10)), 0.05
 # An adult's crown is this many leg lengths above the joint at the base of the skull.
 _USUAL_CROWN = 0.2
-# Bones at rest are within 60 degrees of a standing body's, and its axes within 25 of square.
-_STANDING_COSINE, _SQUARE_COSINE = np.cos(np.radians([60, 25]))
-# A bone this near to an axis of its joint has its hinge on another.
+# A rest pose stands if its bones are within the first angle of a standing body's, and its shoulders
+# within the second of parallel to its hips.
+_STANDING_COSINE, _PARALLEL_COSINE = np.cos(np.radians([60, 25]))
+# If a bone lies this near to one axis of its joint, the hinge is another of those axes.
 _ALONG_AXIS_COSINE = np.cos(np.radians(10))
-# No head stays tilted or turned this far from its neck, so its axes must be other ones.
-_TILT_COSINE, _TURN_COSINE = np.cos(np.radians([60, 80]))
+# No head averages this much tilt or yaw against its neck, so its axes must be other ones.
+_TILT_COSINE, _YAW_COSINE = np.cos(np.radians([60, 80]))
 
 
 @dataclass
@@ -59,9 +76,12 @@ class _Frames:
 
 
 def reduce_rig(
-    rig: Rig, given: Mapping[str, str] | None
-) -> tuple[np.ndarray, np.ndarray, Skeleton]:
-    """Return the angles (n, 30), the pelvis (n, 3) with y up, and the sizes, in file units."""
+    rig: Rig, given: Mapping[str, str] | None, up: str | None
+) -> tuple[np.ndarray, np.ndarray, Skeleton, str | None]:
+    """Return the angles (n, 30), the pelvis (n, 3) with y up, and the sizes, in file units.
+
+    If `up` is not given, also name any other axis that may be the vertical.
+    """
     body = _Body(rig, given)
     n_frames = len(rig.values)
     n_blocks = -(-n_frames // _BLOCK_FRAMES)
@@ -81,7 +101,8 @@ def reduce_rig(
             # Some rigs have their bones' lengths only in their position channels.
             leg_length = _leg_length(body.rest[body.indices]) or _leg_length(frames.joints[whole])
             crown, head_left = body.head_axes(frames, leg_length)
-            upright = find_upright(frames.joints[whole], leg_length, body.world_up)
+            up, other_up = (up, None) if up else up_of_rig(frames.joints[whole], body.world_up)
+            upright = to_y_up(up)
         head = frames.rotations[body.found["head"]]
         frames.joints[:, -1] += head @ crown
         skull = frame_from(frames.joints[:, -1] - frames.joints[:, 1], head @ head_left)
@@ -95,13 +116,13 @@ def reduce_rig(
         angles[np.abs(angles[:, column]) < _ROUNDING_DEGREES, column] = 0
     angles += 0.0  # No negative zeros.
     lengths = np.mean([each.lengths for each in skeletons], axis=0)
-    return angles, pelvis, Skeleton(lengths, np.mean([each.sockets for each in skeletons], axis=0))
+    sockets = np.mean([each.sockets for each in skeletons], axis=0)
+    return angles, pelvis, Skeleton(lengths, sockets), other_up
 
 
 def _leg_length(joints: np.ndarray) -> float:
     """Return the mean length from hip to knee to ankle in `joints` (..., 15, 3)."""
-    starts, ends = PART_JOINTS[6:].T
-    return 2 * np.linalg.norm(joints[..., ends, :] - joints[..., starts, :], axis=-1).mean()
+    return 2 * np.linalg.norm(bone_vectors(joints)[..., 6:, :], axis=-1).mean()
 
 
 class _Body:
@@ -120,21 +141,21 @@ class _Body:
         self.indices = [found[name] for name in ("left_hip", *JOINT_NAMES[1:-1], "head")]
         self.rest = rig.rest_positions()
         rest = self.rest[self.indices]
-        self.bones = unit(rest[PART_JOINTS[:, 1]] - rest[PART_JOINTS[:, 0]])
-        self.left = unit(np.subtract(*rest[_HIPS]))
-        self.up = nearest_axis(rest[1] - rest[_ANKLES].mean(axis=0), within=15)
+        self.bones = unit(bone_vectors(rest))
+        self.left = unit(np.subtract(*rest[HIPS]))
+        self.up = nearest_axis(rest[1] - rest[ANKLES].mean(axis=0), within=15)
         # Standing: the torso up, the upper arms halfway out and the thighs down, roughly.
         usual = unit(np.outer([1, -1, 0, 0], self.left) - self.up)
         self.stands = bool(
             (dot(self.bones[::2], np.vstack([self.up, usual])) > _STANDING_COSINE).all()
-            and unit(np.subtract(*rest[_SHOULDERS])) @ self.left > _SQUARE_COSINE
+            and unit(np.subtract(*rest[SHOULDERS])) @ self.left > _PARALLEL_COSINE
         )
-        self.world_up = Z_AXIS if self.stands and self.up[2] > _SQUARE_COSINE else Y_AXIS
+        self.world_up = "z" if self.stands and self.up[2] > _PARALLEL_COSINE else "y"
 
     def place(self, rows: slice) -> _Frames:
         rotations, positions = self.rig.place(self.indices, rows)
         joints = np.stack([positions[index] for index in self.indices], axis=1)
-        joints[:, 0] = joints[:, _HIPS].mean(axis=1)
+        joints[:, 0] = joints[:, HIPS].mean(axis=1)
         across = unit(joints[:, _LEFT_SOCKETS] - joints[:, _RIGHT_SOCKETS]).sum(axis=1)
         bones = unit(np.array([joints[:, end] - joints[:, start] for start, end in PART_JOINTS]))
         return _Frames(rotations, joints, bones, frame_from(bones[0], across))
@@ -161,12 +182,12 @@ class _Body:
             unit(np.nanmean(into_frames(rotation, axis), axis=0))
             for axis in (neck, frames.torso[..., 0])
         )
-        arms = [set(rig.lineage(self.indices[shoulder])) for shoulder in _SHOULDERS]
+        arms = [set(rig.lineage(self.indices[shoulder])) for shoulder in SHOULDERS]
         collars = [rig.joints[min(arm - other)].offset for arm, other in (arms, arms[::-1])]
         left = nearest_axis(np.subtract(*collars), within=45)
         if not seen_up @ up > _TILT_COSINE:
             left, up = swing(left, up, nearest_axis(seen_up)), nearest_axis(seen_up)
-        if not seen_left @ left > _TURN_COSINE or abs(left @ up) > 0.5:
+        if not seen_left @ left > _YAW_COSINE or abs(left @ up) > 0.5:
             left = nearest_axis(seen_left - up * (seen_left @ up))
         return up, left
 
@@ -178,14 +199,12 @@ class _Body:
             joint = self.rig.joints[index]
             limbs.append((part, joint, frames.rotations[joint.parent], frames.rotations[index]))
         # One free joint passes through zero twist by chance, but all four do not at once.
-        twists = [turns_about_bone(upper, lower, frames.bones[p]) for p, _, upper, lower in limbs]
+        twists = [has_twist(upper, lower, frames.bones[p]) for p, _, upper, lower in limbs]
         hinged = ~np.any(twists, axis=0)
         parts = []
         for part, joint, upper, lower in limbs:
             first, second = frames.bones[part : part + 2]
-            # Elbows bend forwards and knees backwards.
-            bend = np.cross(first, second) * (-1 if part < 6 else 1)
-            angle = np.arctan2(np.sqrt(dot(bend, bend)), dot(first, second))
+            normal, angle = limb_plane(frames.bones, part)
             if self.stands:
                 axis = swing(self.left, -self.up, self.bones[part])
                 if joint.hinge is not None:
@@ -194,8 +213,8 @@ class _Body:
             else:
                 reference = swing(frames.torso[..., 0], -frames.torso[..., 1], first)
                 if np.abs(self.bones[part]).max() > _ALONG_AXIS_COSINE:
-                    reference = nearest_bone_axis(upper, reference, bend, angle)
-            hinge = hinge_axis(reference, first, bend, angle, hinged)
+                    reference = nearest_bone_axis(upper, reference, normal, angle)
+            hinge = axis_from_rig(reference, first, normal, angle, hinged)
             carried = out_of_frames(lower, into_frames(upper, hinge))
             parts += [frame_from(-first, hinge), frame_from(-second, carried)]
         return parts
