@@ -11,7 +11,7 @@ from benchmarks.study._trials import backgrounds_of, make_trials
 from sk_egoheight._core.fingerprint import fingerprint
 from sk_egoheight._utils.atomic import atomic_path
 from sk_egoheight._utils.progress import track
-from sk_egoheight.io._tables.table import write_table
+from sk_egoheight.io._tables.write import write_table
 from sk_egoheight.io._video.source import as_video
 
 _TRIALS, _RESULT = "trials", "predictions.csv"

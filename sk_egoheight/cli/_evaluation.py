@@ -34,7 +34,7 @@ def output_evaluation(
     report: str | None,
 ) -> None:
     """Print first, so that a full disk cannot cost the result of a long run."""
-    from sk_egoheight.io._tables.table import write_table
+    from sk_egoheight.io._tables.write import write_table
 
     if as_json:
         print_json({"data": source, **summary, "report": report, "predictions": predictions})

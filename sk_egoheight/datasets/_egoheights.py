@@ -81,7 +81,7 @@ def load_egoheights(
     columns = table.columns
     _note_unused(table, quietly=use is not None)
 
-    faults = table.empty_cells("video", "person") + _doubtful_feet(table)
+    faults = table.empty_cells("video", "person") + _ambiguous_feet(table)
     heights = _plausible(table, "height", faults)
     facts = {
         fact: _plausible(table, fact, faults) for fact in ("fov", "fps", *asked) if fact in columns
@@ -126,7 +126,7 @@ def _note_unused(table: Table, quietly: bool) -> None:
         table.note(given(*_SIZES), "known sizes serve only predictions without a model")
 
 
-def _doubtful_feet(table: Table) -> list[Exception]:
+def _ambiguous_feet(table: Table) -> list[Exception]:
     """People write 5.9 for 5'9". Only a fraction such as .75 shows that a column is decimal."""
     column, in_feet = table.columns["height"], table.unit("height") in ("ft", "feet", "ftin")
     fractions = {

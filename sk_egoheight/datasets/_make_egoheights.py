@@ -14,7 +14,7 @@ from sk_egoheight.datasets._egoheights import load_egoheights
 from sk_egoheight.datasets._simulation import claim_folder
 from sk_egoheight.datasets._walks.settings import check_settings
 from sk_egoheight.datasets._walks.walk import Walk, plan_walks
-from sk_egoheight.io._tables.table import write_table
+from sk_egoheight.io._tables.write import write_table
 from sk_egoheight.io._video.writer import write_video
 
 

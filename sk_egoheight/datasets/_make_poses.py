@@ -15,7 +15,7 @@ from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight.datasets._figures.motions import ACTIONS
 from sk_egoheight.datasets._figures.room import make_room
 from sk_egoheight.datasets._figures.trials import Trial, captured_trial, generator, invent_trials
-from sk_egoheight.datasets._load_poses import check_step, load_poses
+from sk_egoheight.datasets._poses.load import load_poses
 from sk_egoheight.datasets._simulation import (
     check_frame_size,
     check_names,
@@ -24,7 +24,8 @@ from sk_egoheight.datasets._simulation import (
     claim_folder,
 )
 from sk_egoheight.io._motion.record import FilePath
-from sk_egoheight.io._tables.table import write_table
+from sk_egoheight.io._tables.write import write_table
+from sk_egoheight.io._video.frames import check_step
 from sk_egoheight.io._video.writer import write_video
 from sk_egoheight.pose._camera import CameraCalibration
 from sk_egoheight.pose._skeleton import ANGLE_NAMES

@@ -18,6 +18,7 @@ from sk_egoheight._utils.atomic import atomic_path
 from sk_egoheight._utils.pairs import check_pair
 
 RECORD = "simulation.json"
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
 def check_number(name: str, value: Any, low: float, high: float, whole: bool = False) -> Any:
@@ -64,9 +65,7 @@ def renderer_digest(renderer: str) -> str:
 def _bare_code(source: bytes) -> str:
     tree = ast.parse(source)
     for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
-            node
-        ):
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node):
             del node.body[0]
     return ast.unparse(tree)
 

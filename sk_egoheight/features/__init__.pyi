@@ -1,8 +1,8 @@
 from ._bag_of_words import BagOfVisualWords as BagOfVisualWords
 from ._bag_of_words import word_histograms as word_histograms
 from ._base import ImageTransformer as ImageTransformer
-from ._cnn import CNNFeatureTransformer as CNNFeatureTransformer
-from ._cnn import cnn_features as cnn_features
+from ._cnn.transformer import CNNFeatureTransformer as CNNFeatureTransformer
+from ._cnn.transformer import cnn_features as cnn_features
 from ._edge_maps import EdgeMapTransformer as EdgeMapTransformer
 from ._edge_maps import edge_maps as edge_maps
 from ._gist import GISTTransformer as GISTTransformer
@@ -11,8 +11,8 @@ from ._harris_sift import HarrisSIFTTransformer as HarrisSIFTTransformer
 from ._harris_sift import harris_sift as harris_sift
 from ._hof import HOFTransformer as HOFTransformer
 from ._hof import hof as hof
-from ._hog import HOGTransformer as HOGTransformer
-from ._hog import hog as hog
+from ._hog.transformer import HOGTransformer as HOGTransformer
+from ._hog.transformer import hog as hog
 from ._keypoints.transformer import KeypointTransformer as KeypointTransformer
 from ._pixels import PixelTransformer as PixelTransformer
 from ._pixels import pixel_features as pixel_features

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sk_egoheight.features._hog_kernels import cell_histograms
+from sk_egoheight.features._hog.kernels import cell_histograms
 from sk_egoheight.geometry._camera import Floats, Images, unit
 
 _EVERY = 4  # frames

@@ -1,7 +1,7 @@
 from ._motion.acclaim import read_amc as read_amc
 from ._motion.angles import joint_angles as joint_angles
 from ._motion.body import joint_motion as joint_motion
-from ._motion.bvh import read_bvh as read_bvh
+from ._motion.bvh.read import read_bvh as read_bvh
 from ._motion.c3d import read_c3d as read_c3d
 from ._motion.mot import read_mot as read_mot
 from ._motion.read import read_motion as read_motion

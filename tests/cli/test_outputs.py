@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from sk_egoheight import FrameSampler, Video, save_model
 from sk_egoheight.cli import main
 from sk_egoheight.cli._outputs import TABLE_FILE, _Output, check_outputs
-from sk_egoheight.io._tables.table import write_table
+from sk_egoheight.io._tables.write import write_table
 from sk_egoheight.io._video.writer import write_video
 
 NOISE = np.random.default_rng(0).integers(0, 255, (20, 64, 64), np.uint8)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from sk_egoheight import load_egoheights
-from sk_egoheight.io._tables import table as _table
+from sk_egoheight.io._tables.write import write_table
 from tests.footage import encode, numbered
 
 ROWS = [
@@ -185,11 +185,11 @@ def test_paths_do_not_depend_on_the_working_folder(folder, monkeypatch, tmp_path
 
 def test_written_tables_keep_text_as_text(tmp_path):
     frame = pd.DataFrame({"person": ["=1+1", "007"], "error": [-1.5, np.nan]})
-    _table.write_table(frame, tmp_path / "out.csv")
+    write_table(frame, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["'=1+1,-1.5", "007,"]
-    _table.write_table(frame, tmp_path / "out.xlsx")
+    write_table(frame, tmp_path / "out.xlsx")
     cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"][1:]
-    _table.write_table(pd.DataFrame({"person": ["a\x07"]}), tmp_path / "bell.xlsx")
+    write_table(pd.DataFrame({"person": ["a\x07"]}), tmp_path / "bell.xlsx")
     assert pd.read_excel(tmp_path / "bell.xlsx").person[0] == r"a\x07"
     assert [(cell.value, cell.data_type) for cell in cells] == [("=1+1", "s"), ("007", "s")]
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from sk_egoheight.datasets import load_poses
-from sk_egoheight.datasets._align import pair_by_time
+from sk_egoheight.datasets._poses.align import pair_by_time
 from sk_egoheight.io._video.writer import write_video
 from tests.motion_files import CASES, hinged_angles, write_amc, write_bvh, write_trc
 

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from sk_egoheight import Frame, PersonCropper, UnsupportedFootageError, Video, evaluate_poses
-from sk_egoheight.datasets._pose_bunch import Recording, gather
+from sk_egoheight.datasets._poses.bunch import Recording, gather
 from sk_egoheight.evaluation._poses.splits import pose_folds
 
 N = 40

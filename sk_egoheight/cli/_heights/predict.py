@@ -81,7 +81,7 @@ def predict(
     if as_json:
         print_json(records)
     if output:
-        from sk_egoheight.io._tables.table import write_table
+        from sk_egoheight.io._tables.write import write_table
 
         write_table(heights_table(records).round(2), output)
     if report:

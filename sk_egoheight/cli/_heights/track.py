@@ -25,7 +25,7 @@ def track(
     """
     from sk_egoheight.geometry import track_height
     from sk_egoheight.io import Video
-    from sk_egoheight.io._tables.table import write_table
+    from sk_egoheight.io._tables.write import write_table
 
     check_outputs([output], [path, imu])
     segments = track_height(Video(path, fps=fps, imu=imu), **options)

@@ -52,7 +52,7 @@ def angles(
     from sk_egoheight.io._motion.angles import angle_ranges, angle_table
     from sk_egoheight.io._motion.body import JOINT_COLUMNS, joints_of
     from sk_egoheight.io._motion.record import reading
-    from sk_egoheight.io._tables.table import write_table
+    from sk_egoheight.io._tables.write import write_table
 
     check_pose_output(output)
     check_outputs([output], [path])

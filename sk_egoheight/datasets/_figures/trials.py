@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sk_egoheight.datasets._align import pair_by_time
 from sk_egoheight.datasets._figures.figure import ANKLE_HEIGHT, Figure, make_outfit
 from sk_egoheight.datasets._figures.motions import ANKLES, make_style, perform
 from sk_egoheight.datasets._figures.room import Room
+from sk_egoheight.datasets._poses.align import pair_by_time
 from sk_egoheight.io._motion.read import read_motion
 from sk_egoheight.io._motion.record import FilePath, MotionError
 from sk_egoheight.pose._kinematics import angles_to_rotations, forward_kinematics

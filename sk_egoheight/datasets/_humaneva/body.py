@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sk_egoheight.datasets._align import Pairing
+from sk_egoheight.datasets._poses.align import Pairing
 from sk_egoheight.pose._rotations import euler_to_matrix, frame_from
 
 _PAIRED = "SHO UPA ELB WRA WRB FIN ASI PSI THI KNE TIB ANK HEE TOE"
@@ -17,9 +17,8 @@ _JOINTS = (
     *(side + joint for side in "LR" for joint in ("CLO", "HUO", "RAO")),
     *(side + joint for side in "LR" for joint in ("FEP", "FEO", "TIO")),
 )
-_HEAD_LENGTH = 0.316103
-_TORSO_SETBACK = 0.05
-_MARKER_RADIUS = 0.007
+# Metres, as the support code fixes them.
+_HEAD_LENGTH, _TORSO_SETBACK, _MARKER_RADIUS = 0.316103, 0.05, 0.007
 
 
 def _column(labels: list[str], *names: str) -> int:

@@ -15,9 +15,9 @@ from sk_egoheight.datasets._humaneva.files import (
     read_markers,
     read_shoulder_offsets,
 )
-from sk_egoheight.datasets._load_poses import check_step
-from sk_egoheight.datasets._pose_bunch import Recording, gather
+from sk_egoheight.datasets._poses.bunch import Recording, gather
 from sk_egoheight.io._motion.record import FilePath, reading
+from sk_egoheight.io._video.frames import check_step
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
 from sk_egoheight.pose._kinematics import angles_to_rotations, rotations_to_angles

@@ -13,7 +13,7 @@ import pandas as pd
 from sk_egoheight.io._motion.body import JOINT_COLUMNS, joint_motion
 from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._motion.write import write_motion
-from sk_egoheight.io._tables.table import write_table
+from sk_egoheight.io._tables.write import write_table
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
 

@@ -11,7 +11,9 @@ import numpy as np
 from sk_egoheight._utils.extras import import_extra
 from sk_egoheight.io._motion.record import FilePath, Motion, check_positive, point_motion, reading
 
-_BLOCK = 512
+_BLOCK = 512  # bytes
+_SIGNATURE = 0x50  # The second byte of every C3D file.
+_INTEL, _DEC, _MIPS = 84, 85, 86  # The processors, which each store numbers in their own way.
 # The header counts frames in 16 bits.
 _LAST_HEADER_FRAME = 0xFFFF
 # Vicon stores these model outputs among the points.
@@ -89,6 +91,7 @@ def _long_trial(c3d: Any) -> tuple[int, int] | None:
     if any(len(words) != 2 for words in fields):
         return None
     first, last = (int(low) % 2**16 + int(high) * 2**16 for low, high in fields)
+    # C3D has no frame 0, in this group as in the header.
     return (max(first - 1, 0), last - first + 1) if last > _LAST_HEADER_FRAME else None
 
 
@@ -131,14 +134,14 @@ def _check_whole(path: Path) -> int:
     size = path.stat().st_size
     with path.open("rb") as file:
         header = file.read(_BLOCK)
-        if size < 2 * _BLOCK or header[1] != 0x50 or not header[0]:
+        if size < 2 * _BLOCK or header[1] != _SIGNATURE or not header[0]:
             raise ValueError("not a C3D file")
         file.seek((header[0] - 1) * _BLOCK)
         processor = file.read(4)[3]
-    order = ">" if processor == 86 else "<"
+    order = ">" if processor == _MIPS else "<"
     n_points, n_analog, first, last, _, _, start = struct.unpack_from(order + "5HIH", header, 2)
     # A negative scale means floats. Its sign lies in another byte for each kind of processor.
-    floats = header[{84: 15, 85: 13, 86: 12}[processor]] >= 0x80
+    floats = header[{_INTEL: 15, _DEC: 13, _MIPS: 12}[processor]] >= 0x80
     frame_bytes = (4 * n_points + n_analog) * (4 if floats else 2)
     needed = (start - 1) * _BLOCK + (last - first + 1) * frame_bytes
     if size < needed:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sk_egoheight.io._motion.acclaim import read_amc
 from sk_egoheight.io._motion.body import as_angles, joints_of
-from sk_egoheight.io._motion.bvh import read_bvh
+from sk_egoheight.io._motion.bvh.read import read_bvh
 from sk_egoheight.io._motion.c3d import read_c3d
 from sk_egoheight.io._motion.mot import read_mot
 from sk_egoheight.io._motion.record import FilePath, Motion, MotionError, reading
@@ -65,9 +65,8 @@ def read_motion(
         case ".mot" | ".sto":
             motion = read_mot(path)
         case ".csv" | ".tsv" | ".txt" | ".xlsx":
-            motion = (angular and _table_of_centres(path, joints)) or read_pose_table(
-                path, angular=angular
-            )
+            centres = _table_of_centres(path, joints) if angular else None
+            motion = centres or read_pose_table(path, angular=angular)
         case _:
             raise MotionError(
                 f"{path}: motion must be .bvh, .amc, .c3d, .trc, .mot, .sto, .csv, .tsv or .xlsx"

@@ -19,10 +19,12 @@ from sk_egoheight.pose._skeleton import ANGLE_NAMES, Skeleton
 FilePath = str | os.PathLike[str]
 MAX_FILE_BYTES = 2**30
 METRES_PER_UNIT = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+# Limbs move too far in a longer time for a straight line between two samples to be the truth.
+LONGEST_BLEND_SECONDS = 0.11
 # Metres from hip to ankle, from a small child's to a very tall adult's.
 _HUMAN_LEGS = (0.35, 1.2)
 # What Vicon, Motive, Cortex, BTK and Qualisys call a trajectory that nobody has labelled.
-_UNLABELLED = re.compile(
+UNLABELLED = re.compile(
     r"(.*:)?(|(uname)?\*\d*|(unlabell?ed|unnamed|unidentified)[\W_]*\d*|u_\d+|new \d{4})", re.I
 )
 
@@ -143,18 +145,22 @@ def point_motion(times: np.ndarray, points: np.ndarray, names: Sequence[str], un
     """Wrap the labelled ones of `points` (n, n_points, 3) as positions, each with its own name."""
     if unit.lower() not in METRES_PER_UNIT:
         raise ValueError(f"unknown unit {unit!r}; expected one of {', '.join(METRES_PER_UNIT)}")
-    kept = [index for index, name in enumerate(names) if not _UNLABELLED.fullmatch(name)]
+    kept = [index for index, name in enumerate(names) if not UNLABELLED.fullmatch(name)]
     if not kept:
         raise ValueError("none of its points has a label")
-    names = [names[index] for index in kept]
-    if len({name.rpartition(":")[0] for name in names}) == 1:
-        names = [name.rpartition(":")[2] for name in names]
+    names = without_subject([names[index] for index in kept])
     metres = points.take(kept, axis=1)
     # Capture systems write a lost point as zeros.
     metres[(metres[..., 0] == 0) & (metres[..., 1] == 0) & (metres[..., 2] == 0)] = np.nan
     metres *= METRES_PER_UNIT[unit.lower()]
     target_names = tuple(f"{name}_{axis}" for name in _numbered(names) for axis in "xyz")
     return Motion(times, metres.reshape(len(times), -1), target_names, "m")
+
+
+def without_subject(names: Sequence[str]) -> list[str]:
+    """Drop a prefix such as ``Anna:``, if every name has the same one."""
+    is_shared = len({name.rpartition(":")[0] for name in names}) == 1
+    return [name.rpartition(":")[2] if is_shared else name for name in names]
 
 
 def _numbered(names: Sequence[str]) -> Iterator[str]:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from sk_egoheight.io._motion.record import FilePath, Motion, check_positive, point_motion, reading
+from sk_egoheight.io._tables.numbers import to_float
 
 # A Time column is rounded to hundredths of a second at worst.
-_LARGEST_ROUNDING = 0.006
+_LARGEST_ROUNDING_SECONDS = 0.006
 
 
 def read_trc(path: FilePath) -> Motion:
@@ -50,10 +51,10 @@ def read_trc(path: FilePath) -> Motion:
             _cells(line, None if separator == "\t" else separator) for line in lines[1:3]
         )
         facts = dict(zip(map(str.lower, keys), cells, strict=False))
-        rate = check_positive(_number(facts["datarate"]), "DataRate")
-        names = _marker_names(lines[3], int(_number(facts["nummarkers"])))
+        rate = check_positive(to_float(facts["datarate"]), "DataRate")
+        names = _marker_names(lines[3], int(to_float(facts["nummarkers"])))
         values = _parse_rows(body, 2 + 3 * len(names), separator)
-        if len(values) < max(_number(facts["numframes"]), 1):
+        if len(values) < max(to_float(facts["numframes"]), 1):
             raise ValueError(f"it holds {len(values)} of its {facts['numframes']} frames")
         times = _times(values[:, 0], values[:, 1], rate)
         return point_motion(times, values[:, 2:].reshape(len(times), -1, 3), names, facts["units"])
@@ -67,10 +68,6 @@ def _separator(line: str) -> str | None:
 def _cells(line: str, separator: str | None) -> list[str]:
     cells = next(csv.reader([line], delimiter=separator)) if separator else line.split()
     return [cell.strip() for cell in cells]
-
-
-def _number(text: str) -> float:
-    return float(text.replace(",", "."))
 
 
 def _marker_names(line: str, count: int) -> list[str]:
@@ -95,7 +92,7 @@ def _times(numbers: np.ndarray, times: np.ndarray, rate: float) -> np.ndarray:
         raise ValueError("every row needs a time")
     regular = times[0] + (numbers - numbers[0]) / rate
     decimals = next((d for d in range(9) if (times.round(d) == times).all()), 9)
-    if np.abs(regular - times).max() <= min(10.0**-decimals, _LARGEST_ROUNDING):
+    if np.abs(regular - times).max() <= min(10.0**-decimals, _LARGEST_ROUNDING_SECONDS):
         times = regular
     if (np.diff(times) <= 0).any():
         raise ValueError("its times do not increase")

@@ -10,13 +10,13 @@ import numpy as np
 
 from sk_egoheight._utils.atomic import atomic_path
 from sk_egoheight.io._motion.body import JOINT_COLUMNS, body_of, points_of
-from sk_egoheight.io._motion.bvh_layout import bvh_layout
+from sk_egoheight.io._motion.bvh.write import bvh_layout
 from sk_egoheight.io._motion.record import FilePath, Motion, MotionError
 from sk_egoheight.pose._opensim import TRANSLATIONS, opensim_axes, to_coordinates
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, JOINT_NAMES
 
 _DECIMALS = 6
-_ORIGIN = "sk_egoheight"  # By this, a command knows an earlier result from a capture.
+_ORIGIN = "sk_egoheight"  # Marks our own files, which a command may replace; a capture it may not.
 
 
 def write_motion(motion: Motion, path: FilePath) -> None:
@@ -86,13 +86,9 @@ def _checked(motion: Motion) -> tuple[Motion, np.ndarray]:
     return replace(motion, poses=motion.poses[rows], root=root), motion.times[rows]
 
 
-def _label(name: str) -> str:
-    """Readers split names at white space."""
-    return re.sub(r"\s", "_", name)
-
-
 def _line(cells: Iterable[object]) -> str:
-    return "\t".join(_label(str(cell)) for cell in cells)
+    """Join cells with tabs. Readers also split at any other white space."""
+    return "\t".join(re.sub(r"\s", "_", str(cell)) for cell in cells)
 
 
 def _trc_layout(motion: Motion, times: np.ndarray) -> tuple[list[str], np.ndarray]:
@@ -137,13 +133,8 @@ def _mot_layout(motion: Motion, times: np.ndarray) -> tuple[list[str], np.ndarra
     rows = np.column_stack([times, *columns.values()])
     rows = rows[np.isfinite(rows[:, 1:]).any(axis=1)]
     header = ["Coordinates", "version=1", f"nRows={len(rows)}", f"nColumns={rows.shape[1]}"]
-    return [
-        *header,
-        "inDegrees=yes",
-        f"software={_ORIGIN}",
-        "endheader",
-        _line(["time", *columns]),
-    ], rows
+    header += ["inDegrees=yes", f"software={_ORIGIN}", "endheader", _line(["time", *columns])]
+    return header, rows
 
 
 def _bvh_layout(motion: Motion, times: np.ndarray) -> tuple[list[str], np.ndarray]:

@@ -1,13 +1,14 @@
 """The text exports of motion capture systems, each brought to a table with a one-row header."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain, dropwhile, islice, pairwise, takewhile
 
 import numpy as np
 
-from sk_egoheight.io._motion.record import MotionError
+from sk_egoheight.io._motion.record import UNLABELLED, MotionError, without_subject
 from sk_egoheight.io._tables.names import DEGREES, METRES, spelling
+from sk_egoheight.io._tables.numbers import to_float
 from sk_egoheight.io._tables.read import build_table
 from sk_egoheight.io._tables.rows import Sheet, is_numeric, name_axes
 from sk_egoheight.io._tables.table import Table
@@ -15,12 +16,12 @@ from sk_egoheight.io._tables.table import Table
 _Rows = Iterable[tuple[int, list[str]]]
 _Label = tuple[str, str]  # A column's name and unit.
 
-# Each best first.
+# The sections of a Nexus export and the types of a Motive column, best first.
 _NEXUS_POSITIONS = ("trajectories", "segments", "objects", "modeloutputs")
 _NEXUS_ANGLES = ("modeloutputs", "joints", "segments", "objects")
 _MOTIVE_TYPES = ("marker", "bone", "rigidbody", "bonemarker", "rigidbodymarker")
 _NEXUS_SECTIONS = {*_NEXUS_POSITIONS, *_NEXUS_ANGLES, "devices", "events", "gaitcycleparameters"}
-_UNLABELLED = re.compile(r"(.*:)?(\*|unlabell?ed)", re.IGNORECASE)
+_AXIS = re.compile("_R?[XYZ]$", re.IGNORECASE)
 
 
 def read_export(sheets: list[Sheet], angular: bool | None) -> Table | None:
@@ -66,7 +67,7 @@ def _nexus(sheet: Sheet, angular: bool | None) -> Table:
         for position, (name, unit) in enumerate(zip(name_axes(names, axes), units, strict=False))
         if spelling(unit) in METRES or spelling(unit) in DEGREES
     }
-    table = _table(sheet, {0: ("time", "s"), **labels}, sections[title][4:])
+    table = _table(sheet, 0, labels, sections[title][4:])
     table.cells["time_s"] = (table.numbers("time_s") - 1) / _rate(sheet, rate[0])
     return table
 
@@ -83,16 +84,16 @@ def _motive(sheet: Sheet, title: str) -> Table:
     if unit not in METRES:
         raise MotionError(f"{sheet.path}: the unit {unit!r} is not known")
     by_type: dict[str, dict[int, _Label]] = {}
-    for position, name in enumerate(name_axes(names, axes)):
-        if spelling(
-            "".join(quantities[position : position + 1])
-        ) == "position" and not _UNLABELLED.match(name):
+    for position, (name, quantity) in enumerate(
+        zip(name_axes(names, axes), quantities, strict=False)
+    ):
+        if spelling(quantity) == "position" and not _is_unlabelled(name):
             by_type.setdefault(spelling(types[position]), {})[position] = name, unit
     kind = next(filter(by_type.get, _MOTIVE_TYPES), "")
     if kind == "bone" and settings.get("coordinatespace") == "local":
         raise MotionError(f"{sheet.path}: each bone is relative to its parent. Export as Global")
     body = islice(enumerate(sheet.rows(), 1), filled[end][0] + 1, None)
-    return _table(sheet, {1: ("time", "s"), **by_type.get(kind, {})}, body)
+    return _table(sheet, 1, by_type.get(kind, {}), body)
 
 
 def _qualisys(sheet: Sheet) -> Table:
@@ -109,9 +110,7 @@ def _qualisys(sheet: Sheet) -> Table:
     labels = {i: (name, "mm") for i, name in enumerate(names, 2 * has_clock)}
     if "residual" in spelling("".join(settings.get("frame", []))) or width > len(names) + 2:
         raise MotionError(f"{sheet.path}: export the markers' x, y and z only")
-    table = _table(
-        sheet, {1: ("time", "s")} | labels if has_clock else labels, chain([first], rows)
-    )
+    table = _table(sheet, 1 if has_clock else None, labels, chain([first], rows))
     if not has_clock:
         table.cells["time_s"] = np.arange(len(table)) / _rate(sheet, settings["frequency"][0])
         table.headers["time_s"] = "time (s)"
@@ -121,18 +120,19 @@ def _qualisys(sheet: Sheet) -> Table:
 def _rate(sheet: Sheet, cell: str) -> float:
     if not re.fullmatch(r"[1-9]\d*([.,]\d*)?", cell):
         raise MotionError(f"{sheet.path}: {cell!r} is not a frame rate")
-    return float(cell.replace(",", "."))
+    return to_float(cell)
 
 
-def _table(sheet: Sheet, labels: dict[int, _Label], body: _Rows) -> Table:
-    """Keep the labelled columns. One person's name in front of every marker is dropped."""
-    labels = {i: label for i, label in labels.items() if not _UNLABELLED.match(label[0])}
-    names: Sequence[str] = [name for name, _ in labels.values()]
-    if len({name.rpartition(":")[0] for name in names if name != "time"}) == 1:
-        names = [name.rpartition(":")[2] for name in names]
-    header = [
-        f"{re.sub('_R?[XYZ]$', lambda axis: axis[0].lower(), name)} ({unit})"
-        for name, (_, unit) in zip(names, labels.values(), strict=True)
-    ]
-    kept = ((n, [row[i] if i < len(row) else "" for i in labels] if row else []) for n, row in body)
-    return build_table(sheet, header, chain(kept, [(0, [])]))
+def _table(sheet: Sheet, clock: int | None, labels: dict[int, _Label], body: _Rows) -> Table:
+    """Keep the column `clock`, as seconds, and those of the labelled markers."""
+    labels = {i: label for i, label in labels.items() if not _is_unlabelled(label[0])}
+    names = without_subject([name for name, _ in labels.values()])
+    header = {} if clock is None else {clock: "time (s)"}
+    for name, (position, (_, unit)) in zip(names, labels.items(), strict=True):
+        header[position] = f"{_AXIS.sub(lambda axis: axis[0].lower(), name)} ({unit})"
+    kept = ((n, [row[i] if i < len(row) else "" for i in header] if row else []) for n, row in body)
+    return build_table(sheet, list(header.values()), chain(kept, [(0, [])]))
+
+
+def _is_unlabelled(name: str) -> bool:
+    return bool(UNLABELLED.fullmatch(_AXIS.sub("", name)))

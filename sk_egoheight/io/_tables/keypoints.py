@@ -32,8 +32,9 @@ _CHANNEL_NAMES = ("x", "y", "confidence")
 _POINT_COLUMN = re.compile(
     r"(keypoint|kpt?|joint|landmark|bodypart|part|point)s?(name|id|index|idx)?|name"
 )
-_PLACES = ("frame", "time")
+_KEYS = ("frame", "time")
 _LARGEST_NORMALISED = 2.0  # A detector puts joints that are out of view a little beyond 0 to 1.
+_LEAST_PER_CENT = 10  # A median score over this is in per cent. Heat maps pass 1 only a little.
 _ONE_PERSON = "Keep the keypoints of one person"
 
 _Read = tuple[np.ndarray, np.ndarray | None, np.ndarray | None]
@@ -67,7 +68,7 @@ def read_keypoint_table(source: Any) -> _Read:
             "Multiply x by the frame's width and y by its height"
         )
     confidence[:] = np.where(missing, 0, np.nan_to_num(confidence, nan=1.0))
-    if np.median(confidence[~missing]) > 10:  # Per cent. Scores of heat maps pass 1 only a little.
+    if np.median(confidence[~missing]) > _LEAST_PER_CENT:
         confidence /= 100
     np.clip(confidence, 0, 1, out=confidence)
     position[missing] = np.nan
@@ -108,12 +109,12 @@ def _read_table(source: str | os.PathLike[str] | pd.DataFrame) -> Table:
         raise ValueError(f"{name}: it holds several people. {_ONE_PERSON}")
     if isinstance(source, pd.DataFrame):
         return table_from_frame(source, name)
-    return table_in(sheets, (*_PLACES, "x", "y"))
+    return table_in(sheets, (*_KEYS, "x", "y"))
 
 
 def _from_table(table: Table) -> _Read:
-    table.find([], _PLACES)
-    frames, times = (_place(table, meaning) for meaning in _PLACES)
+    table.find([], _KEYS)
+    frames, times = (_key(table, meaning) for meaning in _KEYS)
     keys = frames if frames is not None else times
     parsed = {column: _split(header) for column, header in table.headers.items()}
     point_columns = [c for c in table.headers if _POINT_COLUMN.fullmatch(spelling(c))]
@@ -139,7 +140,7 @@ def _from_table(table: Table) -> _Read:
     )
 
 
-def _place(table: Table, meaning: str) -> np.ndarray | None:
+def _key(table: Table, meaning: str) -> np.ndarray | None:
     if meaning not in table.columns or np.isnan(values := table.quantity(meaning)).all():
         return None
     bad = np.isnan(values) | ((meaning == "frame") & ((values < 0) | (values % 1 > 0)))

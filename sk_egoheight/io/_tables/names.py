@@ -67,8 +67,8 @@ _CENTIMETRES = _units(METRES, 100) | {"ftin": 30.48}
 _HERTZ = _units({"fps hz framess": 1.0})
 _SPEEDS = _units({"ms mps ms1 msec": 1.0, "cms": 0.01, "kmh kph kmph": 1 / 3.6, "mph": 0.44704})
 _ACCELERATIONS = _units({"ms2 mss msec2 mps2": 1.0, "g gs": 9.80665, "mg": 0.00980665})
-_RATES_OF_TURN = _units({"rads rads1 radsec": 1.0, "degs degs1 degsec dps": math.pi / 180})
-UNITS = {*_CENTIMETRES, *DEGREES, *SECONDS, *_HERTZ, *_SPEEDS, *_ACCELERATIONS, *_RATES_OF_TURN}
+_ANGULAR_SPEEDS = _units({"rads rads1 radsec": 1.0, "degs degs1 degsec dps": math.pi / 180})
+UNITS = {*_CENTIMETRES, *DEGREES, *SECONDS, *_HERTZ, *_SPEEDS, *_ACCELERATIONS, *_ANGULAR_SPEEDS}
 OTHER_UNITS = {"frame", "frames", "samples", "px", "pixels", "h", "hours", "knots", "yd", "miles"}
 _BRACKETS = re.compile(r"\(.*\)|\[.*\]")
 _TYPO_SIMILARITY = 0.82  # Two swapped letters out of six pass; `state` for `start` does not.
@@ -80,13 +80,13 @@ class Meaning:
 
     A header gives it if it is one of `names`, perhaps with one of `units`, whose values are the
     factors to the package's own unit. A header only looks like it if it has a word out of `like`.
-    Doing without a `vital` column would make the result wrong, not just less sure.
+    If `is_critical`, a lookalike is an error, since to ignore it could make the result wrong.
     """
 
     names: list[str]
     like: str = ""
     units: dict[str, float] = field(default_factory=dict)
-    vital: bool = False
+    is_critical: bool = False
     is_path: bool = False
 
 
@@ -132,7 +132,7 @@ MEANINGS = {
     "person": Meaning(
         _names(f"{_PEOPLE}|subj {_NUMBER}|name|code|initials", "pid|subid"),
         f"{_PEOPLE}|subj|people|persons|subjects|participants",
-        vital=True,
+        is_critical=True,
     ),
     "action": Meaning(_names("action|activity|exercise|movement|task |name|type|label"), "action"),
     "mount": Meaning(
@@ -166,7 +166,7 @@ MEANINGS = {
         _names("|time|sync|clock|video|mocap|start offset"),
         "offset|sync|delay|lag|time shift",
         SECONDS,
-        vital=True,
+        is_critical=True,
     ),
     "speed": Meaning(
         _names("|mean|average|avg |walking|walk|gait speed|velocity"), "speed|pace", _SPEEDS
@@ -189,7 +189,7 @@ MEANINGS = {
         ),
         "time|timestamp|millis|milliseconds",
         SECONDS,
-        vital=True,
+        is_critical=True,
     ),
     "frame": Meaning(_names(f"frame {_NUMBER}|index|idx", "fnum|frames"), "frame"),
     "image": Meaning(_names(f"image|img {_FILE}", "file |name")),
@@ -208,7 +208,7 @@ MEANINGS = {
     **_axes(
         "gyro_",
         "gyro|gyr|gyroscope|gyrorotation|angularvelocity|angvel|rotationrate|omega|wrss|w|g|as",
-        _RATES_OF_TURN,
+        _ANGULAR_SPEEDS,
         "gyro|gyr|gyroscope|angular",
     ),
     # These only look like one of the above.
@@ -242,7 +242,7 @@ def meanings_of(header: str) -> dict[str, str]:
     return {name: "" for name in bare if not MEANINGS[name].units}
 
 
-def has_odd_unit(header: str, name: str) -> bool:
+def has_unknown_unit(header: str, name: str) -> bool:
     """Whether a header names this quantity in a unit that cannot be converted."""
     *stem, last = words(header) or [""]
     stems = [spelling(_BRACKETS.sub("", header))]
@@ -260,4 +260,4 @@ def looks_like(header: str, name: str) -> bool:
     stem = "".join(part for part in parts if part not in UNITS)
     alike = [each for each in meaning.like.split("|") if len(stem) > 4 and each[:1] == stem[0]]
     is_typo = bool(alike and get_close_matches(stem, alike, 1, _TYPO_SIMILARITY))
-    return is_typo or has_odd_unit(header, name)
+    return is_typo or has_unknown_unit(header, name)

@@ -32,7 +32,9 @@ def has_value(cell: str) -> bool:
 
 
 def is_gap_code(values: np.ndarray) -> np.ndarray:
-    return np.isin(values, _GAP_CODES) | (np.abs(values) >= _HUGE)
+    is_code = np.abs(values) >= -_GAP_CODES[0]  # Only these few need looking up.
+    is_code[is_code] = np.isin(values[is_code], _GAP_CODES)
+    return is_code | (np.abs(values) >= _HUGE)
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
@@ -52,29 +54,29 @@ def parse_number(cell: str, units: Mapping[str, float], marks: set[str]) -> floa
     if plain in _NO_VALUE:
         return np.nan
     text = _ungrouped(plain)
-    if "ft" in units and (parts := _FEET_AND_INCHES.fullmatch(text)) and _float(parts[2]) < 12:
-        return int(parts[1]) * units["ft"] + _float(parts[2]) * units["in"]
+    if "ft" in units and (parts := _FEET_AND_INCHES.fullmatch(text)) and to_float(parts[2]) < 12:
+        return int(parts[1]) * units["ft"] + to_float(parts[2]) * units["in"]
     if "min" in units and (parts := _MINUTES_AND_SECONDS.fullmatch(text)):
-        return (60 * int(parts[1] or 0) + int(parts[2])) * units["min"] + _float(parts[3]) * units[
-            "s"
-        ]
+        minutes = 60 * int(parts[1] or 0) + int(parts[2])
+        return minutes * units["min"] + to_float(parts[3]) * units["s"]
     match = _NUMBER.fullmatch(text)
     unit = match and (_SIGNS.get(match[2]) or spelling(match[2]) or match[2])
-    if match is None or unit is None or unit not in units or np.isinf(_float(match[1])):
+    if match is None or unit is None or unit not in units or np.isinf(to_float(match[1])):
         raise ValueError(f"is {cell!r}, which is not a number")
     if (unsure := _MAYBE_THOUSANDS.fullmatch(match[1])) and marks != {unsure[1]}:
         raise ValueError(
             f"{cell!r} is ambiguous: {unsure[1]!r} may mark thousands. "
             "Use one decimal mark in the whole table, and no thousands mark"
         )
-    return _float(match[1]) * units[unit]
+    return to_float(match[1]) * units[unit]
 
 
 def _plain(cell: str) -> str:
     return cell.lower() if cell.isascii() else name_key(cell).translate(_TYPOGRAPHY)
 
 
-def _float(number: str) -> float:
+def to_float(number: str) -> float:
+    """Read a number with either decimal mark, and no thousands mark."""
     return float(number.replace(",", "."))
 
 

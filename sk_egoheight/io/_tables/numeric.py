@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from sk_egoheight.io._tables.rows import Sheet
+from sk_egoheight.io._tables.rows import MAX_TABLE_ROWS, Sheet
 from sk_egoheight.io._tables.table import Table
-from sk_egoheight.io._video.limits import MAX_TABLE_ROWS
 
 
 def numeric_body(sheet: Sheet, first_row: int, width: int) -> np.ndarray | None:

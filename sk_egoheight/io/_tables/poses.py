@@ -18,8 +18,8 @@ from sk_egoheight.io._tables.targets import Target, choose_targets
 from sk_egoheight.pose._rotations import wrap_degrees
 from sk_egoheight.pose._skeleton import ANGLE_NAMES
 
-_PLACES = ("time", "frame", "image")
-_LABELS = (*_PLACES, "video", "person", "action", "fps", "rate", "other")
+_KEYS = ("time", "frame", "image")
+_LABELS = (*_KEYS, "video", "person", "action", "fps", "rate", "other")
 _NOTES = ("sequence", "trial", "note", "notes", "index", "id", "status", "unnamed_0")
 _BOX = ("left", "top", "right", "bottom")
 _LOST_POINTS = (0, -1, -99, 999)  # Where x, y and z are all one of these, the point was not seen.
@@ -60,7 +60,7 @@ def read_pose_table(path: FilePath, *, angular: bool | None = None) -> Motion:
     """
     sheets = read_sheets(path)
     if (export := read_export(sheets, angular)) is None:
-        return _motion(table_in(sheets, _PLACES), angular)
+        return _motion(table_in(sheets, _KEYS), angular)
     motion = _motion(export, angular)
     # Markers keep their capitals, as they do in the same trial's C3D file.
     labels = [header.rpartition(" (")[0] for header in export.headers.values()]
@@ -69,10 +69,10 @@ def read_pose_table(path: FilePath, *, angular: bool | None = None) -> Motion:
 
 
 def _motion(table: Table, angular: bool | None) -> Motion:
-    table.find([], _PLACES)
+    table.find([], _KEYS)
     has_boxes = all(side in table.headers for side in _BOX)
     reserved = {column for meaning in _LABELS for column in table.candidates(meaning)}
-    reserved |= {column for meaning in _PLACES for column in table.lookalikes(meaning)}
+    reserved |= {column for meaning in _KEYS for column in table.lookalikes(meaning)}
     reserved |= {*_NOTES, *(_BOX if has_boxes else ())}
     columns = [column for column in table.headers if column not in reserved]
     targets, unit = choose_targets(table, columns, angular)
@@ -114,9 +114,11 @@ def _lost(written: np.ndarray, are_points: bool) -> np.ndarray:
     if not are_points:
         return is_gap_code(written)
     points = written.reshape(len(written), -1, 3)
-    lost = (np.ptp(points, axis=2) == 0) & np.isin(points[..., 0], _LOST_POINTS)
-    lost &= np.nan_to_num(points).any(axis=(0, 2))
-    return np.repeat(lost | is_gap_code(points).any(axis=2), 3, axis=1)
+    x, y, z = np.moveaxis(points, 2, 0)
+    lost = (x == y) & (y == z) & np.isin(x, _LOST_POINTS)
+    if lost.any():
+        lost &= np.nan_to_num(points).any(axis=(0, 2))
+    return np.repeat(lost | is_gap_code(x) | is_gap_code(y) | is_gap_code(z), 3, axis=1)
 
 
 def _check_angles(table: Table, columns: list[str], poses: np.ndarray, rows: np.ndarray) -> None:
@@ -125,11 +127,11 @@ def _check_angles(table: Table, columns: list[str], poses: np.ndarray, rows: np.
     for column in np.flatnonzero((np.abs(poses) > 360).any(axis=0)):
         known = rows[np.isfinite(poses[rows, column])]
         angles, cells = poses[known, column], table.cells[columns[column]]
-        leaps = np.flatnonzero(np.abs(np.diff(angles)) > 360)
-        wild = np.unique(leaps + (np.abs(angles[leaps + 1]) > np.abs(angles[leaps])))
+        jumps = np.flatnonzero(np.abs(np.diff(angles)) > 360)
+        outliers = np.unique(jumps + (np.abs(angles[jumps + 1]) > np.abs(angles[jumps])))
         faults += [
             table.fault(row, f"{cells.name} is {cell!r}, beyond a full turn; leave a gap empty")
-            for row, cell in cells.iloc[known[wild[np.abs(angles[wild]) > 360]]].items()
+            for row, cell in cells.iloc[known[outliers[np.abs(angles[outliers]) > 360]]].items()
         ]
     raise_together(faults)
 

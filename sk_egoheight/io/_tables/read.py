@@ -10,14 +10,10 @@ import numpy as np
 import pandas as pd
 
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._tables.names import (
-    column_key,
-    meanings_of,
-)
+from sk_egoheight.io._tables.names import column_key, meanings_of
 from sk_egoheight.io._tables.numeric import NumericTable, numeric_body
-from sk_egoheight.io._tables.rows import Sheet, is_numeric, join_header, read_sheets
+from sk_egoheight.io._tables.rows import MAX_TABLE_ROWS, Sheet, is_numeric, join_header, read_sheets
 from sk_egoheight.io._tables.table import RowError, Table
-from sk_egoheight.io._video.limits import MAX_TABLE_ROWS
 
 
 def read_table(
@@ -85,7 +81,7 @@ def build_table(
             cause = "more cells than the header has. Quote a cell that holds the separator"
             (faults if row_faults is None else row_faults).append(RowError.at(path, number, cause))
         if any(cells) and cells != header:
-            rows[number] = cells[:width] + [""] * (width - len(cells))
+            rows[number] = cells if len(cells) == width else (cells + [""] * width)[:width]
         if len(rows) > MAX_TABLE_ROWS:
             raise ValueError(f"{path}: a table may have at most {MAX_TABLE_ROWS:,} rows")
     if sheet.separator and cells:

@@ -15,8 +15,9 @@ from pathlib import Path
 import pandas as pd
 
 from sk_egoheight.io._tables.names import OTHER_UNITS, UNITS, column_key, meanings_of, spelling
-from sk_egoheight.io._video.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
 
+MAX_TABLE_ROWS = 1_000_000
+MAX_TABLE_BYTES = 512 * 2**20
 _TOP_ROWS = 50  # The header is among these.
 _NUMERIC = re.compile(r"\W*\d")
 

@@ -1,6 +1,5 @@
 """A table's cells, and the columns that a reader asks of it."""
 
-import io
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -8,18 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
-from sk_egoheight._utils.atomic import atomic_path
 from sk_egoheight._utils.faults import UnusedColumnWarning, raise_together
-from sk_egoheight._utils.text import printable
 from sk_egoheight.io._tables.names import (
     MEANINGS,
-    has_odd_unit,
+    has_unknown_unit,
     looks_like,
     meanings_of,
     name_key,
@@ -27,7 +22,6 @@ from sk_egoheight.io._tables.names import (
 from sk_egoheight.io._tables.numbers import decimal_marks, has_value, parse_number
 from sk_egoheight.io._tables.rows import is_numeric
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _UNIT_NAMES = {"s": "seconds", "ms": "m/s", "ms2": "m/s^2", "rads": "rad/s"}
 
 
@@ -87,23 +81,25 @@ class Table:
         notes: dict[str, list[str]] = {}
         for name in (*required, *optional):
             found, alike = self._narrowed(name), self.lookalikes(name)
-            fresh = [c for c in alike if not any(c in noted for noted in notes.values())]
-            odd = [column for column in alike if has_odd_unit(self.headers[column], name)]
+            unnoted = [c for c in alike if not any(c in noted for noted in notes.values())]
+            unknown_unit = [
+                column for column in alike if has_unknown_unit(self.headers[column], name)
+            ]
             if len(found) > 1:
                 both = " and ".join(self.headers[column] for column in found[:2])
                 cause = f"both {both} give {name}. Remove or rename the one that does not"
             elif found:
                 self.columns[name] = found[0]
-                notes[f"{self.headers[found[0]]} gives {name}"] = fresh
+                notes[f"{self.headers[found[0]]} gives {name}"] = unnoted
                 continue
-            elif odd:
-                cause = f"the unit of {self.headers[odd[0]]} is not known. {_advice(name)}"
-            elif alike and (name in required or MEANINGS[name].vital):
+            elif unknown_unit:
+                cause = f"the unit of {self.headers[unknown_unit[0]]} is not known. {_advice(name)}"
+            elif alike and (name in required or MEANINGS[name].is_critical):
                 cause = f"is {self.headers[alike[0]]} the {name}? {_advice(name)}, or rename it"
             elif name in required:
                 cause = f"no header row with every needed column. Missing: {name}"
             else:
-                notes[f"if it is the {name}, call it so"] = fresh
+                notes[f"if it is the {name}, call it so"] = unnoted
                 continue
             faults.append(ValueError(f"{self.path}: {cause}"))
         raise_together(faults)
@@ -116,9 +112,7 @@ class Table:
         if len(found) > 1:
             found = [c for c in found if any(map(has_value, self.text(c)))] or found[:1]
         if len(found) > 1 and MEANINGS[name].is_path:
-            real = [
-                c for c in found if any(p and os.path.exists(p) for p in self.paths(c))
-            ] or found
+            real = [c for c in found if any(map(os.path.exists, self.paths(c)))] or found
             self.note([column for column in found if column not in real], "it names no file")
             return real
         return found
@@ -223,34 +217,3 @@ def _advice(name: str) -> str:
     units = MEANINGS[name].units
     own = [unit for unit, factor in units.items() if factor == 1]
     return f"Give it as {name}" + (f", in {_UNIT_NAMES.get(own[0], own[0])}" if own else "")
-
-
-def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write .xlsx, .tsv or else CSV, atomically, so that no text is run as a formula."""
-    with atomic_path(path) as scratch:
-        if scratch.suffix.lower() == ".xlsx":
-            scratch.write_bytes(_workbook(frame))
-        else:
-            separator = "\t" if scratch.suffix.lower() == ".tsv" else ","
-            safe = frame.apply(lambda c: c if is_numeric_dtype(c) else c.map(_as_text))
-            safe.rename(columns=_as_text).to_csv(
-                scratch, sep=separator, index=False, encoding="utf-8"
-            )
-
-
-def _workbook(frame: pd.DataFrame) -> bytes:
-    """Build it in memory: a full disk would leave the library's own files half closed."""
-    content = io.BytesIO()
-    options = {"options": {"in_memory": True}}
-    with pd.ExcelWriter(content, engine="xlsxwriter", engine_kwargs=options) as writer:
-        writer.book.add_worksheet("Sheet1").add_write_handler(str, _write_text)
-        frame.to_excel(writer, index=False)
-    return content.getvalue()
-
-
-def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> int | None:
-    return sheet.write_string(row, column, printable(text), style) if text else None
-
-
-def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

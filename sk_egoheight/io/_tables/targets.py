@@ -114,7 +114,7 @@ def _is_angular(
             "End every target's header in _deg, or say what the table holds with angular=True or "
             "False (--angles or --positions)"
         )
-    # A root's translation beside joint angles, as OpenSim and BVH have it, raises no doubt.
+    # A root's translation beside joint angles, as OpenSim and BVH have it, is not ambiguous.
     unsure = [target for target in positions if target.is_angle is None]
     if angles and unsure:
         angle, position = (table.headers[targets[0].column] for targets in (angles, unsure))

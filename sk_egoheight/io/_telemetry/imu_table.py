@@ -12,9 +12,9 @@ from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.io._tables.names import MEANINGS, SECONDS
 from sk_egoheight.io._tables.numbers import is_gap_code
 from sk_egoheight.io._tables.read import table_from_frame, table_in
-from sk_egoheight.io._tables.rows import read_sheets
+from sk_egoheight.io._tables.rows import MAX_TABLE_BYTES, read_sheets
 from sk_egoheight.io._tables.table import Table
-from sk_egoheight.io._video.limits import MAX_HOURS, MAX_TABLE_BYTES
+from sk_egoheight.io._video.limits import MAX_HOURS
 
 # Best first: one that has gravity also tells which way is down.
 _ACCELEROMETERS = [[name + axis for axis in "xyz"] for name in ("accel_", "a", "linear_accel_", "")]
@@ -26,9 +26,10 @@ _MIN_RATE = 10.0  # Hz: over three samples to a running step
 _SLOWEST_LOGGER = 4.0
 _MIN_SECONDS = 2.0  # a few steps
 _GRAVITY_IN_G = (0.7, 1.4)  # An acceleration that stays this large is gravity, in units of g.
+_GRAVITY_WINDOW_ROWS = 200  # Some steps at any usual rate, over which all but gravity averages out.
 _MAX_ACCELERATION = 5 * g  # in the median, for anything that is carried
 # rad/s, in the median. A runner's camera stays below it, and a walker's in deg/s lies above it.
-_MAX_RATE_OF_TURN = 3.0
+_MAX_ANGULAR_SPEED = 3.0
 _CLOCK_TOLERANCE = 0.05  # of the log's span; a time of arrival lags the sensor's far less
 
 
@@ -95,11 +96,11 @@ def _clock(table: Table, faults: list[Exception]) -> tuple[str, np.ndarray]:
     table.note(
         [c for c in table.candidates("time") if c not in clocks], "it cannot be read as time"
     )
-    shares = {column: _shares(times) for column, times in clocks.items()}
-    best = min(clocks, key=lambda column: _unevenness(shares[column]))
-    for column, share in shares.items():
-        if len(gaps := (share - shares[best]).abs().dropna()):
-            tick = 1 / share.nunique()  # A coarse clock, of whole seconds say, lags by up to this.
+    normalised = {column: _normalised(times) for column, times in clocks.items()}
+    best = min(clocks, key=lambda column: _jitter(normalised[column]))
+    for column, clock in normalised.items():
+        if len(gaps := (clock - normalised[best]).abs().dropna()):
+            tick = 1 / clock.nunique()  # A coarse clock, of whole seconds say, lags by up to this.
             if gaps.median() > _CLOCK_TOLERANCE + tick:
                 names = " and ".join(
                     table.headers[each] for each in clocks if each in (best, column)
@@ -108,14 +109,14 @@ def _clock(table: Table, faults: list[Exception]) -> tuple[str, np.ndarray]:
     return best, clocks[best]
 
 
-def _shares(times: np.ndarray) -> pd.Series:
+def _normalised(times: np.ndarray) -> pd.Series:
     """Return the times from 0 to 1, whatever their origin and unit."""
     elapsed = pd.Series(times) - pd.Series(times).min()
     return elapsed / elapsed.max()
 
 
-def _unevenness(shares: pd.Series) -> float:
-    return np.nan_to_num(shares.dropna().sort_values().diff().std(), nan=np.inf)
+def _jitter(normalised: pd.Series) -> float:
+    return np.nan_to_num(normalised.dropna().sort_values().diff().std(), nan=np.inf)
 
 
 def _times(table: Table, column: str, faults: list[Exception]) -> np.ndarray:
@@ -158,8 +159,10 @@ def _stated_factor(table: Table, axes: list[str]) -> float | None:
 def _rotation_factor(table: Table, values: np.ndarray) -> float:
     rates = np.linalg.norm(values[np.isfinite(values).all(axis=1)], axis=1)
     size = np.median(rates) if len(rates) else 0.0
-    factor = _stated_factor(table, _GYROSCOPE) or (np.pi / 180 if size > _MAX_RATE_OF_TURN else 1.0)
-    if factor * size > _MAX_RATE_OF_TURN:
+    factor = _stated_factor(table, _GYROSCOPE) or (
+        np.pi / 180 if size > _MAX_ANGULAR_SPEED else 1.0
+    )
+    if factor * size > _MAX_ANGULAR_SPEED:
         header = table.headers[table.columns[_GYROSCOPE[0]]]
         raise ValueError(f"{table.path}: {header} turns at {size:.0f}. Give it in rad/s or deg/s")
     return factor
@@ -167,8 +170,8 @@ def _rotation_factor(table: Table, values: np.ndarray) -> float:
 
 def _acceleration_factor(table: Table, axes: list[str], values: np.ndarray) -> float:
     if (factor := _stated_factor(table, axes)) is None:
-        seconds = np.array_split(values, max(len(values) // 200, 1))  # 200 rows span some steps.
-        steady = np.median([np.linalg.norm(part.mean(0)) for part in seconds])
+        windows = np.array_split(values, max(len(values) // _GRAVITY_WINDOW_ROWS, 1))
+        steady = np.median([np.linalg.norm(part.mean(0)) for part in windows])
         factor = g if _GRAVITY_IN_G[0] < steady < _GRAVITY_IN_G[1] else 1.0
     if (size := factor * np.median(np.linalg.norm(values, axis=1))) > _MAX_ACCELERATION:
         raise ValueError(f"{table.path}: an acceleration of {size:.0f} is not in m/s^2 or in g")

@@ -11,7 +11,7 @@ from sk_egoheight.io._video.container import is_open_ended, is_raw
 from sk_egoheight.io._video.packets import Packets
 
 CLOCK_JUMP = 10.0  # seconds; in MPEG streams FFmpeg too takes a longer gap for a join
-_TICK_RATE = 1000  # Hz; from here on, a stream states the unit of timestamps that it has lost
+_TICK_RATE = 1000  # Hz; a raw stream that states this or more gives its time base, not its rate
 # Ordinary footage is tagged 24 to 60, and plays at another rate in dim light or after an export.
 _SLOW_MOTION_FPS, _SLOW_MOTION_FACTOR = 90, 2.5
 _TIME_LAPSE_FPS, _TIME_LAPSE_FACTOR = 15, 1.5
@@ -38,9 +38,10 @@ def frame_times(
     """Time the frames, given by packet in the order shown. Some may come back repeated."""
     stamps, recording = timestamps(container, packets).copy(), recordings(container, packets)
     is_known = ~np.isnan(stamps[frames])
-    is_made_up = is_raw(container) and stream.codec_context.name != "mpeg4"  # It has its own.
-    if is_made_up or is_known.sum() < min(2, len(frames)):
-        rate = stream.codec_context.framerate if is_made_up else stream.guessed_rate
+    # FFmpeg makes up the timestamps of a raw stream, except in MPEG-4, which holds its own.
+    is_synthesised = is_raw(container) and stream.codec_context.name != "mpeg4"
+    if is_synthesised or is_known.sum() < min(2, len(frames)):
+        rate = stream.codec_context.framerate if is_synthesised else stream.guessed_rate
         fps = float(rate) if rate and rate < _TICK_RATE else math.nan
         return frames, np.arange(len(frames)) / fps
     # XviD marks its own delay at the start with one-byte packets, which stand for no frame.

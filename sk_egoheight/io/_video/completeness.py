@@ -14,6 +14,8 @@ from sk_egoheight.io._video.images import check_not_heif
 from sk_egoheight.io._video.packets import Packets
 from sk_egoheight.io._video.structure import SEGMENT, matroska_elements
 
+_MISSING_SECONDS = 0.5  # Sound may outlast the picture by less.
+_ZEROED_TAIL_BYTES = 512  # No index or packet ends with a whole sector of zeros.
 _EBML = b"\x1a\x45\xdf\xa3"
 _BOXES = {b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip", b"uuid", b"sidx", b"mfra"}
 
@@ -40,9 +42,9 @@ def check_filled(
     stamps = np.fmax(packets.pts, packets.dts)
     seconds = (np.fmax.reduce(stamps) - np.fmin.reduce(stamps)) * float(stream.time_base or 0)
     declared_seconds = (container.duration or 0) / av.time_base
-    if seconds < declared_seconds - 0.5 and not is_open_ended(container):
+    if seconds < declared_seconds - _MISSING_SECONDS and not is_open_ended(container):
         with open(path, "rb") as file:
-            file.seek(max(0, os.path.getsize(path) - 512))
+            file.seek(max(0, os.path.getsize(path) - _ZEROED_TAIL_BYTES))
             if not any(file.read()):
                 raise VideoError(
                     f"{path}: the file is truncated: {declared_seconds - seconds:.1f} s "

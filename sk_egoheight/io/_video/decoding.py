@@ -43,10 +43,13 @@ def decode_frames(
 
 
 def _frames(path: str, index: FileIndex, wanted: np.ndarray) -> Iterator[av.VideoFrame]:
-    """Skip what the index allows. If that fails, believe only the decoder; then skip nothing."""
+    """Decode as little as the index allows.
+
+    After a failure, go on with an index that the decoder has made, and after another, skip nothing.
+    """
     served, skipping = 0, True
     while True:
-        again = min(served, 1)  # The failure may concern what the last frame was built on.
+        again = min(served, 1)  # Redo the last frame, whose references may be what failed.
         frames = _decode(path, index, wanted[served - again :], skipping)
         try:
             for frame in islice(frames, again, None):

@@ -108,6 +108,12 @@ def check_size(size: Any) -> tuple[int, int]:
     return check_pair((size, size) if isinstance(size, Integral) else size, "size")
 
 
+def check_step(step: int) -> None:
+    """Refuse a `step` that cannot thin out frames."""
+    if not isinstance(step, Integral) or step < 1:
+        raise ValueError(f"step must be a positive whole number, not {step!r}")
+
+
 def fitted_size(height: int, width: int, max_side: int | None) -> tuple[int, int]:
     """The size, in the same shape, whose longer side is at most `max_side`."""
     if max_side is None:
@@ -162,8 +168,7 @@ def _plan(
     """Check the request at once, and return lazy images with their times and shape."""
     content = locate(video)
     info = describe(video, content)
-    if not isinstance(step, Integral) or step < 1:
-        raise ValueError(f"step must be a positive whole number, not {step!r}")
+    check_step(step)
     if indices is not None:
         wanted = np.asarray(indices, np.intp)
         if fps is not None or (np.diff(wanted, prepend=0) < 0).any():

@@ -20,6 +20,8 @@ _SUFFIXES = (
 )
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"mif1")
 _SENSOR_BITS = (8, 10, 12, 14, 16)
+# Shares of white by which resampling in floating point may pass white, and fall below black.
+_OVERSHOOT, _UNDERSHOOT = 1.5, -0.25
 
 
 def is_image_path(path: str) -> bool:
@@ -123,9 +125,8 @@ def white_level(pixels: np.ndarray, name: str = "frames in memory") -> float:
     low, high = float(pixels.min()), float(pixels.max())
     if not np.isfinite(low + high):
         raise VideoError(f"{name}: the pixels contain NaN or infinity")
-    # Resampling in floating point overshoots a little.
-    white = 1.0 if pixels.dtype.kind == "f" and high <= 1.5 else 255.0
-    if low < -0.25 * white or high > 1.5 * white:
+    white = 1.0 if pixels.dtype.kind == "f" and high <= _OVERSHOOT else 255.0
+    if low < _UNDERSHOOT * white or high > _OVERSHOOT * white:
         raise VideoError(
             f"{name}: the pixels run from {low:g} to {high:g}; scale them to 0..1 or 0..255"
         )

@@ -20,6 +20,8 @@ from sk_egoheight.io._video.losses import check_no_loss, listed_packets
 from sk_egoheight.io._video.packets import Scan, scan
 from sk_egoheight.io._video.pixels import Margins, Orientation
 
+_FIELD_RATIO = 1.5  # A packet with a frame lasts twice as long as one with a field.
+
 
 @dataclass(frozen=True, eq=False)
 class FileIndex:
@@ -102,7 +104,7 @@ def _may_hold_fields(container: InputContainer, found: Scan) -> bool:
     """Whether the two fields of an interlaced frame may come in a packet each."""
     durations = found.packets.duration
     return found.first.interlaced_frame or (
-        is_open_ended(container) and durations.max() > 1.5 * durations.min()
+        is_open_ended(container) and durations.max() > _FIELD_RATIO * durations.min()
     )
 
 

@@ -6,8 +6,6 @@ MAX_PIXELS = 80_000_000
 MAX_FRAMES = 2_000_000
 MAX_HOURS = 12
 MAX_BYTES_HELD = 8 * 2**30
-MAX_TABLE_ROWS = 1_000_000
-MAX_TABLE_BYTES = 512 * 2**20
 
 
 def check_frame_size(name: str, height: int, width: int) -> None:

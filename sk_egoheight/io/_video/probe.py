@@ -14,6 +14,9 @@ from sk_egoheight.io._video.index import FileIndex, index_file
 from sk_egoheight.io._video.limits import check_frame_size, check_length
 from sk_egoheight.io._video.source import Video, as_video, file_signature
 
+_USUAL_GAP = 0.4  # Gaps within this share of the median are jitter, not a dropped frame.
+_ROUNDING_SECONDS = 0.03  # A clip that is short by under a frame at 30 Hz is long enough.
+
 
 @dataclass(frozen=True)
 class VideoInfo:
@@ -54,7 +57,7 @@ class VideoInfo:
         if not len(gaps):
             return float("nan")
         middle = np.partition(gaps, len(gaps) // 2)[len(gaps) // 2]
-        return float(1 / gaps[np.abs(gaps - middle) < 0.4 * middle].mean())
+        return float(1 / gaps[np.abs(gaps - middle) < _USUAL_GAP * middle].mean())
 
     @property
     def duration(self) -> float:
@@ -96,7 +99,7 @@ def check_video(row: Any, min_seconds: float = 0.0) -> Video:
         info = probe_video(video)
     if min_seconds:
         check_clock(video, info)
-        if info.duration < min_seconds - 0.03:
+        if info.duration < min_seconds - _ROUNDING_SECONDS:
             raise VideoError(
                 f"{video.name}: too short: it lasts {info.duration:.2f} s, "
                 f"and {min_seconds:g} s are needed"

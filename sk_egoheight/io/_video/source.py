@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import dataclass
 from numbers import Integral, Real
+from operator import lt
 from typing import Any
 
 import numpy as np
@@ -119,9 +120,7 @@ class Frame:
             raise ValueError(f"{self.name}: the index must be a whole number from 0")
         if self.box is not None:
             box = tuple(map(float, self.box))
-            if not (len(box) == 4 and math.isfinite(sum(box)) and box[0] < box[2]) or (
-                box[1] >= box[3]
-            ):
+            if not (len(box) == 4 and math.isfinite(sum(box)) and all(map(lt, box, box[2:]))):
                 raise ValueError(f"{self.name}: the box {box} is not (left, top, right, bottom)")
             object.__setattr__(self, "box", box)
 

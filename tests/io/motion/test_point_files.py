@@ -72,7 +72,7 @@ def point_names(motion):
 
 @pytest.mark.parametrize(
     ("name", "start"),
-    # Frame 70,000 at 100 Hz, where frame 1 is at 0.
+    # Frame 70,000 at 100 Hz. C3D has no frame 0, so frame 1 is at time 0.
     [("starts_late.trc", 2.5), ("starts_late.c3d", 699.99)],
 )
 def test_times_are_the_files_own(name, start):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from sk_egoheight.io import read_motion, read_pose_table
-from sk_egoheight.io._tables.table import write_table
+from sk_egoheight.io._tables.write import write_table
 from sk_egoheight.pose import ANGLE_NAMES
 
 

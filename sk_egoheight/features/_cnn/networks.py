@@ -20,7 +20,11 @@ import torch
 from sk_egoheight._core.fingerprint import file_signatures, fingerprint
 from sk_egoheight._utils.devices import resolve_device
 from sk_egoheight._utils.extras import import_extra
-from sk_egoheight.features._hugging_face import load_pretrained, measure_processor, run_on_images
+from sk_egoheight.features._cnn.hugging_face import (
+    load_pretrained,
+    measure_processor,
+    run_on_images,
+)
 
 _LIBRARIES = {"kernels", "numpy", "timm", "torch", "torchvision", "transformers"}
 _LIBRARIES |= sys.stdlib_module_names

@@ -60,7 +60,7 @@ def cnn_features(
     >>> cnn_features(white, torch.nn.MaxPool2d(4), mean=[0.5], std=[0.25])
     array([[2.]], dtype=float32)
     """
-    from sk_egoheight.features._networks import LayerReader, load_network
+    from sk_egoheight.features._cnn.networks import LayerReader, load_network
 
     grey = check_grey_batch(images)
     grid = None if pool is None else check_pair(pool, "pool")
@@ -142,13 +142,13 @@ class CNNFeatureTransformer(GreyLevelTransformer):
         self.memory = memory
 
     def _cache_params(self) -> dict[str, Any]:
-        from sk_egoheight.features._networks import load_network
+        from sk_egoheight.features._cnn.networks import load_network
 
         network = load_network(self.model)
         return super()._cache_params() | {"model": network.digest or network.module}
 
     def _resizing(self) -> dict[str, Any]:
-        from sk_egoheight.features._networks import load_network
+        from sk_egoheight.features._cnn.networks import load_network
 
         is_auto = isinstance(self.size, str) and self.size == "auto"
         return {"size": load_network(self.model).size} if is_auto else super()._resizing()

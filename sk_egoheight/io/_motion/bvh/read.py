@@ -1,4 +1,4 @@
-"""Biovision Hierarchy (BVH) files."""
+"""Reading a BVH file."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from sk_egoheight.io._motion.bvh.cmu import METRES_PER_CMU_UNIT, restore_cmu_bones
 from sk_egoheight.io._motion.record import (
     METRES_PER_UNIT,
     FilePath,
@@ -15,20 +16,21 @@ from sk_egoheight.io._motion.record import (
     reading,
     rig_motion,
 )
+from sk_egoheight.io._tables.numbers import to_float
 from sk_egoheight.pose._capture.rig import Joint, Rig
-from sk_egoheight.pose._rotations import nearest_axis, unit, wrap_degrees
+from sk_egoheight.pose._rotations import wrap_degrees
 
 _MOTION_HEADER = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.I)
 # Hundreds of times the hierarchy of a body with fingers and a face.
 _MAX_HEADER_CHARACTERS = 2**24
 _USUAL_RATES = (24, 30, 48, 60, 90, 120, 150, 180, 240, 300, 360, 480)
 _NTSC_RATES = tuple(rate / 1.001 for rate in (24, 30, 60, 120, 240))
-# Position channels that never exceed this share of a joint's offset are changes to it.
+# Position channels that stay under this share of a joint's offset add to it, not replace it.
 _RELATIVE_SHARE = 0.02
-_CMU_JOINTS = {"LHipJoint", "LowerBack", "Spine1", "Neck", "LeftFingerBase", "RightFingerBase"}
-_CMU_METRES = 0.0254 / 0.45
-_CMU_ELBOW_TILT = np.radians(30)
-# `write_motion` turns this joint in the frames that only hold an earlier pose.
+# An added rest frame has zeros in over this share of the channels in use. The jump from it to the
+# next frame, in degrees over all channels, exceeds this many ordinary steps plus this margin.
+_REST_ZEROS, _REST_JUMP_STEPS, _REST_JUMP_DEGREES = 0.7, 5, 45
+# `write_motion` rotates this joint in the frames that only repeat an earlier pose.
 GAP_JOINT = "Gap"
 
 
@@ -85,7 +87,7 @@ def read_bvh(
             header, rest = _read_header(stream)
             tree = _parse_hierarchy(header.string[: header.start()])
             values = _parse_frames(chain([rest], stream), int(header[1]), tree)
-        rate = _rate(float(header[2].replace(",", ".")))
+        rate = _rate(to_float(header[2]))
         if _starts_with_rest_pose(values, tree):
             values = values[1:]
         for joint in tree:
@@ -96,7 +98,11 @@ def read_bvh(
         for joint in tree:
             if joint.name == GAP_JOINT:
                 values[values[:, list(joint.rotations.values())].any(axis=1)] = np.nan
-        units = [_CMU_METRES, *METRES_PER_UNIT.values()] if _restore_cmu_bones(tree, values) else []
+        units = (
+            [METRES_PER_CMU_UNIT, *METRES_PER_UNIT.values()]
+            if restore_cmu_bones(tree, values)
+            else []
+        )
         times = np.arange(len(values)) / rate
         return rig_motion(file, Rig(tree, values), times, joints, up, scale, units)
 
@@ -136,7 +142,7 @@ def _parse_hierarchy(text: str) -> list[Joint]:
             tree.append(Joint("" if word == "END" else name, open_joints[-1]))
             open_joints.append(len(tree) - 1)
         elif word == "OFFSET":
-            tree[-1].offset = np.array([float(next(words).replace(",", ".")) for _ in range(3)])
+            tree[-1].offset = np.array([to_float(next(words)) for _ in range(3)])
         elif word == "CHANNELS":
             kinds = {"ROTATION": tree[-1].rotations, "POSITION": tree[-1].translations}
             for channel in map(str.upper, islice(words, int(next(words)))):
@@ -172,37 +178,11 @@ def _parse_frames(lines: Iterator[str], n_frames: int, tree: list[Joint]) -> np.
 
 
 def _starts_with_rest_pose(values: np.ndarray, tree: list[Joint]) -> bool:
-    """Tell whether the first frame is mostly zeros and a leap away from the second."""
+    """Tell whether the first frame is mostly zeros and far from the second."""
     if len(values) < 3:
         return False
     first = values[:3, [column for joint in tree for column in joint.rotations.values()]]
-    leap, step = np.abs(wrap_degrees(np.diff(first, axis=0))).sum(axis=1)
+    jump, step = np.abs(wrap_degrees(np.diff(first, axis=0))).sum(axis=1)
     used = first[1] != 0
-    return bool(used.any() and (first[0, used] == 0).mean() > 0.7 and leap > 5 * step + 45)
-
-
-def _restore_cmu_bones(tree: list[Joint], values: np.ndarray) -> bool:
-    """Put back what the CMU library's conversion to BVH lost, and tell whether `tree` is of it.
-
-    It lost the thorax, the last third of each forearm, and the axes of the elbows.
-    """
-    named = {joint.name: joint for joint in tree}
-    if not set(named) >= _CMU_JOINTS:
-        return False
-    chest = named["Spine1"]
-    length = np.linalg.norm(chest.offset)
-    if np.linalg.norm(named["Neck"].offset) > 0.01 * length:
-        return False
-    up = nearest_axis(chest.offset, within=15)
-    additions = [(joint, length * up) for joint in tree if tree[joint.parent] is chest]
-    for side, sign in (("Left", 1), ("Right", -1)):
-        wrist = tree[named[f"{side}FingerBase"].parent]
-        additions.append((wrist, wrist.offset / 2))
-        forward = np.cross(sign * unit(wrist.offset), up)
-        tree[wrist.parent].hinge = np.cos(_CMU_ELBOW_TILT) * up - np.sin(_CMU_ELBOW_TILT) * forward
-    for joint, addition in additions:
-        joint.offset = joint.offset + addition
-        if not joint.relative:
-            for axis, column in joint.translations.items():
-                values[:, column] += addition["XYZ".index(axis)]
-    return True
+    is_jump = jump > _REST_JUMP_STEPS * step + _REST_JUMP_DEGREES
+    return bool(is_jump and used.any() and (first[0, used] == 0).mean() > _REST_ZEROS)

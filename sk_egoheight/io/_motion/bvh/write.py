@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sk_egoheight.io._motion.bvh import GAP_JOINT
+from sk_egoheight.io._motion.bvh.read import GAP_JOINT
+from sk_egoheight.io._motion.record import LONGEST_BLEND_SECONDS
 from sk_egoheight.pose._kinematics import trunk_frames
 from sk_egoheight.pose._rotations import frame_from, into_frames, smallest_euler
-from sk_egoheight.pose._skeleton import JOINT_NAMES, PART_JOINTS, Skeleton
+from sk_egoheight.pose._skeleton import JOINT_NAMES, PART_JOINTS, Skeleton, bone_vectors
 
-# Seconds between two samples beyond which the movement between them is not known.
-_LONGEST_STEP = 0.11
 # A frame within this share of a step from a sample is that sample: clocks are often rounded.
 _SAME_FRAME = 0.1
 _MOST_FRAMES = 10**6
@@ -39,10 +38,10 @@ def bvh_layout(
         absent = ", ".join(np.array(JOINT_NAMES[:-1])[~seen[:, :-1].any(axis=0)])
         raise ValueError(f"BVH needs a frame with a whole body{absent and f'; it has no {absent}'}")
     tree = _tree(100 * joints[whole], rotations[whole])
-    frame_time, before, after, share, gap = _resample(times, whole)
+    frame_time, before, after, weight, gap = _resample(times, whole)
 
     def at_frames(values: np.ndarray) -> np.ndarray:
-        return (values[before].T * (1 - share) + values[after].T * share).T
+        return (values[before].T * (1 - weight) + values[after].T * weight).T
 
     world: dict[str | None, np.ndarray] = {None: np.eye(3)}
     channels = [at_frames(100 * joints[whole, 0])]
@@ -61,7 +60,7 @@ def bvh_layout(
 def _tree(joints: np.ndarray, rotations: np.ndarray) -> list[_Joint]:
     """Return the joints, depth first. At rest the body faces +z and its arms hang."""
     pelvis, thorax = trunk_frames(joints)
-    lengths = np.linalg.norm(joints[:, PART_JOINTS[:, 1]] - joints[:, PART_JOINTS[:, 0]], axis=2)
+    lengths = np.linalg.norm(bone_vectors(joints), axis=2)
     has_head = np.isfinite(rotations[:, 1]).all(axis=(1, 2))
     head = np.where(has_head[:, None, None], rotations[:, 1], thorax)
     skull = _UP * (
@@ -92,7 +91,7 @@ def _resample(
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return a frame time and, for each frame, how to blend the `whole` samples.
 
-    That is the sample before it, the one after, the latter's share, and whether it is in a gap.
+    That is the sample before it, the one after, the latter's weight, and whether it is in a gap.
     """
     steps = np.diff(times) if len(times) > 1 else np.ones(1)
     usual = np.percentile(steps, 50, method="lower")
@@ -100,15 +99,15 @@ def _resample(
     if (n_steps := round(np.ptp(times) / step)) >= _MOST_FRAMES:
         raise ValueError(f"at one frame time it would need over {_MOST_FRAMES:,} frames")
     frames = np.linspace(times[0], times[-1], n_steps + 1)
-    place = np.interp(frames, times, np.arange(len(times)))
-    nearest = np.rint(place).astype(int)
-    place = np.where(np.abs(frames - times[nearest]) < _SAME_FRAME * step, nearest, place)
-    before, after = np.floor(place).astype(int), np.ceil(place).astype(int)
+    position = np.interp(frames, times, np.arange(len(times)))
+    nearest = np.rint(position).astype(int)
+    position = np.where(np.abs(frames - times[nearest]) < _SAME_FRAME * step, nearest, position)
+    before, after = np.floor(position).astype(int), np.ceil(position).astype(int)
     gap = ~(whole[before] & whole[after])
-    gap |= times[after] - times[before] > max(_LONGEST_STEP, 1.5 * step)
+    gap |= times[after] - times[before] > max(LONGEST_BLEND_SECONDS, 1.5 * step)
     last_whole = (np.cumsum(whole) - 1).clip(0)
     frame_time = np.ptp(times) / n_steps if n_steps else step
-    return frame_time, last_whole[before], last_whole[after], (place - before) * ~gap, gap
+    return frame_time, last_whole[before], last_whole[after], (position - before) * ~gap, gap
 
 
 def _hierarchy(tree: list[_Joint], joint: _Joint) -> Iterator[str]:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sk_egoheight.io._motion.record import Motion
+from sk_egoheight.io._motion.record import LONGEST_BLEND_SECONDS, Motion
 from sk_egoheight.io._video.probe import VideoInfo, locate
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.pose._rotations import wrap_degrees
 
-# Limbs move too far in a longer time for a straight line between samples to be the truth.
-_LONGEST_BLEND_SECONDS = 0.11
+_NEIGHBOURS = 1.6  # Samples further apart than this many usual steps have lost one between them.
+_SAME_MOMENT = (
+    0.45  # A sample within this share of a step from a frame is nearer than to any other.
+)
 
 
 @dataclass
@@ -53,20 +55,20 @@ def pair_frames(
 def pair_by_time(
     frame_times: np.ndarray, sample_times: np.ndarray, whole: np.ndarray, frame_period: float
 ) -> Pairing:
-    """Blend neighbouring samples. Beside a gap or an end, take a sample only if it is at hand."""
+    """Blend neighbouring samples. Beside a gap or an end, take only one at the same moment."""
     times, samples = sample_times[whole], np.flatnonzero(whole)
     steps = np.diff(sample_times)
-    period = np.quantile(steps, 0.5, method="lower") if len(steps) else _LONGEST_BLEND_SECONDS
+    period = np.quantile(steps, 0.5, method="lower") if len(steps) else LONGEST_BLEND_SECONDS
     position = np.searchsorted(times, frame_times)
     before, after = np.maximum(position - 1, 0), np.minimum(position, len(times) - 1)
     span = times[after] - times[before]
     between = (samples[after] - samples[before] == 1) & (
-        span < min(1.6 * period, _LONGEST_BLEND_SECONDS)
+        span < min(_NEIGHBOURS * period, LONGEST_BLEND_SECONDS)
     )
     since, until = np.abs(frame_times - times[before]), np.abs(times[after] - frame_times)
-    at_hand = np.minimum(since, until) < 0.45 * np.fmin(period, frame_period)
+    coincides = np.minimum(since, until) < _SAME_MOMENT * np.fmin(period, frame_period)
     share = np.divide(since, span, out=(until < since).astype(float), where=between)
-    kept = np.flatnonzero(between | at_hand)
+    kept = np.flatnonzero(between | coincides)
     return Pairing(kept, samples[before[kept]], samples[after[kept]], share[kept])
 
 

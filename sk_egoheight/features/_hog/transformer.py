@@ -1,4 +1,4 @@
-"""Histograms of oriented gradients."""
+"""The HOG descriptor, with the parameters and values of scikit-image's."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sk_egoheight._core.base import ImageTransformer
 from sk_egoheight._utils.pairs import check_pair
 from sk_egoheight.features._checks import check_batch, check_count
-from sk_egoheight.features._hog_kernels import BLOCK_NORMS, cell_histograms, normalize_blocks
+from sk_egoheight.features._hog.kernels import BLOCK_NORMS, cell_histograms, normalize_blocks
 
 # Images are taken a few at a time, so that the steps pass them on within the processor's cache.
 _PIXELS_AT_ONCE = 2**19
