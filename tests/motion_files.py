@@ -26,22 +26,24 @@ def hinged_angles(n, seed=0):
 def rest_pose(arms=90, twist=0, legs=0, whole=(0, 0, 0)):
     """Each part's orientation in a file's rest pose."""
     limbs = [(arms, twist)] * 2 + [(-arms, -twist)] * 2 + [(legs, 0)] * 2 + [(-legs, 0)] * 2
-    turns = Rotation.from_euler("ZYX", [(*turn, 0) for turn in [(0, 0)] * 2 + limbs], degrees=True)
-    return (Rotation.from_rotvec(whole, degrees=True) * turns).as_matrix()
+    rotations = Rotation.from_euler(
+        "ZYX", [(*pair, 0) for pair in [(0, 0)] * 2 + limbs], degrees=True
+    )
+    return (Rotation.from_rotvec(whole, degrees=True) * rotations).as_matrix()
 
 
 def bone_axes():
-    """A rest pose in a heap, as in game rigs: every bone lies along x, and hinges about z."""
-    trunk, limb = (Rotation.from_euler("XZ", [90, turn], degrees=True) for turn in (-90, 90))
+    """A rest pose that is no body, as in game rigs: every bone lies along x, and hinges about z."""
+    trunk, limb = (Rotation.from_euler("XZ", [90, z], degrees=True) for z in (-90, 90))
     return np.array([trunk.as_matrix()] * 2 + [limb.as_matrix()] * 8)
 
 
 def _rig(angles, rest, world):
     """Each part's local rotations, start (from its parent's) and vector, in the rest pose."""
     body = Skeleton()
-    turns = world @ angles_to_rotations(angles) @ rest.transpose(0, 2, 1)
-    local = turns.copy()
-    local[:, 1:] = turns[:, PARENTS[1:]].transpose(0, 1, 3, 2) @ turns[:, 1:]
+    rotations = world @ angles_to_rotations(angles) @ rest.transpose(0, 2, 1)
+    local = rotations.copy()
+    local[:, 1:] = rotations[:, PARENTS[1:]].transpose(0, 1, 3, 2) @ rotations[:, 1:]
     vectors = rest[:, :, 1] * (body.lengths * ([1, 1] + [-1] * 8))[:, None]
     starts = vectors[list(PARENTS)]
     starts[0], starts[2::2] = 0, body.sockets @ rest[0].T
@@ -61,9 +63,9 @@ def write_bvh(
 ):
     rest = rest_pose() if rest is None else rest
     local, starts, vectors = _rig(angles, rest, np.eye(3) if world is None else world)
-    turns = " ".join(f"{axis}rotation" for axis in order)
+    euler_channels = " ".join(f"{axis}rotation" for axis in order)
 
-    def joint(name, offset, inside, channels=f"3 {turns}"):
+    def joint(name, offset, inside, channels=f"3 {euler_channels}"):
         return f"JOINT {name}\n{{\nOFFSET {_row(offset * 100)}\nCHANNELS {channels}\n{inside}}}\n"
 
     def tip(name, offset, beyond):
@@ -75,7 +77,7 @@ def write_bvh(
         upper, lower, end = names[:3] if part < 6 else names[3:]
         inner = joint(lower, starts[part + 1], tip(end, vectors[part + 1], vectors[part] / 4))
         text += joint(upper, starts[part], inner)
-    text = joint("Hips", starts[0], text, f"6 Xposition Yposition Zposition {turns}")
+    text = joint("Hips", starts[0], text, f"6 Xposition Yposition Zposition {euler_channels}")
     columns = [np.broadcast_to(root, (len(angles), 3))]
     columns += [_euler(local[:, part], order) for part in range(10)]
     path.write_text(

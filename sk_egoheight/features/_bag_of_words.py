@@ -60,10 +60,8 @@ def word_histograms(
         descriptors = np.concatenate([arrays[index] for index in members])
         check_finite(descriptors, "Descriptors")
         counts = np.array([len(arrays[index]) for index in members])
-        closeness = _closeness(descriptors, code_book)
-        totals = (
-            _soft_votes(closeness, counts, bandwidth) if bandwidth else _votes(closeness, counts)
-        )
+        scores = _negative_distances(descriptors, code_book)
+        totals = _soft_votes(scores, counts, bandwidth) if bandwidth else _votes(scores, counts)
         histograms[members] = totals / counts[:, None]
     return histograms
 
@@ -99,24 +97,24 @@ def _batches(sets: list[np.ndarray]) -> Iterator[list[int]]:
         yield members
 
 
-def _closeness(descriptors: np.ndarray, words: np.ndarray) -> np.ndarray:
+def _negative_distances(descriptors: np.ndarray, words: np.ndarray) -> np.ndarray:
     """Return minus the squared distances (n_descriptors, n_words), plus a constant per row."""
     origin = words.mean(axis=0)
     centred = words - origin
     precision = np.result_type(descriptors.dtype, np.float32)
-    closeness = (descriptors - origin.astype(precision)) @ (2 * centred.T).astype(precision)
-    closeness -= (centred**2).sum(axis=1).astype(precision)
-    return closeness
+    scores = (descriptors - origin.astype(precision)) @ (2 * centred.T).astype(precision)
+    scores -= (centred**2).sum(axis=1).astype(precision)
+    return scores
 
 
-def _votes(closeness: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    n_words = closeness.shape[1]
-    slots = np.repeat(np.arange(len(counts)) * n_words, counts) + closeness.argmax(axis=1)
+def _votes(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    n_words = scores.shape[1]
+    slots = np.repeat(np.arange(len(counts)) * n_words, counts) + scores.argmax(axis=1)
     return np.bincount(slots, minlength=len(counts) * n_words).reshape(-1, n_words)
 
 
-def _soft_votes(closeness: np.ndarray, counts: np.ndarray, bandwidth: float) -> np.ndarray:
-    votes = np.ascontiguousarray(closeness.T)
+def _soft_votes(scores: np.ndarray, counts: np.ndarray, bandwidth: float) -> np.ndarray:
+    votes = np.ascontiguousarray(scores.T)
     votes -= votes.max(axis=0)
     spread = max(float(bandwidth) ** 2, 1e-30)
     np.exp(np.maximum(votes, _LEAST_EXPONENT * spread) / spread, out=votes)
@@ -230,7 +228,7 @@ class BagOfVisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         self._n_features_out = n_words if n_frames is None else 1
         self.bandwidth_ = 0.0
         if self.voting == "soft" and n_words > 1:
-            second, nearest = np.sort(_closeness(few, self.words_), axis=1)[:, -2:].T
+            second, nearest = np.sort(_negative_distances(few, self.words_), axis=1)[:, -2:].T
             self.bandwidth_ = float(self.softness * np.sqrt(np.mean(nearest - second)))
         return self
 

@@ -11,10 +11,11 @@ from sk_egoheight.features._angles import F, cast_vote, polar
 from sk_egoheight.features._checks import check_count, check_grey_batch
 from sk_egoheight.features._grey_levels import GreyLevelTransformer
 
-_BLUR = 0.7
+_BLUR = 0.7  # pixels of deviation, against noise
 # A step of this many grey levels has half the vote of the strongest edge.
 _HALF_CONTRAST = 6
-_BIN_SIDE = 2
+_BIN_SIDE = 2  # pixels; votes are summed in such squares first, which makes pooling cheap
+_LEAST_VOTE = 1e-3  # Less is rounding, which must not pass for a picture.
 
 
 def edge_maps(images: ArrayLike, *, n_directions: int = 12, spacing: int = 8) -> np.ndarray:
@@ -71,16 +72,16 @@ def _pooling(side: int, spacing: int) -> np.ndarray:
 @kernel()
 def _vote(padded: np.ndarray, n_directions: int, votes: np.ndarray) -> None:
     width = padded.shape[1] - 2
-    lengths, turns = np.empty(width, F), np.empty(width, F)
+    lengths, angles = np.empty(width, F), np.empty(width, F)
     for y in range(len(padded) - 2):
         above, line, below = padded[y], padded[y + 1], padded[y + 2]
         for x in range(width):
-            length, turns[x] = polar(line[x + 2] - line[x], below[x + 1] - above[x + 1])
+            length, angles[x] = polar(line[x + 2] - line[x], below[x + 1] - above[x + 1])
             lengths[x] = length / (length + F(_HALF_CONTRAST))
         row = votes[y // _BIN_SIDE]
         for x in range(width):
-            if lengths[x] > 1e-3:  # Less is rounding, which must not pass for a picture.
-                cast_vote(row, x // _BIN_SIDE * n_directions, n_directions, lengths[x], turns[x])
+            if lengths[x] > _LEAST_VOTE:
+                cast_vote(row, x // _BIN_SIDE * n_directions, n_directions, lengths[x], angles[x])
 
 
 class EdgeMapTransformer(GreyLevelTransformer):

@@ -14,9 +14,9 @@ from sk_egoheight.features._grey_levels import GreyLevelTransformer
 
 # The Gaussian's deviation, in wavelengths, of a filter one octave wide.
 _SIGMA_PER_WAVELENGTH = 3 * math.sqrt(math.log(2) / 2) / math.pi
-_SHORTEST_WAVELENGTH = 4
-_FEWEST_SAMPLES = 4
-_CONTRAST_FLOOR = 0.2
+_SHORTEST_WAVELENGTH = 4  # pixels
+_FEWEST_SAMPLES = 4  # along each side of a cell, for its mean
+_CONTRAST_FLOOR = 0.2  # in log grey levels; it keeps the noise of flat regions from being amplified
 
 
 def gist(

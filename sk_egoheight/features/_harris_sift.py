@@ -13,8 +13,8 @@ from sk_egoheight.features._checks import check_batch, check_count
 
 _CELLS, _BINS = 3, 9
 _LENGTH = 2 + _CELLS * _CELLS * _BINS
-_HARRIS_K = 0.04
-_CLIP = 0.2
+_HARRIS_K = 0.04  # The usual weight of the squared trace in the response.
+_CLIP = 0.2  # SIFT's cap on each value of a unit descriptor, so that no one edge dominates.
 U64 = np.uint64
 
 
@@ -120,14 +120,14 @@ def _integral_histogram(across: np.ndarray, down: np.ndarray) -> np.ndarray:
     # Double precision, because a cell is a small difference of large sums.
     sums = np.empty((height + 1, (width + 1) * _BINS))
     columns = np.zeros(width * _BINS)
-    lengths, turns = np.empty(width, F), np.empty(width, F)
+    lengths, angles = np.empty(width, F), np.empty(width, F)
     for slot in range(sums.shape[1]):
         sums[0, slot] = 0
     for y in range(height):
         for x in range(width):
-            lengths[x], turns[x] = polar(across[y, x], down[y, x])
+            lengths[x], angles[x] = polar(across[y, x], down[y, x])
         for x in range(width):
-            cast_vote(columns, x * _BINS, _BINS, lengths[x], turns[x])
+            cast_vote(columns, x * _BINS, _BINS, lengths[x], angles[x])
         line = sums[y + 1]
         for index in range(_BINS):
             line[index] = 0
@@ -176,7 +176,7 @@ class HarrisSIFTTransformer(ImageTransformer):
 
     A corner has its x and y within the window, from 0 to 1, and 3 x 3 cells of 9 gradient
     directions. `transform` gives an object array with one set of shape (n_corners, 83) per
-    image, which :class:`BagOfVisualWords` turns into histograms.
+    image, which :class:`BagOfVisualWords` angles into histograms.
 
     Parameters
     ----------

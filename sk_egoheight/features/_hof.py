@@ -15,7 +15,7 @@ from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.preprocessing._flow import stream_flow
 
-_LEAST_GRID = 32
+_LEAST_GRID = 32  # flow vectors along each side, rounded up to fill whole cells
 
 
 def hof(
@@ -78,13 +78,13 @@ def hof(
 
 @kernel()
 def _sum_votes(vectors: np.ndarray, firsts: np.ndarray, n_bins: int, out: np.ndarray) -> None:
-    lengths, turns = np.empty(len(firsts), F), np.empty(len(firsts), F)
+    lengths, angles = np.empty(len(firsts), F), np.empty(len(firsts), F)
     for field in range(len(vectors)):
         for k in range(len(firsts)):
-            lengths[k], turns[k] = polar(vectors[field, 2 * k], vectors[field, 2 * k + 1])
+            lengths[k], angles[k] = polar(vectors[field, 2 * k], vectors[field, 2 * k + 1])
         votes = out[field]
         for k in range(len(firsts)):
-            cast_vote(votes, firsts[k], n_bins, lengths[k], turns[k])
+            cast_vote(votes, firsts[k], n_bins, lengths[k], angles[k])
 
 
 class HOFTransformer(VideoTransformer):

@@ -80,6 +80,12 @@ def _rename_the_process(state: State) -> State:
     return state
 
 
+def _rename_the_occupancy(state: State) -> State:
+    if "haunt" in (background := state.get("background_") or {}):
+        background["occupancy"] = background.pop("haunt")
+    return state
+
+
 def _list_the_classes(state: State) -> State:
     """scikit-learn 1.6 derives them when asked, and later ones expect them to be there."""
     if binarizer := state.get("_label_binarizer"):
@@ -98,6 +104,7 @@ _STEPS: list[tuple[float, str, Callable[[State], State]]] = [
     (1, "sk_egoheight.GeometricHeightRegressor", _nest_the_lessons),
     (2, "sk_egoheight.CNNFeatureTransformer", _keep_the_pixel_range),
     (3, "sk_egoheight.GaussianProcessPoseRegressor", _rename_the_process),
+    (3, "sk_egoheight.PersonCropper", _rename_the_occupancy),
     (math.inf, "sklearn.linear_model.RidgeClassifier", _list_the_classes),
     (math.inf, "sklearn.linear_model.RidgeClassifierCV", _list_the_classes),
     (math.inf, "sklearn.impute.SimpleImputer", _name_the_fill_type),

@@ -37,12 +37,15 @@ class CameraCalibration:
 
     def project(self, points: ArrayLike) -> np.ndarray:
         """Give the pixels (..., 2) of world `points` (..., 3); NaN behind the camera."""
-        seen = np.asarray(points, dtype=float) @ self.rotation.T + self.translation
-        depth = np.where(seen[..., 2] > 0, seen[..., 2], np.nan)
-        x, y = seen[..., 0] / depth, seen[..., 1] / depth
+        in_camera = np.asarray(points, dtype=float) @ self.rotation.T + self.translation
+        depth = np.where(in_camera[..., 2] > 0, in_camera[..., 2], np.nan)
+        x, y = in_camera[..., 0] / depth, in_camera[..., 1] / depth
         k1, k2, p1, p2, k3 = self.distortion
         r2 = x * x + y * y
         radial = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
-        bent_x = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
-        bent_y = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
-        return np.stack([bent_x, bent_y], axis=-1) @ self.matrix[:2, :2].T + self.matrix[:2, 2]
+        distorted_x = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
+        distorted_y = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
+        return (
+            np.stack([distorted_x, distorted_y], axis=-1) @ self.matrix[:2, :2].T
+            + self.matrix[:2, 2]
+        )

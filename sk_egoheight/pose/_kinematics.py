@@ -25,7 +25,7 @@ _SIGNS = np.array(
     + [(-1, -1, -1)] * 2
     + [(-1, 1, 1), (1, 1, 1), (-1, -1, -1), (1, -1, -1)]
 )
-# From a hanging arm, gimbal lock would lie straight out to the side, where a hook passes. From
+# From a hanging arm, gimbal lock would lie straight out to the side, where a punch passes. From
 # this raised one it lies above the shoulder and inside the chest.
 _ARM_REST_DEGREES = 35
 _ARM_RESTS = {

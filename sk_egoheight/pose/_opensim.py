@@ -15,6 +15,7 @@ from sk_egoheight.pose._rotations import (
     matrix_to_euler,
     smallest_euler,
 )
+from sk_egoheight.pose._skeleton import HIPS
 
 TRANSLATIONS = ("pelvis_tx", "pelvis_ty", "pelvis_tz")
 _TO_OPENSIM = np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]])
@@ -26,7 +27,7 @@ _PELVIS = ("pelvis_tilt", "pelvis_list", "pelvis_rotation")
 _LUMBAR = ("lumbar_extension", "lumbar_bending", "lumbar_rotation")
 _LEG = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle")
 _ARM = ("arm_flex", "arm_add", "arm_rot", "elbow_flex")
-# Each limb's coordinates, side, upper part, and the sign of its hinge's turn about our x.
+# Each limb's coordinates, side, upper part, and the sign of its hinge's rotation about our x.
 _LIMBS = [(_LEG, "r", 8, 1), (_LEG, "l", 6, 1), (_ARM, "r", 4, -1), (_ARM, "l", 2, -1)]
 
 
@@ -35,7 +36,7 @@ def opensim_axes(joints: np.ndarray) -> np.ndarray:
 
     The model's pelvis turns only 90 degrees each way from there.
     """
-    left = np.nansum(joints[:, 8] - joints[:, 11], axis=0)
+    left = np.nansum(joints[:, HIPS[0]] - joints[:, HIPS[1]], axis=0)
     quarters = np.rint(np.arctan2(left[2], left[0]) / (np.pi / 2))
     return _TO_OPENSIM @ euler_to_matrix([90 * quarters, 0, 0], "YXZ").round()
 
@@ -44,11 +45,11 @@ def to_coordinates(joints: np.ndarray, rotations: np.ndarray) -> dict[str, np.nd
     """Return degrees and metres by name, from joints (n, 15, 3) and parts (n, 10, 3, 3)."""
     axes = opensim_axes(joints)
     pelvis, thorax = trunk_frames(joints)
-    turn = matrix_to_euler(_TO_OPENSIM.T @ axes @ pelvis, _ORDER) * _SIGNS["r"]
-    known = np.isfinite(turn).all(axis=1)
-    turn[known] = np.unwrap(turn[known], period=360, axis=0)
+    angles = matrix_to_euler(_TO_OPENSIM.T @ axes @ pelvis, _ORDER) * _SIGNS["r"]
+    known = np.isfinite(angles).all(axis=1)
+    angles[known] = np.unwrap(angles[known], period=360, axis=0)
     origin = (joints[:, 0] + pelvis @ _PELVIS_ORIGIN) @ axes.T
-    columns = [*turn.T, *origin.T, *_ball(pelvis, thorax, "r")]
+    columns = [*angles.T, *origin.T, *_ball(pelvis, thorax, "r")]
     coordinates = dict(zip((*_PELVIS, *TRANSLATIONS, *_LUMBAR), columns, strict=True))
     for names, side, part, sign in _LIMBS:
         upper = rotations[:, part]
@@ -72,22 +73,22 @@ def from_coordinates(
     """
     zeros = np.zeros_like(coordinates[_PELVIS[0]])
 
-    def turn(names: list[str] | tuple[str, ...], signs: np.ndarray) -> np.ndarray:
+    def rotation(names: list[str] | tuple[str, ...], signs: np.ndarray) -> np.ndarray:
         # A planar model has only the first coordinate of each joint.
         angles = [coordinates.get(names[0], zeros + np.nan)]
         angles += [coordinates.get(name, zeros) for name in names[1:]]
         return euler_to_matrix(np.column_stack(angles) * signs, _ORDER)
 
-    pelvis = _TO_OPENSIM @ turn(_PELVIS, _SIGNS["r"])
-    thorax = pelvis @ turn(_LUMBAR, _SIGNS["r"])
+    pelvis = _TO_OPENSIM @ rotation(_PELVIS, _SIGNS["r"])
+    thorax = pelvis @ rotation(_LUMBAR, _SIGNS["r"])
     rotations = np.full((len(zeros), 10, 3, 3), np.nan)
     for names, side, part, sign in _LIMBS:
         *ball, hinge = (f"{name}_{side}" for name in names)
-        bend = coordinates.get(hinge, zeros + np.nan)
+        flexion = coordinates.get(hinge, zeros + np.nan)
         # The older gait models count the knee's flexion as negative.
-        bend = sign * bend * (-1 if names is _LEG and np.nansum(bend) < 0 else 1)
-        rotations[:, part] = (pelvis if names is _LEG else thorax) @ turn(ball, _SIGNS[side])
-        flexed = euler_to_matrix(np.column_stack([bend, zeros, zeros]), _ORDER)
+        flexion = sign * flexion * (-1 if names is _LEG and np.nansum(flexion) < 0 else 1)
+        rotations[:, part] = (pelvis if names is _LEG else thorax) @ rotation(ball, _SIGNS[side])
+        flexed = euler_to_matrix(np.column_stack([flexion, zeros, zeros]), _ORDER)
         rotations[:, part + 1] = rotations[:, part] @ flexed
 
     root = np.zeros(3) if origin is None else origin - pelvis @ _PELVIS_ORIGIN

@@ -7,6 +7,8 @@ so the two conversions are written out.
 import numpy as np
 from numpy.typing import ArrayLike
 
+_GIMBAL_LOCK = 1e-8  # Below this cosine of the middle angle, rounding decides the other two.
+
 
 def wrap_degrees(angles: ArrayLike) -> np.ndarray:
     """Bring angles into [-180, 180).
@@ -99,7 +101,7 @@ def matrix_to_euler(matrices: ArrayLike, order: str) -> np.ndarray:
     i, j, k, parity = _axes(order)
     m = np.asarray(matrices, dtype=float)
     cos_b = np.sqrt(m[..., i, i] ** 2 + m[..., i, j] ** 2)
-    locked = cos_b < 1e-8
+    locked = cos_b < _GIMBAL_LOCK
     first = np.arctan2(
         np.where(locked, m[..., k, j], -m[..., j, k]), np.where(locked, m[..., j, j], m[..., k, k])
     )
@@ -150,7 +152,7 @@ def out_of_frames(rotations: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def swing(vectors: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """Carry `vectors`, square to `start`, along the shortest arc from unit `start` to `end`."""
+    """Rotate `vectors`, normal to `start`, along the shortest arc from unit `start` to `end`."""
     halfway = np.nan_to_num(unit(start + end))
     return vectors - 2 * halfway * dot(vectors, halfway)[..., None]
 

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 
 ALL_BLACK = "the video is black throughout"
+# Grey levels: a black frame's deviation and mean are below these. Video's own black is 16.
+_BLACK_CONTRAST, _BLACK_LEVEL = 1.5, 24
 
 
 def without_black_ends(frames: np.ndarray, white: float = 255.0) -> slice:
@@ -15,14 +17,16 @@ def without_black_ends(frames: np.ndarray, white: float = 255.0) -> slice:
     stop = next(n for n in reversed(numbers) if not is_black(frames[n], white)) + 1
     # Plain frames throughout, such as a test pattern, have no lead-in to tell apart.
     trimmed = (first, stop) != (0, len(frames))
-    if trimmed and all(_contrast_and_level(f, white)[0] < 1.5 for f in frames[first:stop]):
+    if trimmed and all(
+        _contrast_and_level(f, white)[0] < _BLACK_CONTRAST for f in frames[first:stop]
+    ):
         return slice(None)
     return slice(first, stop)
 
 
 def is_black(frame: np.ndarray, white: float = 255.0) -> bool:
     contrast, level = _contrast_and_level(frame, white)
-    return contrast < 1.5 and level < 24
+    return contrast < _BLACK_CONTRAST and level < _BLACK_LEVEL
 
 
 def _contrast_and_level(frame: np.ndarray, white: float) -> tuple[float, float]:

@@ -10,7 +10,8 @@ from sk_egoheight.io._video.frames import check_size, stream_frames
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
 
-_WORKING_SIDE = 96
+_WORKING_SIDE = 96  # pixels along the longer side: three for each cell of the default grid
+_LEAST_SIDE = 32  # pixels; the patches of DIS flow need some room
 
 
 def stream_flow(
@@ -24,7 +25,7 @@ def stream_flow(
     rows, columns = check_size(grid)
     info = probe_video(video)
     scale = max(_WORKING_SIDE, rows, columns) / max(info.height, info.width)
-    height, width = (max(32, round(side * scale)) for side in (info.height, info.width))
+    height, width = (max(_LEAST_SIDE, round(side * scale)) for side in (info.height, info.width))
     cells_per_pixel = np.array([columns / width, rows / height], np.float32)
     matcher: Any = _matcher()
 

@@ -19,6 +19,9 @@ from sk_egoheight.preprocessing._steps import NO_STEPS, lacks_steps
 
 # Median flow, in frame sides a second. A real fixed camera gave 0.003, and a real walk 0.06.
 _LEAST_MOTION = 0.005
+# A scene cut changes the picture this many times as much as any step near it, and by at least this
+# share of white on average.
+_CUT_FACTOR, _LEAST_CUT = 2.5, 0.03
 
 
 class OpticalFlowStacker(VideoTransformer):
@@ -122,6 +125,6 @@ class OpticalFlowStacker(VideoTransformer):
 def _bridge_cuts(steps: np.ndarray) -> None:
     """Where the picture changes far more than just before and after, repeat the flow before."""
     change = np.abs(np.diff(steps[0], axis=0)).mean(axis=(1, 2))
-    nearby = np.maximum.reduce([np.roll(change, shift) for shift in (-3, -2, -1, 1, 2, 3)])
-    for cut in np.flatnonzero(change > np.maximum(2.5 * nearby, 0.03)):
+    nearby = np.maximum.reduce([np.roll(change, lag) for lag in (-3, -2, -1, 1, 2, 3)])
+    for cut in np.flatnonzero(change > np.maximum(_CUT_FACTOR * nearby, _LEAST_CUT)):
         steps[1:, cut] = steps[1:, cut - 1 if cut else 1]

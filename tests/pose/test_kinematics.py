@@ -85,10 +85,10 @@ def test_wrong_shapes_are_refused():
 
 def test_projection_agrees_with_opencv():
     points = np.random.default_rng(0).uniform(-1, 1, (20, 3))
-    turn, shift = np.array([0.2, -0.4, 0.1]), np.array([0.1, 0.2, 4.0])
+    rotation, translation = np.array([0.2, -0.4, 0.1]), np.array([0.1, 0.2, 4.0])
     matrix = np.array([[700.0, 0, 300], [0, 690, 230], [0, 0, 1]])
     distortion = np.array([-0.3, 0.1, 0.002, -0.007, 0.05])
-    camera = CameraCalibration(matrix, cv2.Rodrigues(turn)[0], shift, distortion)
-    expected = cv2.projectPoints(points, turn, shift, matrix, distortion)[0][:, 0]
+    camera = CameraCalibration(matrix, cv2.Rodrigues(rotation)[0], translation, distortion)
+    expected = cv2.projectPoints(points, rotation, translation, matrix, distortion)[0][:, 0]
     assert_allclose(camera.project(points), expected)
     assert np.isnan(camera.project([0, 0, -50])).all()

@@ -85,9 +85,9 @@ def test_a_y_up_rest_pose_in_a_z_up_world():
 
 
 @pytest.mark.parametrize("rest", [rest_pose(), rest_pose(whole=(90, 0, 0)), bone_axes()])
-@pytest.mark.parametrize("turn", [(0, 0, 0), (90, 0, 0), (180, 0, 0), (0, 0, -90)])
-def test_up_is_the_axis_along_which_the_body_stands_on_the_floor(tmp_path, rest, turn):
-    angles, world = free_angles(4, (20, 30), 5), Rotation.from_rotvec(turn, degrees=True)
+@pytest.mark.parametrize("rotation", [(0, 0, 0), (90, 0, 0), (180, 0, 0), (0, 0, -90)])
+def test_up_is_the_axis_along_which_the_body_stands_on_the_floor(tmp_path, rest, rotation):
+    angles, world = free_angles(4, (20, 30), 5), Rotation.from_rotvec(rotation, degrees=True)
     root = world.apply([-150, 90, 200])
     motion = read_bvh(
         write_bvh(tmp_path / "a.bvh", angles, rest, world=world.as_matrix(), root=root)
@@ -115,7 +115,7 @@ def test_someone_on_the_floor_or_a_bed_stays_lying(tmp_path, root, yaw):
 
 def test_a_climber_who_may_be_lying_on_a_bed_is_mentioned_and_can_be_stood_up(tmp_path):
     angles = np.zeros((2, 30))
-    path = write_bvh(tmp_path / "a.bvh", angles, world=Z_UP, root=(0, 60, 200))
+    path = write_bvh(tmp_path / "a.bvh", angles, world=Z_UP, root=(0, 60, 200), order="XYZ")
     with pytest.warns(UserWarning, match=r"a\.bvh: .*vertical is not certain.*up='z'"):
         read_bvh(path)
     assert_allclose(read_motion(path, up="z").poses, angles, atol=1e-3)

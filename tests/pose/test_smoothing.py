@@ -44,13 +44,13 @@ def test_a_wide_band_around_a_clean_curve_does_not_flatten_it():
 
 
 @given(st.integers(0, 1000), st.floats(-180, 180))
-def test_row_order_other_sequences_and_a_turn_change_nothing(seed, turn):
+def test_row_order_other_sequences_and_a_turn_change_nothing(seed, offset):
     times, _, mean, std = noisy_swing(30, seed)
     sequences = np.repeat(["b", "a"], 15)
     expected = np.vstack([smooth_poses(mean[s], std[s], times[s]) for s in np.s_[:15, 15:]])
     order = np.random.default_rng(seed).permutation(30)
-    found = smooth_poses(mean[order] + turn, std[order], times[order], sequences[order])
-    assert error(found - turn, expected[order]).max() < 1e-4
+    found = smooth_poses(mean[order] + offset, std[order], times[order], sequences[order])
+    assert error(found - offset, expected[order]).max() < 1e-4
 
 
 def test_positions_do_not_depend_on_their_unit():

@@ -1,9 +1,18 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 
 from benchmarks.pose2sim import overlaps, true_boxes
-from sk_egoheight import Frame, PersonCropper, UnsupportedFootageError, Video, read_frames
+from sk_egoheight import (
+    Frame,
+    PersonCropper,
+    UnsupportedFootageError,
+    Video,
+    load_model,
+    read_frames,
+)
 from sk_egoheight._core.cache import clear_memory_cache
 from sk_egoheight.io._video.writer import write_video
 from tests.stage import backdrop, draw_figure, film
@@ -132,6 +141,15 @@ def test_single_images_use_the_background_of_fit():
     for unable in (PersonCropper().fit(rows_of(frames)), PersonCropper().fit(images[:, :50])):
         with pytest.raises(UnsupportedFootageError, match="a single image has no video"):
             unable.transform(images[:1])
+
+
+def test_a_stored_background_of_format_1_still_finds_the_person():
+    """That format had another name for the occupancy mask."""
+    cropper = load_model(Path(__file__).with_name("format-1-cropper.model"))
+    assert set(cropper.background_) == {"colours", "edges", "hidden", "occupancy", "height"}
+    image = np.zeros((1, 60, 90), np.uint8)
+    image[0, 10:50, 30:42] = 200
+    np.testing.assert_array_equal(cropper.locate(image), [[30, 10, 42, 50]])
 
 
 def test_real_footage_follows_the_subject_and_not_the_bystander(real_data):

@@ -22,12 +22,12 @@ class Style:
 
     skeleton: Skeleton
     posture: np.ndarray  # (10, 3) degrees, added to every pose
-    vigour: np.ndarray  # (10, 3), scaling each angle's swing
+    amplitudes: np.ndarray  # (10, 3), scaling each angle's swing
     tempo: float
 
 
 def make_style(rng: np.random.Generator) -> Style:
-    """Draw a subject's proportions and habits."""
+    """Draw a subject's proportions and style of movement."""
     adult = Skeleton().scaled(rng.uniform(0.92, 1.1))
     trunk, arms, legs = rng.uniform(0.95, 1.05, 3)
     lengths = adult.lengths * np.repeat([trunk, arms, legs], [2, 4, 4])
@@ -45,7 +45,7 @@ def perform(
     if action == "box":
         angles, heading, root = _box(beats, rng)
     else:
-        angles, heading, root = _circle(beats, action == "jog", style.vigour, rng)
+        angles, heading, root = _circle(beats, action == "jog", style.amplitudes, rng)
     angles += style.posture + 2 * _drift(times, rng, 30).reshape(-1, 10, 3)
     angles[:, _HEAD] += _drift(times, rng, 3) * (6, 3, 0)
     angles[:, _TORSO, 0] += heading
@@ -66,7 +66,7 @@ def _bump(phase: np.ndarray, centre: float, sharpness: float) -> np.ndarray:
 
 
 def _circle(
-    times: np.ndarray, jogging: bool, vigour: np.ndarray, rng: np.random.Generator
+    times: np.ndarray, jogging: bool, amplitudes: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     def by_gait(walk: float, jog: float) -> float:
         return jog if jogging else walk
@@ -74,7 +74,7 @@ def _circle(
     # Phase 0 is the left heel's strike.
     phase = 2 * np.pi * (by_gait(0.9, 1.35) * times + rng.random())
     phase += 0.15 * _drift(times, rng, 1)[:, 0]
-    swing, carriage = np.zeros((len(times), 10, 3)), np.zeros((10, 3))
+    swing, mean_pose = np.zeros((len(times), 10, 3)), np.zeros((10, 3))
     for arm, leg, own in zip(_ARMS, _LEGS, (phase, phase + np.pi), strict=True):
         swing[:, leg, 0] = by_gait(21, 27) * np.cos(own + 0.35)
         swing[:, leg, 1] = -3 * np.sin(own)
@@ -82,18 +82,18 @@ def _circle(
         swing[:, leg + 1, 0] += by_gait(58, 85) * _bump(own, 0.72, by_gait(2.6, 1.7))
         swing[:, arm, 0] = -by_gait(18, 28) * np.cos(own)
         swing[:, arm + 1, 0] = -by_gait(11, 14) * np.cos(own - 0.4)
-        carriage[leg : leg + 2] = (by_gait(9, 22), 0, 6), (5, 0, 0)
-        carriage[arm] = by_gait(-3, -15), by_gait(-26, -20), -by_gait(10, 20)
-        carriage[arm + 1, 0] = by_gait(26, 90)
+        mean_pose[leg : leg + 2] = (by_gait(9, 22), 0, 6), (5, 0, 0)
+        mean_pose[arm] = by_gait(-3, -15), by_gait(-26, -20), -by_gait(10, 20)
+        mean_pose[arm + 1, 0] = by_gait(26, 90)
     swing[:, _TORSO, 0] = by_gait(4, 9) * np.cos(phase)
     swing[:, _HEAD, 0] = -0.7 * swing[:, _TORSO, 0]
-    carriage[_TORSO, 1] = by_gait(2, 9)
+    mean_pose[_TORSO, 1] = by_gait(2, 9)
 
     radius = rng.uniform(1.3, 1.6)
     bearing = rng.uniform(0, 2 * np.pi) + by_gait(1.2, 2.2) * times / radius
     flight = by_gait(0, 0.06) * _bump(2 * phase, 0.85, 2)
     root = np.column_stack([radius * np.sin(bearing), flight, radius * np.cos(bearing)])
-    return carriage + vigour * swing, np.degrees(bearing) + 90, root
+    return mean_pose + amplitudes * swing, np.degrees(bearing) + 90, root
 
 
 def _box(times: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -116,10 +116,10 @@ def _box(times: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.nd
         punch = (jab, jab, hook, uppercut)[rng.integers(4)]
         angles[:, _ARMS[side] : _ARMS[side] + 2] += reach[:, None, None] * punch
         # The torso turns into the punch, over legs that stay put and under a steady gaze.
-        turn = (25 if side else -18) * reach
-        angles[:, _TORSO, 0] += turn
-        angles[:, _HEAD, 0] -= 0.8 * turn
-        angles[:, _LEGS, 2] += 0.6 * turn[:, None] * (-1, 1)
+        yaw = (25 if side else -18) * reach
+        angles[:, _TORSO, 0] += yaw
+        angles[:, _HEAD, 0] -= 0.8 * yaw
+        angles[:, _LEGS, 2] += 0.6 * yaw[:, None] * (-1, 1)
         moment += rng.uniform(0.4, 0.9)
     root = 0.2 * drift[:, 2:] * (1, 0, 1)
     return angles, rng.uniform(20, 80) + 20 * drift[:, 3], root

@@ -7,12 +7,10 @@ import numpy as np
 
 from sk_egoheight.datasets._figures.solids import BALL, TEXELS, Solids, cast, tube
 
-_FIELD_OF_VIEW = 50.0
-_WALL_DISTANCE = 5.0
-_WALL_HEIGHT = 6.0
-_HALF_WIDTH = 9.0
+_FIELD_OF_VIEW = 50.0  # degrees
+_WALL_DISTANCE, _WALL_HEIGHT, _HALF_WIDTH = 5.0, 6.0, 9.0  # metres; the walls fill the picture
 _TEXELS_PER_METRE = 48
-_SHADOW_SHRINK = 4
+_SHADOW_SHRINK = 4  # A shadow is soft, so it is cast at this much lower resolution.
 
 
 def random_colour(rng: np.random.Generator, low: float = 30, high: float = 230) -> np.ndarray:
@@ -74,8 +72,8 @@ def make_room(size: tuple[int, int], noise: float, rng: np.random.Generator) -> 
     intrinsics = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
     # The room is built square to the camera, and then turned so that a path along either axis
     # of a motion capture is seen obliquely.
-    turn = np.eye(4)
-    turn[:3, :3] = cv2.Rodrigues(np.array([0, -np.radians(rng.uniform(35, 65)), 0]))[0]
+    yaw = np.eye(4)
+    yaw[:3, :3] = cv2.Rodrigues(np.array([0, -np.radians(rng.uniform(35, 65)), 0]))[0]
     eye = np.array([0, rng.uniform(1.3, 1.9), rng.uniform(6.0, 6.5)])
     pitch = np.arctan2(eye[1] - 0.8, eye[2])
     rotation = cv2.Rodrigues(np.array([np.pi + pitch, 0, 0]))[0]
@@ -85,14 +83,14 @@ def make_room(size: tuple[int, int], noise: float, rng: np.random.Generator) -> 
 
     projection = intrinsics @ extrinsics
     backdrop = np.zeros((height, width, 3), np.uint8)
-    _hang(_floor(rng), projection, (0, 0, 1), backdrop)
-    _hang(_wall(rng), projection, (0, 1, 0), backdrop)
+    _draw_plane(_floor(rng), projection, (0, 0, 1), backdrop)
+    _draw_plane(_wall(rng), projection, (0, 1, 0), backdrop)
     cast(_furniture(rng), projection, light, backdrop)
     grain = rng.normal(128, noise, 2 * backdrop.size).round().clip(0, 255).astype(np.uint8)
-    return Room(intrinsics, extrinsics @ turn, light @ turn[:3, :3], backdrop, grain)
+    return Room(intrinsics, extrinsics @ yaw, light @ yaw[:3, :3], backdrop, grain)
 
 
-def _hang(
+def _draw_plane(
     texture: np.ndarray, projection: np.ndarray, along: tuple[int, int, int], image: np.ndarray
 ) -> None:
     """Draw a plane that starts at the foot of the wall and runs `along` a direction."""

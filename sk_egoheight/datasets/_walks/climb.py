@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.integrate import cumulative_trapezoid
 
-from sk_egoheight.datasets._walks.route import Path
+from sk_egoheight.datasets._walks.route import FloorCurve
 from sk_egoheight.datasets._walks.stairs import Flight
 
 PARTS = ("flight only", "from level floor", "to level floor")
@@ -26,7 +26,7 @@ class Climb:
     level_share: float
 
     def retime(
-        self, path: Path, progress: np.ndarray, strides: np.ndarray, step_length: float
+        self, path: FloorCurve, progress: np.ndarray, strides: np.ndarray, step_length: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the progress and strides of a level walk, slowed to one tread a step."""
         flight = self.flight

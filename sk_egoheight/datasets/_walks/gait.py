@@ -58,11 +58,11 @@ _PERSONAL = 0.8  # So much of a deviation stays with the person; the rest is new
 
 @dataclass(frozen=True)
 class Person:
-    """A wearer. `habits` are standard normal: cadence, step length, and the six amplitudes."""
+    """A wearer. `traits` are standard normal: cadence, step length, and the six amplitudes."""
 
     stature: float
     mount_heights: dict[str, float]
-    habits: np.ndarray
+    traits: np.ndarray
     phases: np.ndarray
 
 
@@ -119,8 +119,8 @@ def draw_gait(rng: Generator, person: Person, mount: str, running: bool) -> Gait
 
 
 def draw_deviations(rng: Generator, person: Person) -> np.ndarray:
-    """Draw one occasion's standard normal deviations, in the order of `Person.habits`."""
-    return _PERSONAL * person.habits + np.sqrt(1 - _PERSONAL**2) * rng.normal(size=8)
+    """Draw one occasion's standard normal deviations, in the order of `Person.traits`."""
+    return _PERSONAL * person.traits + np.sqrt(1 - _PERSONAL**2) * rng.normal(size=8)
 
 
 def wave_gains(deviations: np.ndarray, spread: float = 1) -> np.ndarray:

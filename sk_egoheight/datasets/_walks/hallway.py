@@ -8,7 +8,7 @@ from sk_egoheight.datasets._walks import textures
 from sk_egoheight.datasets._walks.place import Place, Scenery, common_textures
 from sk_egoheight.datasets._walks.route import Leg
 from sk_egoheight.datasets._walks.stairs import Flight, add_steps
-from sk_egoheight.datasets._walks.surfaces import UP, Look, plain_look, random_tint
+from sk_egoheight.datasets._walks.surfaces import UP, Material, plain_material, random_tint
 from sk_egoheight.datasets._walks.textures import SHEET
 
 _DOOR_HEIGHTS = [1.98, 2.0, 2.03, 2.04, 2.1, 2.13, 2.2]  # Leaves in common use.
@@ -40,11 +40,13 @@ class _Hallway:
         self.gloss = 0.0 if kind == "carpet" else rng.uniform(0.03, 0.25)
         self.lamp_spacing = SHEET[0] / n_lamps
         self.lamp_size = rng.permutation([rng.uniform(0.5, 1.3), rng.uniform(0.15, 0.6)])
-        self.floor = Look("floor", rng.uniform(80, 150), random_tint(rng, 3), SHEET, solid=False)
-        self.ceiling = Look("ceiling", rng.uniform(130, 185), (-1, 1), SHEET, solid=False)
-        self.wall = Look("wall", rng.uniform(135, 195), random_tint(rng, 5), SHEET)
-        self.door = Look("door 0", rng.uniform(70, 175), random_tint(rng, 14))
-        self.door_frame = plain_look(rng, rng.uniform(60, 200), 3)
+        self.floor = Material(
+            "floor", rng.uniform(80, 150), random_tint(rng, 3), SHEET, solid=False
+        )
+        self.ceiling = Material("ceiling", rng.uniform(130, 185), (-1, 1), SHEET, solid=False)
+        self.wall = Material("wall", rng.uniform(135, 195), random_tint(rng, 5), SHEET)
+        self.door = Material("door 0", rng.uniform(70, 175), random_tint(rng, 14))
+        self.door_frame = plain_material(rng, rng.uniform(60, 200), 3)
         self.door_height = rng.choice(_DOOR_HEIGHTS)
         self.mean_gap, self.clutter = rng.uniform(0.7, 2.6), rng.uniform(0.1, 0.45)
         if place.table_height:  # The tables take up the room along the walls.
@@ -72,19 +74,19 @@ class _Hallway:
         slope = route.forward * flight.run + UP * flight.rise
         shell.add(route.at(flight.foot, -reach) + up, slope, route.right * 2 * reach, self.ceiling)
         for side in (-1, 1):
-            look = replace(self.wall, start=(self._some_lamp(), 0))
-            shell.add(route.at(flight.foot, side * self.half), slope, up, look)
+            material = replace(self.wall, start=(self._some_lamp(), 0))
+            shell.add(route.at(flight.foot, side * self.half), slope, up, material)
         add_steps(self.rng, self.scenery.props, flight, route, self.place.width, self.floor)
 
     def _add_floor_and_ceiling(self, leg: Leg) -> None:
         reach = self.half + _OVERLAP
         overhang = 0.0 if self.place.flight else reach  # It fills corners, but would cut a flight.
-        for up, look in [(0, self.floor), (self.place.ceiling, self.ceiling)]:
+        for up, material in [(0, self.floor), (self.place.ceiling, self.ceiling)]:
             self.scenery.shell.add(
                 leg.at(-overhang, -reach, up),
                 leg.forward * (leg.length + 2 * overhang),
                 leg.right * 2 * reach,
-                replace(look, start=(self._some_lamp() - overhang / SHEET[0], 0)),
+                replace(material, start=(self._some_lamp() - overhang / SHEET[0], 0)),
             )
 
     def _some_lamp(self) -> float:
@@ -93,7 +95,7 @@ class _Hallway:
 
     def _add_lamps(self, leg: Leg) -> None:
         length, width = self.lamp_size
-        lamp = Look("grain", 300, blur=2, solid=self.ceiling.solid)
+        lamp = Material("grain", 300, blur=2, solid=self.ceiling.solid)
         edges = leg.forward * length, leg.right * width
         for along in np.arange(self.lamp_spacing, leg.length - 1, self.lamp_spacing):
             if self.rng.random() < 0.07:
@@ -107,20 +109,20 @@ class _Hallway:
     def _add_end(self, leg: Leg) -> None:
         corner = leg.at(leg.length, -self.half - _OVERLAP)
         span = leg.right * (self.place.width + 2 * _OVERLAP)
-        look = replace(self.wall, shade=self.wall.shade * 0.85)
-        self.scenery.shell.add(corner, span, UP * self.place.ceiling, look)
+        material = replace(self.wall, shade=self.wall.shade * 0.85)
+        self.scenery.shell.add(corner, span, UP * self.place.ceiling, material)
         self._add_door(leg.at(leg.length, self.rng.uniform(-0.8, -0.1)), leg.right)
 
     def _add_wall(self, leg: Leg, side: int) -> None:
         rng, across = self.rng, side * self.half
         along, end = leg.extent(across)
-        look = replace(
+        material = replace(
             self.wall,
             shade=self.wall.shade * rng.uniform(0.88, 1.05),
             start=(self._some_lamp() + along / SHEET[0], 0),
         )
         self.scenery.shell.add(
-            leg.at(along, across), leg.forward * (end - along), UP * self.place.ceiling, look
+            leg.at(along, across), leg.forward * (end - along), UP * self.place.ceiling, material
         )
         while (along := along + 0.2 + rng.exponential(self.mean_gap)) < end - 2.2:
             foot, choice = leg.at(along, across), rng.random()
@@ -138,15 +140,15 @@ class _Hallway:
         leaves = 2 if rng.random() < 0.12 else 1
         shell.add(foot, along * (leaves * width + 2 * trim), UP * (tall + trim), self.door_frame)
         shade = self.door.shade * (0.35 if rng.random() < 0.12 else rng.uniform(0.9, 1.1))
-        look = replace(self.door, texture=f"door {rng.integers(3)}", shade=shade)
+        material = replace(self.door, texture=f"door {rng.integers(3)}", shade=shade)
         for leaf in range(leaves):
-            shell.add(foot + along * (trim + leaf * width), along * width, UP * tall, look)
+            shell.add(foot + along * (trim + leaf * width), along * width, UP * tall, material)
         return leaves * width + 2 * trim
 
-    def _printed(self) -> Look:
+    def _printed(self) -> Material:
         rng = self.rng
         period = (rng.uniform(2.5, 5),) * 2
-        return Look(
+        return Material(
             "notices", rng.uniform(120, 190), random_tint(rng, 8), period, (*rng.random(2),)
         )
 
@@ -158,7 +160,11 @@ class _Hallway:
 
     def _add_furniture(self, foot: np.ndarray, along: np.ndarray, inward: np.ndarray) -> float:
         rng, deepest = self.rng, self.place.furniture_depth
-        look = self._printed() if rng.random() < 0.25 else plain_look(rng, rng.uniform(45, 190), 10)
+        material = (
+            self._printed()
+            if rng.random() < 0.25
+            else plain_material(rng, rng.uniform(45, 190), 10)
+        )
         low, kind = 0.0, rng.choice(["bin", "bench", "cabinet", "pillar", "wall box"])
         if kind == "bin":
             length, depth, tall = rng.uniform([0.25, 0.22, 0.3], [0.45, 0.3, 0.8])
@@ -168,8 +174,8 @@ class _Hallway:
             length, depth, tall = rng.uniform([0.5, 0.28, 0.8], [1.6, deepest, 2])
         elif kind == "pillar":
             length, depth = rng.uniform([0.25, 0.08], [0.6, 0.25])
-            tall, look = self.place.ceiling, self.wall
+            tall, material = self.place.ceiling, self.wall
         else:
             length, depth, tall, low = rng.uniform([0.2, 0.08, 0.25, 0.5], [1, 0.2, 0.7, 1.4])
-        self.scenery.props.add_box(foot + UP * low, along * length, inward * depth, tall, look)
+        self.scenery.props.add_box(foot + UP * low, along * length, inward * depth, tall, material)
         return length

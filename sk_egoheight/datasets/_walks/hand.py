@@ -25,9 +25,9 @@ from sk_egoheight.datasets._walks.motion import (
     RATE,
     Course,
     course_times,
+    smooth_noise,
+    smooth_noises,
     stabilise,
-    wander,
-    wander_each,
 )
 from sk_egoheight.datasets._walks.place import Place
 from sk_egoheight.datasets._walks.route import level_axes
@@ -92,7 +92,7 @@ def plan_hand_course(
     lanes = (0.0 if crowded else -room, room)  # The left is then for passers-by.
     bouts = draw_bouts(rng.spawn(1)[0], usual_speed, lanes, forward_only=climb is not None)
     speed, lane, facing, pace = _follow(bouts, times)
-    speed *= 1 + _SPEED_SPREAD * wander(rng, times, _SPEED_DRIFT_S)
+    speed *= 1 + _SPEED_SPREAD * smooth_noise(rng, times, _SPEED_DRIFT_S)
 
     effort = np.hypot(speed, np.gradient(lane, times)) / usual_speed
     stride_rate = gait.cadence * effort**_CADENCE_EXPONENT / 2
@@ -104,13 +104,13 @@ def plan_hand_course(
 
     moves = gait.sample(strides) * effort[:, None]
     for seconds, spreads in _UNSTEADINESS.items():
-        moves += wander_each(rng, times, 6, seconds) * spreads
-    lift = rng.uniform(*_LIFT_SPREAD_M) * wander(rng, times, _LIFT_DRIFT_S)
+        moves += smooth_noises(rng, times, 6, seconds) * spreads
+    lift = rng.uniform(*_LIFT_SPREAD_M) * smooth_noise(rng, times, _LIFT_DRIFT_S)
     lift = _LIFT_LIMIT_M * np.tanh(lift / _LIFT_LIMIT_M) + moves[:, 1]
 
     headings = path.headings(progress)
     angles = rng.normal(_AIM_DEG, _AIM_SPREAD_DEG) + moves[:, 3:]
-    angles += wander_each(rng, times, 3, _AIM_DRIFT_S) * _AIM_DRIFT_DEG
+    angles += smooth_noises(rng, times, 3, _AIM_DRIFT_S) * _AIM_DRIFT_DEG
     angles[:, 0] += np.degrees(headings) + facing
 
     body = path.points(progress) + lane[:, None] * level_axes(headings)[0]

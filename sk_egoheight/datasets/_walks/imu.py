@@ -28,10 +28,10 @@ def record_imu(rng: Generator, course: Course) -> pd.DataFrame:
     force = attitudes.inv().apply(
         CubicSpline(course.times, course.positions)(course.times, 2) + g * UP
     )
-    turning = (attitudes[:-1].inv() * attitudes[1:]).as_rotvec() * RATE
+    angular_velocity = (attitudes[:-1].inv() * attitudes[1:]).as_rotvec() * RATE
     readings = {
         "accel": (CubicSpline(course.times, force)(times), _ACCELEROMETER),
-        "gyro": (CubicSpline(course.times[1:] - 0.5 / RATE, turning)(times), _GYROSCOPE),
+        "gyro": (CubicSpline(course.times[1:] - 0.5 / RATE, angular_velocity)(times), _GYROSCOPE),
     }
     clock = rng.uniform(0, _LATEST_ORIGIN_S) + times * rng.normal(1, _CLOCK_DRIFT)
     table = {"time_s": clock}

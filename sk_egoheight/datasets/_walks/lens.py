@@ -33,8 +33,8 @@ class Lens:
         x = (columns - (self.width - 1) / 2) / self.focal
         y = (rows - (self.height - 1) / 2) / self.focal
         radius = np.maximum(np.hypot(x, y), 1e-9)
-        stretch = np.tan(self._angle(radius)) / radius
-        return x * stretch, y * stretch
+        scale = np.tan(self._angle(radius)) / radius
+        return x * scale, y * scale
 
     def pixels(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the columns and rows at which the given rays land."""

@@ -59,15 +59,15 @@ def stabilise(angles: np.ndarray) -> np.ndarray:
     return 0.96 * gaussian_filter1d(angles, 0.5 * RATE, axis=0) + 0.04 * angles
 
 
-def wander(rng: Generator, times: np.ndarray, seconds: float) -> np.ndarray:
-    """Draw a smooth signal of about unit deviation, which forgets itself in `seconds`."""
+def smooth_noise(rng: Generator, times: np.ndarray, seconds: float) -> np.ndarray:
+    """Draw a smooth signal of about unit deviation, with a correlation time of `seconds`."""
     knots = np.arange(-2, times[-1] / seconds + 3) * seconds - rng.uniform(0, seconds)
     return CubicSpline(knots, rng.normal(size=len(knots)))(times)
 
 
-def wander_each(rng: Generator, times: np.ndarray, count: int, seconds: float) -> np.ndarray:
-    """Draw `count` independent signals as `wander` does, one a column."""
-    return np.stack([wander(rng, times, seconds) for _ in range(count)], axis=1)
+def smooth_noises(rng: Generator, times: np.ndarray, count: int, seconds: float) -> np.ndarray:
+    """Draw `count` independent signals as `smooth_noise` does, one a column."""
+    return np.stack([smooth_noise(rng, times, seconds) for _ in range(count)], axis=1)
 
 
 def _pulse(times: np.ndarray, start: float, hold: float, ramp: float) -> np.ndarray:
@@ -115,21 +115,22 @@ def plan_course(
     aim = rng.normal([0, 6, 0], [4, 5, 2.5])
     pace = _stops(rng.spawn(1)[0], times, duration) if stops else np.ones_like(times)
 
-    cadence = gait.cadence * (1 + 0.012 * wander(rng, times, 2.5) + 0.015 * wander(rng, times, 0.5))
-    step_length = gait.step_length * (1 + 0.02 * wander(rng, times, 2))
+    cadence = gait.cadence * (
+        1 + 0.012 * smooth_noise(rng, times, 2.5) + 0.015 * smooth_noise(rng, times, 0.5)
+    )
+    step_length = gait.step_length * (1 + 0.02 * smooth_noise(rng, times, 2))
     strides = rng.random() + cumulative_trapezoid(cadence * pace**0.3 / 2, times, initial=0)
     progress = start + cumulative_trapezoid(cadence * step_length * pace, times, initial=0)
     path = place.path(across)
     if climb:
         progress, strides = climb.retime(path, progress, strides, gait.step_length)
 
-    moves = gait.sample(strides) * (1 + 0.12 * wander_each(rng, times, 6, 0.7)) * pace[:, None]
-    moves += wander_each(rng, times, 6, 0.8) * [0.004, 0.0025, 0.006, 0.8, 0.6, 0.45]
-    moves[:, 0] += 0.05 * wander(rng, times, 3.5)
-    moves[:, 3:] += wander_each(rng, times, 3, 4) * [1.5, 0.8, 0.5]
-    moves[:, 3:] += (
-        wander_each(rng, times, 3, 0.07) * 0.05 * (0.3 + pace[:, None])
-    )  # The strap shakes.
+    moves = gait.sample(strides) * (1 + 0.12 * smooth_noises(rng, times, 6, 0.7)) * pace[:, None]
+    moves += smooth_noises(rng, times, 6, 0.8) * [0.004, 0.0025, 0.006, 0.8, 0.6, 0.45]
+    moves[:, 0] += 0.05 * smooth_noise(rng, times, 3.5)
+    moves[:, 3:] += smooth_noises(rng, times, 3, 4) * [1.5, 0.8, 0.5]
+    # The strap shakes.
+    moves[:, 3:] += smooth_noises(rng, times, 3, 0.07) * 0.05 * (0.3 + pace[:, None])
     moves[:, 3:5] += _GLANCE[mount] * _glances(rng, times)
 
     headings = path.headings(progress)

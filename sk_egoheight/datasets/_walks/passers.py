@@ -9,7 +9,7 @@ from scipy.special import expit
 from sk_egoheight.datasets._walks.motion import Course
 from sk_egoheight.datasets._walks.place import Place
 from sk_egoheight.datasets._walks.route import level_axes
-from sk_egoheight.datasets._walks.surfaces import UP, Look, random_tint
+from sk_egoheight.datasets._walks.surfaces import UP, Material, random_tint
 
 _ELBOW_ROOM = 0.56  # Metres between the middles of two people who pass.
 
@@ -29,12 +29,12 @@ class _Passer:
 
 
 class Crowd:
-    """People who come the other way, overtake, or walk on ahead. `looks` has a row a part."""
+    """People who come the other way, overtake, or walk on ahead. `materials` has a row a part."""
 
     def __init__(self, rng: Generator, place: Place, course: Course) -> None:
         self.course, self.place, self.path = course, place, place.path()
         self.passers: list[_Passer] = []
-        self.looks: list[Look] = []
+        self.materials: list[Material] = []
         edge = place.clear_half_width if place.table_height else place.width / 2 - 0.28
         lanes = np.linspace(-edge, edge, 41)
         gaps = np.abs(lanes - course.across)
@@ -60,16 +60,16 @@ class Crowd:
         body = rng.normal(1.71, 0.09), rng.uniform(0.9, 1.25), rng.uniform(0, 2 * np.pi)
         self.passers.append(_Passer(time, meeting, speed, *lanes, *body))
         cloth = str(rng.choice(["plain cloth", "patterned cloth"]))
-        top = Look(cloth, rng.uniform(35, 190), random_tint(rng, 16), cutout=True)
-        legs = Look("plain cloth", rng.uniform(30, 110), (rng.uniform(-4, 14), -3), cutout=True)
-        skin = Look("head", rng.uniform(65, 170), (-13, 17), cutout=True)
-        dark = Look("head", rng.uniform(25, 80), (-3, 3), cutout=True)
+        top = Material(cloth, rng.uniform(35, 190), random_tint(rng, 16), cutout=True)
+        legs = Material("plain cloth", rng.uniform(30, 110), (rng.uniform(-4, 14), -3), cutout=True)
+        skin = Material("head", rng.uniform(65, 170), (-13, 17), cutout=True)
+        dark = Material("head", rng.uniform(25, 80), (-3, 3), cutout=True)
         sleeve = replace(top, shade=top.shade * 0.88)
         forearm = sleeve if rng.random() < 0.6 else replace(skin, texture="plain cloth")
         face = skin if speed < 0 else dark
-        shadow = Look("head", 10, opacity=0.22, cutout=True, solid=False)
-        self.looks += [shadow, *[dark, legs, legs, sleeve, forearm, skin] * 2]
-        self.looks += [legs, skin, top, dark, face]
+        shadow = Material("head", 10, opacity=0.22, cutout=True, solid=False)
+        self.materials += [shadow, *[dark, legs, legs, sleeve, forearm, skin] * 2]
+        self.materials += [legs, skin, top, dark, face]
 
     def frames(self, times: np.ndarray) -> np.ndarray:
         """Return every part at each time, as `(times, parts, 3, 3)` like `Surfaces.frames`."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sk_egoheight.datasets._walks import textures
-from sk_egoheight.datasets._walks.route import Leg, Path, plan_legs
+from sk_egoheight.datasets._walks.route import FloorCurve, Leg, plan_legs
 from sk_egoheight.datasets._walks.stairs import Flight
 from sk_egoheight.datasets._walks.surfaces import Surfaces
 
@@ -45,9 +45,9 @@ class Place:
         """How far `path()` winds from the route's middle."""
         return _WEAVE_M if self.table_height else 0.0
 
-    def path(self, across: float = 0.0) -> Path:
+    def path(self, across: float = 0.0) -> FloorCurve:
         """Return the way through, `across` metres to the right of its middle."""
-        return Path(self.legs, across, self.weave)
+        return FloorCurve(self.legs, across, self.weave)
 
     def elevation(self, points: np.ndarray) -> np.ndarray:
         """Return the height of the ground under each of the `(n, 3)` points."""

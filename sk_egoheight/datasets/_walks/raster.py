@@ -15,11 +15,12 @@ TILE = TILE_HEIGHT * TILE_WIDTH
 MAX_BLUR = 6.0  # Pixels. An edge is spread over no more than this.
 BACKGROUND = 150.0
 
-# Columns of the table of looks. Texture coordinates are in texels of the finest level, and
+# Columns of the table of materials. Texture coordinates are in texels of the finest level, and
 # softness is the square of a blur in pixels.
 U_START, V_START, U_SPAN, V_SPAN, GAIN, OPACITY, SOFTNESS, CUTOUT, SOLID = range(9)
 
 _ZERO, _HALF, _ONE = f32(0), f32(0.5), f32(1)
+_DEPTH_BIAS = 0.98  # The depth test passes this close, so that a door can lie in its wall's plane.
 _OPAQUE_TEXEL = 80.0  # In a cut-out, darker texels are see-through.
 
 
@@ -58,7 +59,7 @@ def paint(
     order: np.ndarray,
     maps: np.ndarray,
     motions: np.ndarray,
-    looks: np.ndarray,
+    materials: np.ndarray,
     layouts: np.ndarray,
     atlas: np.ndarray,
     rays: np.ndarray,
@@ -73,18 +74,28 @@ def paint(
     and the size of a pixel. `bounds` is `(5, tiles)`: centre x and y, half extents, pixel size.
     """
     n_tiles = len(rays)
-    nearness = np.zeros((n_tiles, TILE), f32)
+    inverse_depth = np.zeros((n_tiles, TILE), f32)
     clearance = np.empty(n_tiles, f32)
     work = np.empty(7 * TILE, f32)
     texels = np.empty(2 * TILE, i32)
     for q in order:
-        m, d, look = maps[q], motions[q], looks[q]
+        m, d, material = maps[q], motions[q], materials[q]
         sx, sy, s1, tx, ty, t1, wx, wy, w1 = m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8]
         dsx, dsy, ds1, dtx, dty, dt1 = d[0], d[1], d[2], d[3], d[4], d[5]
         dwx, dwy, dw1 = d[6], d[7], d[8]
-        u_start, v_start, u_span, v_span = look[U_START], look[V_START], look[U_SPAN], look[V_SPAN]
-        gain, opacity, softness, solid = look[GAIN], look[OPACITY], look[SOFTNESS], look[SOLID]
-        kept = _ONE - look[CUTOUT]
+        u_start, v_start, u_span, v_span = (
+            material[U_START],
+            material[V_START],
+            material[U_SPAN],
+            material[V_SPAN],
+        )
+        gain, opacity, softness, solid = (
+            material[GAIN],
+            material[OPACITY],
+            material[SOFTNESS],
+            material[SOLID],
+        )
+        kept = _ONE - material[CUTOUT]
         base, u_bits, v_bits = layouts[q, 0], layouts[q, 1], layouts[q, 2]
         coarsest = f32(1 << min(u_bits, 2 * v_bits)) * f32(0.999)
 
@@ -110,7 +121,7 @@ def paint(
                 a, b, w = sx * x + sy * y + s1, tx * x + ty * y + t1, wx * x + wy * y + w1
                 depth = _ONE / max(w, f32(1e-6))
                 s, t = min(max(a * depth, _ZERO), _ONE), min(max(b * depth, _ZERO), _ONE)
-                # The pixel's footprint and its smear, squared and not yet scaled by depth.
+                # The pixel's footprint and its motion blur, squared and not yet scaled by depth.
                 gx, gy, hx, hy = sx - s * wx, sy - s * wy, tx - t * wx, ty - t * wy
                 s_foot = (gx * gx + gy * gy) * pixel * pixel + f32(1e-20)
                 t_foot = (hx * hx + hy * hy) * pixel * pixel + f32(1e-20)
@@ -143,10 +154,9 @@ def paint(
                 coarse = _blend(texels[TILE + i], work[2 * TILE + i], work[3 * TILE + i])
                 value = fine + work[4 * TILE + i] * (coarse - fine)
                 filled = min(value * f32(1 / _OPAQUE_TEXEL) + kept, _ONE)
-                near, before, number = work[6 * TILE + i], nearness[k, i], owner[k, i]
-                # The slack lets a door lie in the plane of its wall.
-                cover = work[5 * TILE + i] * f32(near >= before * f32(0.98))
+                near, before, number = work[6 * TILE + i], inverse_depth[k, i], owner[k, i]
+                cover = work[5 * TILE + i] * f32(near >= before * f32(_DEPTH_BIAS))
                 luma[k, i] += cover * (value * gain - filled * luma[k, i])
                 mine = cover * filled > _HALF
-                nearness[k, i] = near if mine else before
+                inverse_depth[k, i] = near if mine else before
                 owner[k, i] = q if mine else number

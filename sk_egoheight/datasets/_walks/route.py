@@ -13,7 +13,7 @@ _WEAVE_PERIOD_M = 6.0  # A weave of 0.3 m then turns a walker by under 20 degree
 
 @dataclass(frozen=True)
 class Leg:
-    """A straight stretch. A turn is +1 to the right, -1 to the left, and 0 where the route ends."""
+    """A straight segment. A turn is +1 to the right, -1 to the left, and 0 where the route ends."""
 
     start: np.ndarray
     forward: np.ndarray
@@ -46,7 +46,7 @@ def plan_legs(rng: np.random.Generator, length: float, turns: bool) -> list[Leg]
     return legs
 
 
-class Path:
+class FloorCurve:
     """A smooth curve on the floor, `across` metres to the right of the route's middle.
 
     It winds from side to side by `weave` metres.
@@ -79,7 +79,7 @@ class Path:
 
 
 def _weave(legs: list[Leg], points: np.ndarray) -> np.ndarray:
-    """Return unit sideways shifts that depend on position alone, so that all lanes wind alike."""
+    """Return unit sideways offsets that depend on position alone, so that all lanes wind alike."""
     # Turns alternate, so the legs have two directions, and one diagonal runs along them all.
     onward = (legs[0].forward + (legs[1].forward if len(legs) > 1 else 0))[:2]
     sideways = np.array([onward[1], -onward[0]])

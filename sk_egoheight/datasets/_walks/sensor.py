@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sk_egoheight.datasets._walks.motion import wander
+from sk_egoheight.datasets._walks.motion import smooth_noise
 from sk_egoheight.datasets._walks.stage import Stage
 
 _SETTLING = 0.7  # Seconds that the automatic exposure takes to follow the scene.
@@ -17,13 +17,17 @@ def record(rng: Generator, stage: Stage, times: np.ndarray, outdoors: bool) -> I
     shape = stage.lens.height, stage.lens.width
     shutter = rng.uniform(0.002, 0.008) if outdoors else rng.uniform(0.008, 0.025)
     target, softness, grain, falloff = rng.uniform([100, 0.35, 1, 0.05], [140, 0.65, 2.8, 0.25])
-    drift = target * np.exp(0.04 * wander(rng, times, 1.5) + 0.004 * wander(rng, times, 0.1))
+    drift = target * np.exp(
+        0.04 * smooth_noise(rng, times, 1.5) + 0.004 * smooth_noise(rng, times, 0.1)
+    )
     rows, columns = (np.linspace(-side, side, side) ** 2 for side in shape)
     vignette = (1 - falloff * (rows[:, None] + columns) / (rows[0] + columns[0])).astype(np.float32)
     # Each frame's noise is a random window on one long draw, which is far cheaper than a new one.
     noise = grain * rng.standard_normal(4 * vignette.size, np.float32)
     # The last row serves the pixels that show nothing.
-    tints = np.array([look.tint for look in stage.looks] + [(6, -4)]) + rng.normal(0, 1.5, 2)
+    tints = np.array([material.tint for material in stage.materials] + [(6, -4)]) + rng.normal(
+        0, 1.5, 2
+    )
     tints = np.clip(128 + tints, 0, 255).astype(np.uint8).view(np.uint16).ravel()
 
     metered = None

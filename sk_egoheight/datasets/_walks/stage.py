@@ -11,9 +11,10 @@ from sk_egoheight.datasets._walks.lens import Lens
 from sk_egoheight.datasets._walks.motion import Course
 from sk_egoheight.datasets._walks.passers import Crowd
 from sk_egoheight.datasets._walks.raster import TILE, TILE_HEIGHT, TILE_WIDTH
-from sk_egoheight.datasets._walks.surfaces import Look
+from sk_egoheight.datasets._walks.surfaces import Material
 
 _BATCH = 30  # Frames whose geometry is worked out together.
+_EDGE_ON = 1e-7  # A smaller determinant is that of a rectangle seen edge on.
 _SIGHT = 100.0  # Metres. What is further off is not drawn.
 
 
@@ -23,7 +24,7 @@ class Backdrop:
 
     atlas: Atlas
     frames: np.ndarray
-    looks: list[Look]
+    materials: list[Material]
     n_shell: int
 
 
@@ -32,10 +33,12 @@ class Stage:
 
     def __init__(self, backdrop: Backdrop, crowd: Crowd | None, course: Course, lens: Lens) -> None:
         self.backdrop, self.crowd, self.course, self.lens = backdrop, crowd, course, lens
-        self.looks = backdrop.looks + (crowd.looks if crowd else [])
-        self._layouts = np.array([backdrop.atlas.layouts[x.texture] for x in self.looks], np.int32)
-        self._table = _tabulate(self.looks, self._frames(np.zeros(1))[0], self._layouts)
-        self._one_sided = np.array([look.one_sided for look in self.looks])
+        self.materials = backdrop.materials + (crowd.materials if crowd else [])
+        self._layouts = np.array(
+            [backdrop.atlas.layouts[x.texture] for x in self.materials], np.int32
+        )
+        self._table = _tabulate(self.materials, self._frames(np.zeros(1))[0], self._layouts)
+        self._one_sided = np.array([material.one_sided for material in self.materials])
         self._rays, self._bounds = _tile(lens)
 
     def seen_from_camera(self, times: np.ndarray) -> np.ndarray:
@@ -70,7 +73,7 @@ class Stage:
         u, v, corner = np.moveaxis(seen, 2, 0)
         distances = np.linalg.norm(corner + (u + v) / 2, axis=-1)
         furthest = corner[..., 2] + np.maximum(u[..., 2], 0) + np.maximum(v[..., 2], 0)
-        shown = (furthest > 0) & (np.abs(volumes) > 1e-7) & ~(self._one_sided & (volumes > 0))
+        shown = (furthest > 0) & (np.abs(volumes) > _EDGE_ON) & ~(self._one_sided & (volumes > 0))
         shown &= distances - np.linalg.norm(u[0] + v[0], axis=-1) < _SIGHT
         distances[:, : self.backdrop.n_shell] = 1e9
         return np.where(shown, -distances, np.inf)
@@ -83,20 +86,22 @@ class Stage:
 
 
 def _invert(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the maps from rays onto rectangles, and their determinants, which may be zero."""
+    """Return the homographies from rays onto rectangles, and determinants that may be zero."""
     u, v, corner = np.moveaxis(frames, 2, 0)
     adjugates = np.concatenate([np.cross(v, corner), np.cross(corner, u), np.cross(u, v)], axis=-1)
     volumes = np.einsum("...i,...i", adjugates[..., :3], u)
-    maps = adjugates / np.where(np.abs(volumes) > 1e-7, volumes, 1e-7)[..., None]
+    maps = adjugates / np.where(np.abs(volumes) > _EDGE_ON, volumes, _EDGE_ON)[..., None]
     return maps.astype(np.float32), volumes
 
 
-def _tabulate(looks: list[Look], frames: np.ndarray, layouts: np.ndarray) -> np.ndarray:
-    """Return the rasteriser's table of looks."""
+def _tabulate(materials: list[Material], frames: np.ndarray, layouts: np.ndarray) -> np.ndarray:
+    """Return the rasteriser's table of materials."""
     sides, texels = np.linalg.norm(frames[:, :2], axis=-1), 2.0 ** layouts[:, 1:]
-    periods = np.array([look.period or side for look, side in zip(looks, sides, strict=True)])
-    starts = np.array([look.start for look in looks]) % 1
-    rest = [(x.shade / 128, x.opacity, x.blur**2, x.cutout, x.solid) for x in looks]
+    periods = np.array(
+        [material.period or side for material, side in zip(materials, sides, strict=True)]
+    )
+    starts = np.array([material.start for material in materials]) % 1
+    rest = [(x.shade / 128, x.opacity, x.blur**2, x.cutout, x.solid) for x in materials]
     return np.hstack([starts * texels, sides / periods * texels, rest], dtype=np.float32)
 
 

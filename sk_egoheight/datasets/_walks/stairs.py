@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from sk_egoheight.datasets._walks.route import Leg
-from sk_egoheight.datasets._walks.surfaces import UP, Look, Surfaces
+from sk_egoheight.datasets._walks.surfaces import UP, Material, Surfaces
 
 _RISER_M = (0.16, 0.18)  # Ordinary stairs in public buildings.
 _TREAD_M = (0.27, 0.29)
@@ -63,13 +63,13 @@ def plan_flight(rng: Generator, foot: float, duration: float) -> Flight:
 
 
 def add_steps(
-    rng: Generator, props: Surfaces, flight: Flight, route: Leg, width: float, look: Look
+    rng: Generator, props: Surfaces, flight: Flight, route: Leg, width: float, material: Material
 ) -> None:
     """Add the steps from wall to wall, each with a darker strip along its edge."""
-    across, nosing = route.right * width, replace(look, shade=look.shade * _NOSING_SHADE)
+    across, nosing = route.right * width, replace(material, shade=material.shade * _NOSING_SHADE)
     for step in range(flight.n_steps):
         corner = route.at(flight.foot + step * flight.tread, -width / 2, step * flight.riser)
-        finish = replace(look, start=(rng.random(), 0))
+        finish = replace(material, start=(rng.random(), 0))
         props.add_box(corner, route.forward * flight.tread, across, flight.riser, finish)
         edge = corner + UP * (flight.riser - _NOSING_M)
         props.add_box(edge, -route.forward * _NOSING_M, across, _NOSING_M, nosing)

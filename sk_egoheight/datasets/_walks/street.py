@@ -6,8 +6,8 @@ import numpy as np
 
 from sk_egoheight.datasets._walks import textures
 from sk_egoheight.datasets._walks.place import Place, Scenery, common_textures
-from sk_egoheight.datasets._walks.route import Leg, Path
-from sk_egoheight.datasets._walks.surfaces import UP, Look, plain_look, random_tint
+from sk_egoheight.datasets._walks.route import FloorCurve, Leg
+from sk_egoheight.datasets._walks.surfaces import UP, Material, plain_material, random_tint
 from sk_egoheight.datasets._walks.textures import SHEET
 
 _GREEN = (-14.0, -7.0)
@@ -33,25 +33,25 @@ class _Street:
                 **common_textures(rng),
             }
         )
-        path = Path(place.legs)
+        path = FloorCurve(place.legs)
         self.route = path.points(np.arange(0, path.length, 0.5))
         self._add_land_and_sky(path.length)
-        look = Look("paving", rng.uniform(95, 165), random_tint(rng, 2), SHEET, solid=False)
+        material = Material("paving", rng.uniform(95, 165), random_tint(rng, 2), SHEET, solid=False)
         for leg in place.legs:
             edges = leg.forward * (leg.length + place.width), leg.right * place.width
             corner = leg.at(-self.half, -self.half)
-            self.scenery.shell.add(corner, *edges, replace(look, start=(rng.random(), 0)))
+            self.scenery.shell.add(corner, *edges, replace(material, start=(rng.random(), 0)))
         for leg in place.legs:
             for side in (-1, 1):
                 self._add_houses(leg, side)
                 self._add_verge(leg, side)
 
     def _add_land_and_sky(self, length: float) -> None:
-        sky = Look("clouds", 205, (14, -10), (8000, 8000), (0.5, 0.5), solid=False)
-        land = Look("rough", self.rng.uniform(70, 120), _GREEN, (16, 16), solid=False)
-        for reach, up, look in [(40_000, 400, sky), (length + 500, 0, land)]:
+        sky = Material("clouds", 205, (14, -10), (8000, 8000), (0.5, 0.5), solid=False)
+        land = Material("rough", self.rng.uniform(70, 120), _GREEN, (16, 16), solid=False)
+        for reach, up, material in [(40_000, 400, sky), (length + 500, 0, land)]:
             u, v = np.array([[0, 2 * reach, 0], [2 * reach, 0, 0]], float)
-            self.scenery.shell.add(np.array([-reach, -reach, up], float), u, v, look)
+            self.scenery.shell.add(np.array([-reach, -reach, up], float), u, v, material)
 
     def _is_clear(self, leg: Leg, corner: np.ndarray, length: float, depth: float) -> bool:
         """Say whether a footprint keeps off the pavement, of this leg and of the others."""
@@ -59,10 +59,12 @@ class _Street:
         beside = np.abs(offsets @ leg.right) < abs(depth) / 2 + self.half
         return not np.any(beside & (np.abs(offsets @ leg.forward) < length / 2 + self.half))
 
-    def _add_box(self, leg: Leg, corner: np.ndarray, size: np.ndarray, look: Look) -> None:
+    def _add_box(self, leg: Leg, corner: np.ndarray, size: np.ndarray, material: Material) -> None:
         length, depth, tall = size
         if self._is_clear(leg, corner, length, depth):
-            self.scenery.props.add_box(corner, leg.forward * length, leg.right * depth, tall, look)
+            self.scenery.props.add_box(
+                corner, leg.forward * length, leg.right * depth, tall, material
+            )
 
     def _add_houses(self, leg: Leg, side: int) -> None:
         rng, along = self.rng, 0.0
@@ -70,8 +72,8 @@ class _Street:
         while along < leg.length:
             size = rng.uniform([6, 5, 3.5], [20, 10, 13]) * [1, side, 1]
             period = rng.uniform(18, 30), rng.uniform(11, 15)
-            look = Look("facade", rng.uniform(90, 210), random_tint(rng, 8), period)
-            self._add_box(leg, leg.at(along, side * (setback + rng.uniform(0, 2))), size, look)
+            material = Material("facade", rng.uniform(90, 210), random_tint(rng, 8), period)
+            self._add_box(leg, leg.at(along, side * (setback + rng.uniform(0, 2))), size, material)
             along += size[0] + rng.exponential(6)
 
     def _add_verge(self, leg: Leg, side: int) -> None:
@@ -81,21 +83,23 @@ class _Street:
             choice = rng.random()
             if choice < 0.15:
                 size = rng.uniform([1.5, 0.4, 0.4], [5, 0.9, 1.5]) * [1, side, 1]
-                self._add_box(leg, foot, size, Look("rough", rng.uniform(55, 95), _GREEN, (9, 9)))
+                self._add_box(
+                    leg, foot, size, Material("rough", rng.uniform(55, 95), _GREEN, (9, 9))
+                )
             elif choice < 0.3:
                 size = rng.uniform([0.08, 0.08, 0.9], [0.14, 0.14, 6]) * [1, side, 1]
-                self._add_box(leg, foot, size, plain_look(rng, rng.uniform(50, 170)))
+                self._add_box(leg, foot, size, plain_material(rng, rng.uniform(50, 170)))
             elif choice < 0.55:
                 trunk, spread = rng.uniform([2.4, 2], [3.4, 5])
                 size = np.array([0.22, 0.22 * side, trunk + 1])
-                self._add_box(leg, foot, size, Look("rough", 70, (-6, 6), (9, 9)))
+                self._add_box(leg, foot, size, Material("rough", 70, (-6, 6), (9, 9)))
                 if self._is_clear(leg, foot, 0.22, 0.22 * side):
                     self._add_leaves(leg, foot + UP * trunk, spread)
             elif self._is_clear(leg, foot, 0.1, side * (spread := rng.uniform(0.5, 1.6))):
                 self._add_leaves(leg, foot + leg.right * side * spread / 2 - UP * 0.1, spread)
 
     def _add_leaves(self, leg: Leg, foot: np.ndarray, spread: float) -> None:
-        for turn in self.rng.uniform(-0.3, 0.3) + np.array([-0.6, 0.6]):
-            edge = (leg.right * np.cos(turn) + leg.forward * np.sin(turn)) * spread
-            look = Look("crown", self.rng.uniform(55, 100), _GREEN, cutout=True)
-            self.scenery.props.add(foot - edge / 2, edge, UP * spread * 0.9, look)
+        for yaw in self.rng.uniform(-0.3, 0.3) + np.array([-0.6, 0.6]):
+            edge = (leg.right * np.cos(yaw) + leg.forward * np.sin(yaw)) * spread
+            material = Material("crown", self.rng.uniform(55, 100), _GREEN, cutout=True)
+            self.scenery.props.add(foot - edge / 2, edge, UP * spread * 0.9, material)

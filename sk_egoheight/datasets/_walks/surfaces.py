@@ -1,6 +1,6 @@
-"""What a scene is made of: flat rectangles, each with a look.
+"""What a scene is made of: flat rectangles, each with a material.
 
-World axes are in metres: x to the right of the first stretch of the route, y along it, z up.
+World axes are in metres: x to the right of the first leg of the route, y along it, z up.
 """
 
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ UP = np.array([0.0, 0.0, 1.0])
 
 
 @dataclass(frozen=True)
-class Look:
+class Material:
     """How a rectangle is painted.
 
     `period` is the size in metres of the whole texture, which repeats from `start` (in periods).
@@ -33,17 +33,22 @@ class Look:
 
 @dataclass
 class Surfaces:
-    """Rectangles as `(u edge, v edge, corner)`, with their looks."""
+    """Rectangles as `(u edge, v edge, corner)`, with their materials."""
 
     frames: list[np.ndarray] = field(default_factory=list)
-    looks: list[Look] = field(default_factory=list)
+    materials: list[Material] = field(default_factory=list)
 
-    def add(self, corner: np.ndarray, u: np.ndarray, v: np.ndarray, look: Look) -> None:
+    def add(self, corner: np.ndarray, u: np.ndarray, v: np.ndarray, material: Material) -> None:
         self.frames.append(np.array([u, v, corner]))
-        self.looks.append(look)
+        self.materials.append(material)
 
     def add_box(
-        self, corner: np.ndarray, along: np.ndarray, across: np.ndarray, tall: float, look: Look
+        self,
+        corner: np.ndarray,
+        along: np.ndarray,
+        across: np.ndarray,
+        tall: float,
+        material: Material,
     ) -> None:
         """Add the faces of an upright box, each lit in its own way."""
         up = UP * tall
@@ -57,7 +62,7 @@ class Surfaces:
         ]:
             if np.linalg.det([u, v, outward]) < 0:
                 start, u = start + u, -u
-            self.add(start, u, v, replace(look, shade=look.shade * light, one_sided=True))
+            self.add(start, u, v, replace(material, shade=material.shade * light, one_sided=True))
 
 
 def random_tint(rng: np.random.Generator, strength: float) -> tuple[float, float]:
@@ -66,6 +71,6 @@ def random_tint(rng: np.random.Generator, strength: float) -> tuple[float, float
     return float(other - warmth), float(other + 0.8 * warmth)
 
 
-def plain_look(rng: np.random.Generator, shade: float, colour: float = 6) -> Look:
+def plain_material(rng: np.random.Generator, shade: float, colour: float = 6) -> Material:
     """Draw a nearly featureless finish."""
-    return Look("grain", shade, random_tint(rng, colour), (2.5, 2.5), tuple(rng.random(2)))
+    return Material("grain", shade, random_tint(rng, colour), (2.5, 2.5), tuple(rng.random(2)))

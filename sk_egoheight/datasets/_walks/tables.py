@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from sk_egoheight.datasets._walks import textures
 from sk_egoheight.datasets._walks.place import AISLE_M, Place, Scenery
-from sk_egoheight.datasets._walks.surfaces import UP, Look, plain_look, random_tint
+from sk_egoheight.datasets._walks.surfaces import UP, Material, plain_material, random_tint
 
 _LAYOUT, _FINISH = 1, 2  # Random streams, apart from that of the rest of the place.
 _LENGTH_M = (1.2, 2.2)  # From a desk to a conference table.
@@ -56,10 +56,12 @@ def add_tables(scenery: Scenery, place: Place, height: float) -> None:
     """Add the tables of `place`, with their tops `height` metres up."""
     rng = np.random.default_rng([place.seed, _FINISH])
     scenery.textures["table top"] = textures.table_top(rng)
-    steel, underside = plain_look(rng, _LEG_SHADE), UP * (height - _TOP_THICKNESS_M)
+    steel, underside = plain_material(rng, _LEG_SHADE), UP * (height - _TOP_THICKNESS_M)
     for table in plan_tables(place):
         corner, along, inward = table.corner, table.along, table.inward
-        scenery.props.add_box(corner + underside, along, inward, _TOP_THICKNESS_M, _top_look(rng))
+        scenery.props.add_box(
+            corner + underside, along, inward, _TOP_THICKNESS_M, _top_material(rng)
+        )
         for end, side in product((0, 1), repeat=2):
             # A leg is one rectangle set diagonally, which shows from ahead and from the side.
             foot = corner + end * along + side * inward
@@ -68,6 +70,6 @@ def add_tables(scenery: Scenery, place: Place, height: float) -> None:
             scenery.props.add(foot, edge, underside, steel)
 
 
-def _top_look(rng: Generator) -> Look:
+def _top_material(rng: Generator) -> Material:
     shade, start = rng.uniform(*_TOP_SHADE), (rng.random(), rng.random())
-    return Look("table top", shade, random_tint(rng, 8), _TOP_PERIOD_M, start)
+    return Material("table top", shade, random_tint(rng, 8), _TOP_PERIOD_M, start)

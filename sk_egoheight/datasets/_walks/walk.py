@@ -158,7 +158,7 @@ class Walk:
         _, owner = next(self.stage.images(times[:1], shutter=0))
         before, after = self.stage.seen_from_camera(times)
         rotations, _ = self.course.poses(times)
-        # Pixels that show nothing are infinitely far off, and so only turn.
+        # Pixels that show nothing are infinitely far off, so only the rotation moves them.
         moves = np.concatenate([np.linalg.pinv(before) @ after, [rotations[0].T @ rotations[1]]])
         rows, columns = np.mgrid[: self.lens.height, : self.lens.width]
         rays = np.stack([*self.lens.rays(columns, rows), np.ones(owner.shape)], axis=-1)
@@ -217,5 +217,5 @@ def _backdrop(place: Place, coarseness: int) -> Backdrop:
     if place.table_height:
         add_tables(scenery, place, place.table_height)
     shell, props = scenery.shell, scenery.props
-    frames, looks = np.array(shell.frames + props.frames), shell.looks + props.looks
-    return Backdrop(Atlas(scenery.textures), frames, looks, len(shell.looks))
+    frames, materials = np.array(shell.frames + props.frames), shell.materials + props.materials
+    return Backdrop(Atlas(scenery.textures), frames, materials, len(shell.materials))

@@ -13,11 +13,11 @@ from sk_egoheight.features._angles import TURN_ERROR, F, polar
 
 BLOCK_NORMS = ("L1", "L1-sqrt", "L2", "L2-Hys")
 _L1_SQRT, _L2, _L2_HYS = 1, 2, 3
-_EPSILON = 1e-5
-_UNSURE = 2**31
-_ROOM_FOR_UNSURE = 4096
-_COPIES = 4
-_VECTOR = 32
+_EPSILON, _HYS_CLIP = 1e-5, 0.2  # as in scikit-image
+_UNSURE = 2**31  # Stands for the bin of a pixel that is too near an edge between two.
+_ROOM_FOR_UNSURE = 4096  # pixels in a batch; with more, the kernel runs again
+_COPIES = 4  # of each histogram, which neighbouring pixels vote in by turns
+_VECTOR = 32  # values in one pass of a vectorised loop
 U32, U64 = np.uint32, np.uint64
 
 
@@ -94,8 +94,8 @@ def _sum_votes(
                     down = below[x] * one - above[x] * one
                     right = -across[x] if down < 0 else across[x]
                     down = abs(down)
-                    lengths[x], turn = polar(F(right), F(down))
-                    place = turn * bins_per_turn
+                    lengths[x], angle = polar(F(right), F(down))
+                    place = angle * bins_per_turn
                     sure = abs(place - np.rint(place)) > margin
                     index = U32(np.int32(place)) if sure else U32(_UNSURE)
                     index = rising if right == down else index
@@ -131,9 +131,9 @@ def _block_sums(
         out[column] = 0
     for line in range(row, row + block[0]):
         for index in range(planes.shape[1]):
-            for shift in range(block[1]):
+            for offset in range(block[1]):
                 for column in range(len(out)):
-                    value = planes[U64(line), index, U64(column + shift)]
+                    value = planes[U64(line), index, U64(column + offset)]
                     out[column] += value if value < caps[column] else caps[column]
 
 
@@ -170,7 +170,7 @@ def normalize_blocks(
             if norm == _L2_HYS:
                 for column in range(lanes):
                     scales[column] = sums[column] + F(_EPSILON**2)
-                    caps[column] = F(0.2**2) * scales[column]
+                    caps[column] = F(_HYS_CLIP**2) * scales[column]
                 _block_sums(planes, row, block, caps, sums)
                 for column in range(lanes):
                     scales[column] = F(1) / np.sqrt(sums[column] + F(_EPSILON**2) * scales[column])

@@ -61,6 +61,8 @@ _USUAL_CROWN = 0.2
 _STANDING_COSINE, _PARALLEL_COSINE = np.cos(np.radians([60, 25]))
 # If a bone lies this near to one axis of its joint, the hinge is another of those axes.
 _ALONG_AXIS_COSINE = np.cos(np.radians(10))
+# Degrees within which a rest direction means a coordinate axis: the whole spine, or a single bone.
+_SPINE_DEGREES, _NEAREST_DEGREES = 15, 45
 # No head averages this much tilt or yaw against its neck, so its axes must be other ones.
 _TILT_COSINE, _YAW_COSINE = np.cos(np.radians([60, 80]))
 
@@ -143,7 +145,7 @@ class _Body:
         rest = self.rest[self.indices]
         self.bones = unit(bone_vectors(rest))
         self.left = unit(np.subtract(*rest[HIPS]))
-        self.up = nearest_axis(rest[1] - rest[ANKLES].mean(axis=0), within=15)
+        self.up = nearest_axis(rest[1] - rest[ANKLES].mean(axis=0), within=_SPINE_DEGREES)
         # Standing: the torso up, the upper arms halfway out and the thighs down, roughly.
         usual = unit(np.outer([1, -1, 0, 0], self.left) - self.up)
         self.stands = bool(
@@ -176,7 +178,7 @@ class _Body:
         """Return the head's up and left: the spine's, unless the motion rules those out."""
         rig, head = self.rig, self.found["head"]
         rotation, below = frames.rotations[head], frames.rotations[rig.joints[head].parent]
-        up = nearest_axis(rig.joints[head].offset, within=45)
+        up = nearest_axis(rig.joints[head].offset, within=_NEAREST_DEGREES)
         neck = below @ up if np.isfinite(up).all() else frames.torso[..., 1]
         seen_up, seen_left = (
             unit(np.nanmean(into_frames(rotation, axis), axis=0))
@@ -184,10 +186,10 @@ class _Body:
         )
         arms = [set(rig.lineage(self.indices[shoulder])) for shoulder in SHOULDERS]
         collars = [rig.joints[min(arm - other)].offset for arm, other in (arms, arms[::-1])]
-        left = nearest_axis(np.subtract(*collars), within=45)
+        left = nearest_axis(np.subtract(*collars), within=_NEAREST_DEGREES)
         if not seen_up @ up > _TILT_COSINE:
             left, up = swing(left, up, nearest_axis(seen_up)), nearest_axis(seen_up)
-        if not seen_left @ left > _YAW_COSINE or abs(left @ up) > 0.5:
+        if not seen_left @ left > _YAW_COSINE or abs(left @ up) > _TILT_COSINE:
             left = nearest_axis(seen_left - up * (seen_left @ up))
         return up, left
 

@@ -6,18 +6,30 @@ import numpy as np
 from sk_egoheight._utils.jit import kernel
 from sk_egoheight.preprocessing._blank import is_black
 from sk_egoheight.preprocessing._person.silhouette import (
+    LEAST_GAIN,
     Background,
     brightness,
     exposure,
     find_silhouette,
 )
 
-N_SAMPLES = 32
-_CELL = 4
-# Grey levels. Between the two, unrest may be a body's, or a codec's redrawing of the scene.
-_HIDDEN_UNREST = (0.3, 1.0)
-_CLEAR_DIFFERENCE = 16
+N_SAMPLES = 32  # frames from which a background is learned
+_CELL = 4  # pixels along a side of the cells in which frames are compared
+# A cell is static in a frame if its temporal difference is at most this many times its least in
+# any frame, plus this many grey levels for noise.
+_STATIC_FACTOR, _STATIC_MARGIN = 1.5, 0.3
+# Grey levels of least temporal difference, above the noise. Over the second, a body covers the cell
+# in every frame. Between the two it may, or a codec may be redrawing the scene.
+_OCCLUDED_DIFFERENCE = (0.3, 1.0)
+_CLEAR_DIFFERENCE = 16  # grey levels; more than noise and compression change a pixel
 _MOST_COVERED = 0.25  # The share of a frame that people may change.
+_EXPOSURE_TOLERANCE = 0.1  # A smaller change of gain is not worth the rounding of correcting it.
+_OCCUPIED_SHARE = 0.6  # of the frames; someone who is there this long leaves a trace in a median
+_CLOSING_HEIGHTS = 12  # Gaps in a silhouette are closed with a radius of its height over this.
+_INLIER_SUM = 20  # Samples within this of the median, in R + G + B, show the same surface.
+# A region is a ghost if its outline has under this share of the background's edge strength in the
+# frame, and more than this many pixels, below which the share is noise.
+_GHOST_EDGE_SHARE, _GHOST_OUTLINE_PIXELS = 0.7, 12
 
 
 def estimate_background(samples: np.ndarray) -> Background | None:
@@ -28,45 +40,46 @@ def estimate_background(samples: np.ndarray) -> Background | None:
     living body rarely does.
     """
     samples = _evenly_exposed(_of_main_scene(samples[are_lit(samples)]))
-    unrest = _unrest(samples)
-    least = unrest.min(axis=0)
+    differences = _temporal_differences(samples)
+    least = differences.min(axis=0)
     colours = np.empty_like(samples[0])
-    _median_where(samples, unrest <= 1.5 * least + 0.3, colours)
+    _median_where(samples, differences <= _STATIC_FACTOR * least + _STATIC_MARGIN, colours)
     colours = _without_ghosts(colours, samples)
     if not _is_steady(samples, colours):
         return None
     height, width = colours.shape[:2]
-    # The erosion undoes the reach of the neighbourhood.
-    spread = cv2.erode(cv2.resize(least, (width, height)), np.ones((_CELL + 1,) * 2, np.uint8))
+    # The erosion undoes the widening by the 3 x 3 blur of cells.
+    per_pixel = cv2.erode(cv2.resize(least, (width, height)), np.ones((_CELL + 1,) * 2, np.uint8))
+    noise = 2 * np.median(least)  # Most cells show the scene, so their differences are noise.
     background = {
         "colours": colours,
         "edges": _edges(colours),
-        "hidden": np.digitize(spread - 2 * np.median(least), _HIDDEN_UNREST).astype(np.uint8),
-        "haunt": np.zeros((height, width), np.uint8),
+        "hidden": np.digitize(per_pixel - noise, _OCCLUDED_DIFFERENCE).astype(np.uint8),
+        "occupancy": np.zeros((height, width), np.uint8),
     }
-    return background | _habits(samples, background)
+    return background | _subject_statistics(samples, background)
 
 
 def are_lit(samples: np.ndarray) -> np.ndarray:
-    """Tell the frames that show the scene from black or faded ones, which would seem calmest."""
+    """Tell the frames that show the scene from black or faded ones, which would seem static."""
     shown = np.array([not is_black(sample) for sample in samples])
     if not shown.any():
         return ~shown
     levels = np.array(list(map(brightness, samples)))
-    return shown & (levels >= 0.5 * np.median(levels[shown]))
+    return shown & (levels >= LEAST_GAIN * np.median(levels[shown]))
 
 
 def _evenly_exposed(samples: np.ndarray) -> np.ndarray:
     """Bring clearly dimmer or brighter frames to the exposure of the middle one, in place."""
     middle = samples[np.argsort(list(map(brightness, samples)))[len(samples) // 2]]
     for sample in samples:
-        if abs((gain := exposure(sample, middle)) - 1) > 0.1:
+        if abs((gain := exposure(sample, middle)) - 1) > _EXPOSURE_TOLERANCE:
             sample[:] = cv2.convertScaleAbs(sample, alpha=1 / gain)
     return samples
 
 
 def _of_main_scene(samples: np.ndarray) -> np.ndarray:
-    """Leave out the frames beyond a cut, whose weaker edges would pass for the end of a ghost."""
+    """Leave out the frames beyond a scene cut, which ghost removal would copy into the scene."""
     coarse = samples[:, ::_CELL, ::_CELL]
     shares = _changed_shares(coarse, np.median(coarse, axis=0))
     return samples[shares < np.median(shares) + _MOST_COVERED]
@@ -79,24 +92,24 @@ def _is_steady(samples: np.ndarray, colours: np.ndarray) -> bool:
 
 def _changed_shares(samples: np.ndarray, colours: np.ndarray) -> np.ndarray:
     expected = (colours[..., 1] * exposure(sample, colours) for sample in samples)
-    misses = map(np.subtract, samples[..., 1], expected)
-    return np.array([np.mean(np.abs(miss) > _CLEAR_DIFFERENCE) for miss in misses])
+    residuals = map(np.subtract, samples[..., 1], expected)
+    return np.array([np.mean(np.abs(residual) > _CLEAR_DIFFERENCE) for residual in residuals])
 
 
-def _habits(samples: np.ndarray, background: Background) -> Background:
-    """Find where the subject is in most frames, with the gaps closed, and how tall they look."""
+def _subject_statistics(samples: np.ndarray, background: Background) -> Background:
+    """Return the mask of where the subject is in most frames, and their median height."""
     counts = np.zeros(samples.shape[1:3], np.uint8)
     heights = []
     for sample in samples:
         if found := find_silhouette(sample, background):
             heights.append(int(found.box[3] - found.box[1]))
-            reach = np.ones((heights[-1] // 12 * 2 + 1,) * 2, np.uint8)
-            counts += cv2.morphologyEx(found.mask, cv2.MORPH_CLOSE, reach) > 0
-    haunt = (counts > 0.6 * len(samples)) * np.uint8(255)
-    return {"haunt": haunt, "height": np.array(np.median(heights or [0]))}
+            element = np.ones((heights[-1] // _CLOSING_HEIGHTS * 2 + 1,) * 2, np.uint8)
+            counts += cv2.morphologyEx(found.mask, cv2.MORPH_CLOSE, element) > 0
+    occupancy = (counts > _OCCUPIED_SHARE * len(samples)) * np.uint8(255)
+    return {"occupancy": occupancy, "height": np.array(np.median(heights or [0]))}
 
 
-def _unrest(samples: np.ndarray) -> np.ndarray:
+def _temporal_differences(samples: np.ndarray) -> np.ndarray:
     """Measure, in cells, how much each frame differs from the other frame that is most like it."""
     height, width = samples.shape[1:3]
     cells = -(-width // _CELL), -(-height // _CELL)
@@ -108,26 +121,26 @@ def _unrest(samples: np.ndarray) -> np.ndarray:
         )
         for sample in samples
     ]
-    unrest = np.full((len(samples), *cells[::-1]), 255, np.float32)
+    differences = np.full((len(samples), *cells[::-1]), 255, np.float32)
     for i, first in enumerate(halves):
         for j, second in enumerate(halves[:i]):
             change = cv2.resize(cv2.absdiff(first, second), cells, interpolation=cv2.INTER_AREA)
             change = cv2.blur(change, (3, 3))
-            np.minimum(unrest[i], change, out=unrest[i])
-            np.minimum(unrest[j], change, out=unrest[j])
-    return unrest
+            np.minimum(differences[i], change, out=differences[i])
+            np.minimum(differences[j], change, out=differences[j])
+    return differences
 
 
 @kernel()
-def _median_where(samples: np.ndarray, calm: np.ndarray, background: np.ndarray) -> None:
-    """Take the calm sample of median brightness, averaged with the calm ones that resemble it."""
+def _median_where(samples: np.ndarray, is_static: np.ndarray, background: np.ndarray) -> None:
+    """Take the static sample of median brightness, averaged with the static ones near it."""
     n, height, width, _ = samples.shape
-    sums = np.empty(n, np.int32)
+    sums = np.empty(n, np.int32)  # R + G + B times n, plus the sample's number to break ties
     for y in range(height):
         for x in range(width):
             count = 0
             for i in range(n):
-                if calm[i, y // _CELL, x // _CELL]:
+                if is_static[i, y // _CELL, x // _CELL]:
                     total = np.int32(samples[i, y, x, 0]) + samples[i, y, x, 1]
                     sums[count] = (total + samples[i, y, x, 2]) * n + i
                     count += 1
@@ -141,7 +154,7 @@ def _median_where(samples: np.ndarray, calm: np.ndarray, background: np.ndarray)
                     break
             red = green = blue = used = 0
             for i in range(count):
-                if abs(sums[i] - middle) < 20 * n:
+                if abs(sums[i] - middle) < _INLIER_SUM * n:
                     k = sums[i] % n
                     red += samples[k, y, x, 0]
                     green += samples[k, y, x, 1]
@@ -153,16 +166,16 @@ def _median_where(samples: np.ndarray, calm: np.ndarray, background: np.ndarray)
 
 
 def _edges(image: np.ndarray) -> np.ndarray:
-    return _strongest(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
+    return _channel_max(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
 
 
-def _strongest(image: np.ndarray) -> np.ndarray:
+def _channel_max(image: np.ndarray) -> np.ndarray:
     red, green, blue = cv2.split(image)
     return cv2.max(cv2.max(red, green), blue)
 
 
 def _without_ghosts(background: np.ndarray, samples: np.ndarray) -> np.ndarray:
-    """Remove someone who stood stock still for most of the time.
+    """Remove ghosts: people who stood so still, for so long, that they are in the background.
 
     Where a frame and the background disagree, the outline of the disagreement is an edge in
     whichever of the two holds the person.
@@ -171,17 +184,17 @@ def _without_ghosts(background: np.ndarray, samples: np.ndarray) -> np.ndarray:
     known_edges = _edges(background)
     for sample in samples:
         differs: np.ndarray = (
-            _strongest(cv2.absdiff(sample, background)) > _CLEAR_DIFFERENCE
+            _channel_max(cv2.absdiff(sample, background)) > _CLEAR_DIFFERENCE
         ).view(np.uint8)
         differs = cv2.morphologyEx(differs, cv2.MORPH_CLOSE, square)
         count, labels = cv2.connectedComponents(differs)
         outline = np.flatnonzero(differs > cv2.erode(differs, square))
         owners = labels.ravel()[outline]
-        length, theirs, ours = (
+        length, in_frame, in_background = (
             np.bincount(owners, weights, count)
             for weights in (None, _edges(sample).ravel()[outline], known_edges.ravel()[outline])
         )
-        is_ghost = (theirs < 0.7 * ours) & (length > 12)
+        is_ghost = (in_frame < _GHOST_EDGE_SHARE * in_background) & (length > _GHOST_OUTLINE_PIXELS)
         if is_ghost.any():
             ghosts = cv2.dilate(is_ghost[labels.astype(int)].view(np.uint8), square)
             cv2.copyTo(sample, ghosts, background)

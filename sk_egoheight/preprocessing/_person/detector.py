@@ -10,8 +10,8 @@ from sk_egoheight._utils.extras import import_extra
 from sk_egoheight._utils.pretrained import load_image_processor
 from sk_egoheight.preprocessing._person.silhouette import Box
 
-_LEAST_SCORE = 0.7
-_STAGES = range(1, 5)
+_LEAST_SCORE = 0.7  # The detector's probability that a box holds a person.
+_STAGES = range(1, 5)  # of a ResNet
 
 
 def _native_resnet_names() -> dict[str, str]:

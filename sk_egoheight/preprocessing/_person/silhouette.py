@@ -10,17 +10,32 @@ from sk_egoheight._utils.jit import kernel
 
 Box = tuple[float, ...]
 # uint8 images of the scene's "colours", the strength of its "edges", whether it was "hidden" in
-# every frame (0 no, 1 perhaps, 2 yes) and the "haunt" of a subject who stays in one place; and the
-# subject's usual "height" in pixels.
+# every frame (0 no, 1 perhaps, 2 yes) and the "occupancy" mask of a subject who stays in one place;
+# and the subject's median "height" in pixels. These keys are part of the model format.
 Background = dict[str, np.ndarray]
 
-LEAST_PIXELS = 8
+LEAST_PIXELS = 8  # Nothing shorter can be told from noise.
+LEAST_GAIN = 0.5  # A frame under this share of the usual brightness is too dark to correct.
+# The state of a pixel, where 0 is background: only darker, never seen uncovered, or foreground.
 _SHADED, _HIDDEN, _CHANGED = 1, 2, 3
-_BRIGHTNESS_STEP = 14.0
-_COLOUR_STEP = 7.0
-_DEEPEST_SHADOW = 0.5
-_LEAST_HEIGHT = 1 / 12
-_MOST_CHANGED = 0.5
+# Grey levels by which brightness, and any one colour at equal brightness, must change to count.
+_BRIGHTNESS_STEP, _COLOUR_STEP = 14.0, 7.0
+_EDGE_SLACK = 0.12  # of a pixel's edge strength, added to both: compression and shake show there
+_COLOUR_SLACK = 0.1  # of the change in brightness, added to the second: shade is never quite grey
+_LEAST_RELATIVE_STEP = 0.15  # Uneven light changes a bright surface by a smaller share.
+_DEEPEST_SHADOW = 0.5  # A shadow keeps more than this share of the brightness.
+_UPRIGHT_ASPECT = 1.5  # A run of changed pixels this much taller than wide is no shadow on a floor.
+_LEAST_HEIGHT = 1 / 12  # of the frame; anything smaller gives no pose
+_LEAST_FILL = 0.03  # of the square on a silhouette's longer side; a sparser one is a line or specks
+_MOST_CHANGED = 0.5  # of the frame; with more, the camera or the light has changed
+_BYSTANDER_HEIGHT = 0.75  # of the subject's; a smaller box was followed only for want of them
+_TRACKING_BONUS = (
+    4  # The score that a blob gains by lying in the last box, in multiples of its own.
+)
+# Shares of the best blob's area and contrast, below which a blob is a shadow or a reflection.
+_LEAST_AREA, _LEAST_CONTRAST = 0.01, 0.5
+_BODY_GAPS = (0.05, 0.3)  # between the blobs of one body, across and up, as shares of its length
+_FADED_HEIGHT = 0.7  # of the occupancy mask's; a shorter silhouette has merged with the background
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -48,10 +63,10 @@ def find_silhouette(
     contrast = np.zeros_like(states)
     colours, edges, hidden = (background[name] for name in ("colours", "edges", "hidden"))
     gain = exposure(frame, colours)
-    if gain <= 0.5 and brightness(frame) < 0.5 * brightness(colours):  # Too dim to allow for.
+    if gain <= LEAST_GAIN and brightness(frame) < LEAST_GAIN * brightness(colours):
         return None
     _compare(frame, colours, edges, hidden, gain, states, contrast)
-    _claim_upright_shade(states)
+    _keep_upright_shade(states)
     if within:
         inside = np.zeros_like(states)
         left, top, right, bottom = (round(side) for side in within)
@@ -66,30 +81,36 @@ def find_silhouette(
     )[0]
     boxes = np.array([cv2.boundingRect(outline) for outline in outlines])
     boxes[:, 2:] += boxes[:, :2]
-    pieces = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes]
-    masses = np.array([cv2.countNonZero(changed[piece]) for piece in pieces])
-    contrasts = np.array([cv2.mean(contrast[piece], changed[piece])[0] for piece in pieces])
-    scores = masses * contrasts
-    # Someone much smaller than usual is a bystander, followed only for want of the subject.
-    if expected is not None and expected[3] - expected[1] > 0.75 * background["height"]:
-        scores *= 1 + 4 * _share_inside(boxes, expected)
+    blobs = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes]
+    areas = np.array([cv2.countNonZero(changed[blob]) for blob in blobs])
+    contrasts = np.array([cv2.mean(contrast[blob], changed[blob])[0] for blob in blobs])
+    scores = areas * contrasts
+    if (
+        expected is not None
+        and expected[3] - expected[1] > _BYSTANDER_HEIGHT * background["height"]
+    ):
+        scores *= 1 + _TRACKING_BONUS * _share_inside(boxes, expected)
     first = int(scores.argmax())
-    # Faint pieces are what is left of shadows and reflections.
-    is_solid = (masses > 0.01 * masses[first]) & (contrasts > 0.5 * contrasts[first])
-    members = _gather(boxes, is_solid, first)
+    is_solid = (areas > _LEAST_AREA * areas[first]) & (
+        contrasts > _LEAST_CONTRAST * contrasts[first]
+    )
+    members = _merge_blobs(boxes, is_solid, first)
 
     mask: np.ndarray = np.zeros_like(covered)
     cv2.drawContours(mask, list(compress(outlines, members)), -1, 255, cv2.FILLED)
-    # A hole is filled only where the background is in doubt.
-    doubtful = _at_least(hidden, 1) & cv2.erode(mask, _SQUARE)
-    mask &= doubtful | cv2.morphologyEx(covered, cv2.MORPH_CLOSE, _SQUARE)
+    # A hole is filled only where the background was never seen for certain.
+    unseen = _at_least(hidden, 1) & cv2.erode(mask, _SQUARE)
+    mask &= unseen | cv2.morphologyEx(covered, cv2.MORPH_CLOSE, _SQUARE)
     left, top, width, height = cv2.boundingRect(mask)
-    if not _is_person_sized(width, height, masses[members].sum(), len(mask)):
+    if not _is_person_sized(width, height, areas[members].sum(), len(mask)):
         return None
     # Someone who stays in one place leaves a trace in the background, and can vanish into it.
-    haunt = background["haunt"]
-    if height < 0.7 * cv2.boundingRect(haunt)[3] and (cv2.dilate(mask, _SQUARE) & haunt).any():
-        mask |= haunt
+    occupancy = background["occupancy"]
+    if (
+        height < _FADED_HEIGHT * cv2.boundingRect(occupancy)[3]
+        and (cv2.dilate(mask, _SQUARE) & occupancy).any()
+    ):
+        mask |= occupancy
         left, top, width, height = cv2.boundingRect(mask)
     columns = mask[top : top + height, left : left + width].sum(axis=0)
     centre = left + 0.5 + columns @ np.arange(width) / columns.sum()
@@ -100,9 +121,12 @@ def _at_least(levels: np.ndarray, least: int) -> np.ndarray:
     return cv2.threshold(levels, least - 1, 255, cv2.THRESH_BINARY)[1]
 
 
-def _is_person_sized(width: int, height: int, mass: int, frame_height: int) -> bool:
+def _is_person_sized(width: int, height: int, area: int, frame_height: int) -> bool:
     length = max(width, height)
-    return length >= max(LEAST_PIXELS, _LEAST_HEIGHT * frame_height) and mass >= 0.03 * length**2
+    return (
+        length >= max(LEAST_PIXELS, _LEAST_HEIGHT * frame_height)
+        and area >= _LEAST_FILL * length**2
+    )
 
 
 def brightness(frame: np.ndarray) -> float:
@@ -114,7 +138,7 @@ def exposure(frame: np.ndarray, colours: np.ndarray) -> float:
     """Return how much brighter the whole frame is than the background."""
     ratios = ((frame[::8, ::8, 1] + 1.0) / (colours[::8, ::8, 1] + 1.0)).ravel()
     middle = len(ratios) // 2
-    return float(np.clip(np.partition(ratios, middle)[middle], 0.5, 2))
+    return float(np.clip(np.partition(ratios, middle)[middle], LEAST_GAIN, 1 / LEAST_GAIN))
 
 
 def _share_inside(boxes: np.ndarray, box: Box) -> np.ndarray:
@@ -122,14 +146,14 @@ def _share_inside(boxes: np.ndarray, box: Box) -> np.ndarray:
     return overlap.clip(0).prod(axis=1) / (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
 
 
-def _gather(boxes: np.ndarray, is_solid: np.ndarray, first: int) -> np.ndarray:
-    """Choose the pieces of one body, which clothes of the background's colour cut apart."""
+def _merge_blobs(boxes: np.ndarray, is_solid: np.ndarray, first: int) -> np.ndarray:
+    """Choose the blobs of one body, which clothes of the background's colour cut apart."""
     members = np.arange(len(boxes)) == first
     while True:
         low, high = boxes[members, :2].min(axis=0), boxes[members, 2:].max(axis=0)
         length = (high - low).max()
         gaps = np.maximum(boxes[:, :2] - high, low - boxes[:, 2:])
-        is_near = (gaps[:, 0] < 0.05 * length) & (gaps[:, 1] < 0.3 * length)
+        is_near = (gaps[:, 0] < _BODY_GAPS[0] * length) & (gaps[:, 1] < _BODY_GAPS[1] * length)
         grown = members | (is_near & is_solid)
         if (grown == members).all():
             return members
@@ -160,22 +184,21 @@ def _compare(
                 continue
             step = (r + g + b - r0 - g0 - b0) / 3
             ratio = (r + g + b + 1) / (r0 + g0 + b0 + 1)
-            tint = max(abs(r - ratio * r0), abs(g - ratio * g0), abs(b - ratio * b0))
-            contrast[y, x] = min(abs(step) + 2 * tint, 255.0)
-            # Compression and a trembling camera show most along the scene's edges.
-            slack = 0.12 * edges[y, x]
-            if tint > _COLOUR_STEP + slack + 0.1 * abs(step):
+            chroma = max(abs(r - ratio * r0), abs(g - ratio * g0), abs(b - ratio * b0))
+            contrast[y, x] = min(abs(step) + 2 * chroma, 255.0)
+            slack = _EDGE_SLACK * edges[y, x]
+            if chroma > _COLOUR_STEP + slack + _COLOUR_SLACK * abs(step):
                 states[y, x] = _CHANGED
-            elif abs(step) > _BRIGHTNESS_STEP + slack and abs(ratio - 1) > 0.15:
+            elif abs(step) > _BRIGHTNESS_STEP + slack and abs(ratio - 1) > _LEAST_RELATIVE_STEP:
                 is_shaded = _DEEPEST_SHADOW < ratio < 1
                 states[y, x] = max(states[y, x], _SHADED if is_shaded else _CHANGED)
 
 
 @kernel()
-def _claim_upright_shade(states: np.ndarray) -> None:
-    """Give the body those shaded pixels whose column of change is longer than their row.
+def _keep_upright_shade(states: np.ndarray) -> None:
+    """Count as foreground the shaded pixels whose vertical run of change is the longer one.
 
-    Dull clothes darken a pixel just as a shadow does, but a body stands and a shadow lies.
+    Dull clothes darken a pixel just as a shadow does, but a body is tall and a shadow wide.
     """
     height, width = states.shape
     row_lengths = np.empty((height, width), np.int16)
@@ -193,6 +216,6 @@ def _claim_upright_shade(states: np.ndarray) -> None:
         for y in range((height + 1) * has_shade[x]):
             if y == height or states[y, x] == 0:
                 for k in range(start, y):
-                    if states[k, x] == _SHADED and y - start > 1.5 * row_lengths[k, x]:
+                    if states[k, x] == _SHADED and y - start > _UPRIGHT_ASPECT * row_lengths[k, x]:
                         states[k, x] = _CHANGED
                 start = y + 1

@@ -26,10 +26,12 @@ from sk_egoheight.preprocessing._person.silhouette import (
     find_silhouette,
 )
 
-_READ_SIDE = 960
-_SEARCH_SIDE = 320
-_MARGIN = 0.06
-# An isolated person is lifted this far above the black around them, so dark clothes keep an edge.
+_READ_SIDE = 960  # pixels; a person a fifth of this tall still fills the default window
+_SEARCH_SIDE = 320  # pixels; enough for a silhouette, and nine times fewer to compare
+_MARGIN = 0.06  # of the box's height, above and below, for what the silhouette misses
+# Beyond this many pixels to one of the window, blur against aliasing, by this deviation for each.
+_ALIASING_STEP, _BLUR_PER_STEP = 1.2, 0.4
+# An isolated person is this many grey levels above black, so that dark clothes keep an edge.
 _LIFT = 96
 _NOWHERE = (np.nan,) * 4
 
@@ -55,8 +57,8 @@ def cut_window(
     low = np.floor(corner).clip(0, whole - 1).astype(int)
     high = np.ceil(corner + sides).clip(low + 1, whole).astype(int)
     grey = cv2.cvtColor(image[low[1] : high[1], low[0] : high[0]], cv2.COLOR_RGB2GRAY)
-    if step > 1.2:
-        grey = cv2.GaussianBlur(grey, (0, 0), 0.4 * np.sqrt(step**2 - 1))
+    if step > _ALIASING_STEP:
+        grey = cv2.GaussianBlur(grey, (0, 0), _BLUR_PER_STEP * np.sqrt(step**2 - 1))
     window = _sample(grey, corner - low, np.full(2, step), size, cv2.BORDER_REPLICATE)
     if mask is None:
         return window

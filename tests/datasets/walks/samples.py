@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sk_egoheight import make_egoheights
-from sk_egoheight.datasets._walks.motion import wander_each
+from sk_egoheight.datasets._walks.motion import smooth_noises
 from sk_egoheight.datasets._walks.settings import check_settings
 from sk_egoheight.datasets._walks.surfaces import UP
 from sk_egoheight.datasets._walks.tables import plan_tables
@@ -37,7 +37,7 @@ def scan(*, pitch=35, standoff=0.0, random_state=0, **settings):
     course, rng = walk.course, np.random.default_rng(random_state)
     desk = max(plan_tables(walk.place), key=lambda t: np.linalg.norm(np.cross(t.along, t.inward)))
     along, facing = (edge / np.linalg.norm(edge) for edge in (desk.along, -desk.inward))
-    sway = np.tanh(wander_each(rng, course.times, 6, SWAY_S))
+    sway = np.tanh(smooth_noises(rng, course.times, 6, SWAY_S))
     sway -= np.median(sway[course.times <= walk.times[-1]], axis=0)
     walk.height = walk.place.table_height + ABOVE_DESK_M
     middle = desk.corner + desk.inward + desk.along / 2 - standoff * facing + UP * walk.height
@@ -54,7 +54,7 @@ def scan(*, pitch=35, standoff=0.0, random_state=0, **settings):
 def clearance(walk):
     """Return the least distance in metres from the camera to any solid rectangle."""
     backdrop = walk.stage.backdrop
-    frames = backdrop.frames[[look.solid for look in backdrop.looks]]
+    frames = backdrop.frames[[material.solid for material in backdrop.materials]]
     edges, offsets = frames[:, :2], walk.poses()[1][::3, None] - frames[:, 2]
     nearest = np.einsum("tri,rij->trj", offsets, np.linalg.pinv(edges)).clip(0, 1)
     return np.linalg.norm(offsets - np.einsum("trj,rji->tri", nearest, edges), axis=-1).min()
@@ -62,6 +62,6 @@ def clearance(walk):
 
 def texture_share(walk, texture, rows=slice(None)):
     """Return the share of the pixels in `rows` that show `texture`, over the whole walk."""
-    shows = np.array([look.texture == texture for look in walk.stage.looks] + [False])
+    shows = np.array([material.texture == texture for material in walk.stage.materials] + [False])
     images = walk.stage.images(walk.times[::20], shutter=0)
     return np.mean([shows[owner[rows]] for _, owner in images])

@@ -56,10 +56,10 @@ def test_some_begin_by_turning_on_the_spot_at_arms_length(walks):
     assert 0 < len(openers) < len(walks)
     for walk in openers:
         standing = slice(np.argmax(walk.course.pace > 0))
-        turn = np.radians(np.ptp(walk.course.angles[standing, 0]))
+        yaw_range = np.radians(np.ptp(walk.course.angles[standing, 0]))
         sweep = np.ptp(walk.course.positions[standing, 0])
-        assert turn > 0.2
-        assert 0.12 < sweep / turn < 0.45
+        assert yaw_range > 0.2
+        assert 0.12 < sweep / yaw_range < 0.45
 
 
 def test_the_hand_rises_falls_and_tilts(walks):

@@ -11,7 +11,7 @@ SMALL = {"size": (36, 64)}
 def level_surfaces(walk, texture):
     """Return the edges and corners of the level rectangles of `texture`."""
     backdrop = walk.stage.backdrop
-    frames = backdrop.frames[[look.texture == texture for look in backdrop.looks]]
+    frames = backdrop.frames[[material.texture == texture for material in backdrop.materials]]
     return frames[(frames[:, :2, 2] == 0).all(axis=1)]
 
 

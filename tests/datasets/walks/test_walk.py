@@ -9,7 +9,7 @@ import pytest
 
 from sk_egoheight import find_vanishing_point
 from sk_egoheight.datasets._walks.lens import Lens
-from sk_egoheight.datasets._walks.route import Path
+from sk_egoheight.datasets._walks.route import FloorCurve
 from tests.datasets.walks.samples import one, plan
 
 
@@ -85,7 +85,7 @@ def test_stops_shorten_the_distance_but_not_the_walking_speed():
 def test_turns_keep_clear_of_the_walls():
     for walk in plan(n_people=2, place="varied", turns=True, running=True):
         assert np.ptp(walk.angles()[:, 0]) > 80
-        middle = Path(walk.place.legs)
+        middle = FloorCurve(walk.place.legs)
         assert walk.course.progress[-1] < middle.length - 2
         offsets = walk.poses()[1][::5, None] - middle.points(np.arange(0, middle.length, 0.1))
         assert np.hypot(*offsets.T[:2]).min(axis=0).max() < walk.place.width / 2 - 0.3
@@ -146,7 +146,7 @@ def test_a_small_image_is_an_average_of_a_large_one():
 def test_passers_by_block_the_view_only_in_a_dynamic_background():
     def blocked(walk):
         images = walk.stage.images(walk.times[::6], shutter=0)
-        return max((owner >= len(walk.stage.backdrop.looks)).mean() for _, owner in images)
+        return max((owner >= len(walk.stage.backdrop.materials)).mean() for _, owner in images)
 
     assert blocked(one(background="dynamic", size=(96, 54))) > 0.08
     assert blocked(one(size=(96, 54))) == 0

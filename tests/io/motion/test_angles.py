@@ -57,9 +57,9 @@ def test_centres_are_found_among_skin_markers(names):
     np.testing.assert_allclose(found, clinical_angles(JOINTS), atol=1e-6)
 
 
-@pytest.mark.parametrize("turn", [(90, 0, 0), (-90, 0, 0), (180, 0, 0), (0, 0, 90)])
-def test_any_axis_can_be_up(turn):
-    turned = LIMBS @ euler_to_matrix(turn, "XYZ").T + (0, 1.4, 0)
+@pytest.mark.parametrize("angles", [(90, 0, 0), (-90, 0, 0), (180, 0, 0), (0, 0, 90)])
+def test_any_axis_can_be_up(angles):
+    turned = LIMBS @ euler_to_matrix(angles, "XYZ").T + (0, 1.4, 0)
     np.testing.assert_allclose(joint_angles(points(turned, COCO)), joint_angles(JOINTS), atol=1e-6)
 
 

@@ -207,13 +207,13 @@ def test_an_asf_unit_that_gives_no_human_is_not_believed(tmp_path):
 def test_a_real_cmu_file_in_other_axes_and_units(real_data, tmp_path, z_up, factor):
     source = real_data / "mocap/bvh/02_01.bvh"
     header, rows = source.read_text().split(".0083333")
-    turn = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]) if z_up else np.eye(3)
+    rotation = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]) if z_up else np.eye(3)
     lines = header.splitlines()
     for index, words in enumerate(map(str.split, lines)):
         if words[0] == "OFFSET":
-            lines[index] = "OFFSET {} {} {}".format(*turn @ np.array(words[1:], float) * factor)
+            lines[index] = "OFFSET {} {} {}".format(*rotation @ np.array(words[1:], float) * factor)
     header, values = "\n".join(lines), np.loadtxt(rows.splitlines())
-    values[:, :3] = values[:, :3] @ turn.T * factor
+    values[:, :3] = values[:, :3] @ rotation.T * factor
     if z_up:
         header = header.replace("Zrotation Yrotation", "Yrotation Zrotation")
         values[:, 3::3] *= -1
