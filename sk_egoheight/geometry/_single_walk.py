@@ -9,9 +9,9 @@ from sk_egoheight.geometry._scale.refusals import find_refusal
 
 
 def refusal_is_final(walk: WalkMeasurement, stated: Stated, priors: Priors) -> bool:
-    """Whether a refused video is known to hold no single level walk, or belies what was stated."""
-    if walk.refusal:
-        return walk.refusal in (MIXED_SHOTS, STAIRS, ZOOM) or walk.activity == "standing"
+    """Whether a refused video holds no single level walk, or contradicts what was stated."""
+    if walk.refusal in (MIXED_SHOTS, STAIRS, ZOOM) or walk.activity == "standing":
+        return True
     insisting = find_refusal(walk, replace(stated, insist=True), priors)
     return bool(stated_cues(walk, stated)) or insisting != find_refusal(walk, stated, priors)
 

@@ -61,6 +61,16 @@ def test_appearance_answers_a_refused_video_only_if_it_is_familiar(one_corridor)
     assert -1 < one_corridor.score(X, y) < 0.1
 
 
+def test_appearance_does_not_answer_for_a_contradicted_fov_with_no_floor(one_corridor):
+    X, _, _ = draw(3, seed=3, refused=True)
+    X[:, [COLUMNS.index(name) for name in ("fov", "measured_fov", "measured_fov_error")]] = (
+        39, 64, 0.01,
+    )  # fmt: skip
+    assert all("fov is given as 39" in reason for reason in one_corridor.refusals(X))
+    insisting = GeometricHeightRegressor(insist=True).fit(*draw(3, ODD_CORRIDOR))
+    assert np.isfinite(insisting.predict(X)).mean() > 0.7
+
+
 def test_groups_reach_it_with_routing_on_and_off():
     X, y, people = draw(3)
     options = {"cv": LeaveOneGroupOut(), "params": {"groups": people}, "return_estimator": True}
