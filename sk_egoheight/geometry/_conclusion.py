@@ -7,7 +7,14 @@ import numpy as np
 
 from sk_egoheight.geometry._camera import Floats
 from sk_egoheight.geometry._distance import Timeline, whole_distance
-from sk_egoheight.geometry._footage import MIN_SIDE, RATE, SIDE, frame_times, working_size
+from sk_egoheight.geometry._footage import (
+    MIN_SIDE,
+    RATE,
+    SIDE,
+    frame_times,
+    has_clock,
+    working_size,
+)
 from sk_egoheight.geometry._measurement import (
     MIXED_SHOTS,
     NO_TRAVEL,
@@ -58,9 +65,7 @@ def conclude(windows: list[Findings], video: Video, span: tuple[int, int]) -> Wa
             measures["measured_fov"] = Measure(lens.camera.fov, lens.focal_error)
         walk = WalkMeasurement(refusal=furthest.refusal, fov=video.fov or math.nan)
         return _with_activity(with_measures(walk, measures))
-    lens = surest(segment.lens for segment in found)
-    zoomed = [segment for segment in found if segment.zooms or segment.lens.differs_from(lens)]
-    if weights_of(zoomed).sum() > _NEGLIGIBLE * weights_of(found).sum():
+    if _changes_lens(found):
         return WalkMeasurement(refusal=ZOOM)
     level = [segment for segment in found if not segment.on_stairs]
     if weights_of(level).sum() < _MAJORITY * weights_of(found).sum():
@@ -69,12 +74,21 @@ def conclude(windows: list[Findings], video: Video, span: tuple[int, int]) -> Wa
     if weights_of(segments).sum() < _MAJORITY * weights_of(level).sum():
         return WalkMeasurement(refusal=MIXED_SHOTS)
     measures = pool(segments)
-    distance = whole_distance(timeline, segments, frame_times(video), span)
+    distance = whole_distance(timeline, segments, frame_times(video), span, has_clock(video))
     if distance and len(level) == len(found):
         measures["distance_over_height"] = distance
     else:  # A stated speed may be that of the other parts.
         measures.pop("speed_over_height", None)
     return _with_activity(with_measures(_describe(segments, video), measures))
+
+
+def _changes_lens(segments: list[Segment]) -> bool:
+    """Compare each lens with the surest, which may lie mid-zoom, and with every long segment's."""
+    negligible = _NEGLIGIBLE * weights_of(segments).sum()
+    lenses = [surest(s.lens for s in segments)]
+    lenses += [s.lens for s in segments if s.gait.seconds > negligible]
+    zoomed = [s for s in segments if s.zooms or any(map(s.lens.differs_from, lenses))]
+    return weights_of(zoomed).sum() > negligible
 
 
 def _with_activity(walk: WalkMeasurement) -> WalkMeasurement:

@@ -12,6 +12,9 @@ from sk_egoheight.geometry._signals import gaussian, weighted_median
 
 _SAME_WALK = 0.08  # relative; one walker's steps, and one building's doors, vary this much
 _COMPARED = {"step_over_height", "door_over_height"}
+# A ceiling shows all along a walk indoors, so one in a small part may be anything overhead. These
+# are shares of the walk, and the relative error that is added at each. True doors are often brief.
+_PARTIAL_CEILING_ERROR = (0.0, 0.5), (0.5, 0.0)
 
 
 def weights_of(segments: list[Segment]) -> Floats:
@@ -30,7 +33,11 @@ def pool(segments: list[Segment]) -> dict[str, Measure]:
             weights /= weights.sum()
             mean = weights @ logs
             scatter = weights @ (logs - mean) ** 2 * (weights @ weights)
-            pooled[name] = Measure(math.exp(mean), math.sqrt(weights @ errors**2 + scatter))
+            error = math.sqrt(weights @ errors**2 + scatter)
+            if name == "ceiling_over_height":
+                share = weights_of(showing).sum() / weights_of(segments).sum()
+                error = math.hypot(error, np.interp(share, *_PARTIAL_CEILING_ERROR))
+            pooled[name] = Measure(math.exp(mean), error)
     return pooled
 
 

@@ -13,7 +13,9 @@ from sk_egoheight.geometry._signals import find_mode, gaussian
 
 WALL_LEVELS = np.arange(0, 3.1, TEXEL)  # camera heights, up to the doors of a camera at the hip
 FAINTEST_EDGE = 2.0  # grey levels across two texels
-_LOWEST_TOP = 0.98  # camera heights; nobody walks under a door lower than the camera
+# Camera heights between which a top grows plausible. An edge at the camera's own level, such as a
+# table's, stays on the horizon at any distance, so it looks sharp on whatever wall is painted.
+_LOWEST_TOPS = (1.05, 1.15)
 _HIGHEST_TOP = 0.93  # of the ceiling's height
 _CEILING_SHARES = (0.45, 0.62)  # of it too, between which a top grows plausible
 _SHAPES = (0.26, 1.0)  # width over height, from a narrow door to a double one
@@ -70,7 +72,7 @@ def _fit_door(
     end = (left_end + right_end) // 2
     reach = max(round(_LINTEL_REACH * end), 4)
     shaped = _SHAPES[0] * end < right - left < _SHAPES[1] * end
-    fits = _LOWEST_TOP < end * TEXEL < _HIGHEST_TOP * ceiling and end + 2 * reach < len(upward)
+    fits = _LOWEST_TOPS[0] < end * TEXEL < _HIGHEST_TOP * ceiling and end + 2 * reach < len(upward)
     if not (shaped and fits and abs(left_end - right_end) <= 1.5 * reach):
         return None
     band = upward[end - reach : end + 2 * reach, left + 3 : right - 2]
@@ -90,6 +92,7 @@ def _fit_door(
     above = band[row + 2 :]
     clutter = np.abs(above - np.median(above, axis=1)[:, None]).sum() / max(above.size, 1) / peak
     clarity = straightness**3 / (1 + (clutter / _CLUTTER) ** 2)
+    clarity *= np.interp(top, _LOWEST_TOPS, (0, 1))
     if math.isfinite(ceiling):  # A cabinet has a door's shape, but ends far below the ceiling.
         clarity *= np.interp(top / ceiling, _CEILING_SHARES, (0, 1))
     return Door(float(clarity), top, left, right)

@@ -23,6 +23,9 @@ _NEAREST, _FARTHEST = 0.1, 4.0  # camera heights to a wall or a ceiling
 _OVERHEAD = 0.7  # camera heights to each side of the path; rows of windows lie further out
 _MIN_FLATNESS = (0.68, 0.5)  # share of the votes at one level: with none, and with `_MANY_VOTES`
 _MANY_VOTES = 45.0
+# Share of the way walked along which a ceiling must show. Simulated ceilings show along a half or
+# more. A statue or a branch shows along less, however many votes it gathers in a long walk.
+_MIN_CEILING_COVERAGE = 1 / 3
 _GRAZING_ERROR = 0.006  # for each distance along a ceiling, where a patch takes in some wall too
 _YAWS = np.radians(np.arange(-10, 10.1, 0.5))  # of a wall against the leg
 _YAW_DEVIATION, _BEND_DEVIATION = 0.1, 0.001  # of a wall's slope, and of its curvature
@@ -69,10 +72,18 @@ def find_ceiling(halves: Images, trajectory: Trajectory) -> Measure | None:
         math.isinf(error := _plane_error(residuals, points))
         or not is_flat
         or above < 1.5 * _NEAREST
+        or _coverage(points[np.abs(residuals) < _ON_PLANE], trajectory) < _MIN_CEILING_COVERAGE
     ):
         return None
     grazing = _GRAZING_ERROR * np.median(-1 / unit(points.offsets)[:, 1])
     return Measure(1 + above, math.hypot(grazing, error, _GRAZING_ERROR) * above / (1 + above))
+
+
+def _coverage(points: SurfacePoints, trajectory: Trajectory) -> float:
+    """Return the share of the way walked that lies in runs of frames with a vote."""
+    steps = np.linalg.norm(trajectory.steps, axis=1)
+    votes = np.bincount(points.frames // _SPELL, points.votes, len(trajectory) // _SPELL + 1)
+    return float(np.average(votes.clip(max=1)[np.arange(len(steps)) // _SPELL], weights=steps))
 
 
 def _plane_error(residuals: Floats, points: SurfacePoints) -> float:
