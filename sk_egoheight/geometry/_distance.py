@@ -17,6 +17,8 @@ _WALKING_CHANCE = 0.5
 _PARALLAX_SLACK = 2.0  # A scene that is further off gives less parallax at the same speed.
 _MAX_SPAN = 0.35  # seconds between frames, past which their parallax says nothing of the travel
 _NEAR_ERROR, _UNSEEN_ERROR = 0.15, 0.4  # of the pace beside a segment, and in missing frames
+# Camera heights that may be missing where all tracks end, if no clock says how long the cut was.
+_UNTIMED_CUT_ERROR = 1.0
 _MAX_ERROR = 0.1  # With more, too much of the way is guessed to call it measured.
 
 
@@ -52,7 +54,7 @@ class Timeline:
 
 
 def whole_distance(
-    timeline: Timeline, segments: list[Segment], clock: Floats, span: tuple[int, int]
+    timeline: Timeline, segments: list[Segment], clock: Floats, span: tuple[int, int], timed: bool
 ) -> Measure | None:
     """Add up the path, between two frames. None means that too little of it was followed."""
     times = clock[timeline.indices]
@@ -74,6 +76,9 @@ def whole_distance(
     # The walk may have gone on behind a black or frozen start or end.
     hidden = speeds[0] * (times[0] - clock[span[0]]) + speeds[-1] * (clock[span[1]] - times[-1])
     guessed = (deviations * spans)[~known].sum()
+    if not timed:
+        cuts = np.diff(np.isnan(timeline.parallax).astype(int), prepend=0) > 0
+        guessed += _UNTIMED_CUT_ERROR * cuts.sum()
     unsure = math.hypot(errors[known] @ travel, guessed, standing / 2, _UNSEEN_ERROR * hidden)
     return Measure(float(total), unsure / total) if unsure < _MAX_ERROR * total else None
 

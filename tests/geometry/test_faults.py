@@ -79,6 +79,13 @@ def test_a_path_that_is_mostly_hidden_has_no_distance():
     assert "distance" not in [cue.name for cue in found.cues]
 
 
+def test_a_cut_with_no_clock_may_hide_part_of_the_distance():
+    frames = np.concatenate([film()[:30], film()[30:, :, ::-1]])
+    timed, untimed = (measure_walk(Video(frames, fps=fps), 70) for fps in (RATE, None))
+    assert np.isfinite(timed.distance_over_height)
+    assert np.isnan(untimed.distance_over_height)
+
+
 @pytest.mark.parametrize("knots", [(35, 36), (35, 50)])
 def test_a_zoom_is_refused_or_allowed_for(knots):
     frames, truth = simulated(mount="waist", size=(480, 270))
