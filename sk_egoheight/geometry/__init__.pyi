@@ -9,4 +9,4 @@ from ._transformer import WalkGeometryTransformer as WalkGeometryTransformer
 from ._vanishing.point import VanishingPoint as VanishingPoint
 from ._vanishing.point import find_vanishing_point as find_vanishing_point
 from ._vanishing.transformer import VanishingPointTransformer as VanishingPointTransformer
-from ._walk import measure_walk as measure_walk
+from ._walk.video import measure_walk as measure_walk

@@ -21,9 +21,8 @@ class MeanAppearance(NamedTuple):
 
     @classmethod
     def of(cls, frames: Images) -> "MeanAppearance":
-        return cls(
-            np.sum([_describe(frame) for frame in frames[::_EVERY]], axis=0), len(frames[::_EVERY])
-        )
+        rows = [_describe(frame) for frame in frames[::_EVERY]]
+        return cls(np.sum(rows, axis=0), len(rows))
 
     @staticmethod
     def pooled(parts: list["MeanAppearance"]) -> Floats:

@@ -14,7 +14,6 @@ Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Images = NDArray[Any]  # grey levels from 0 to 255: one image, or a stack of them
 
-
 DOWN = np.array([0.0, 1.0, 0.0])  # in an upright camera, and in a levelled world
 FORWARD = np.array([0.0, 0.0, 1.0])
 
@@ -81,13 +80,18 @@ class Trajectory:
     def __getitem__(self, frames: slice | Integers) -> "Trajectory":
         return Trajectory(self.rotations[frames], self.centres[frames], self.camera)
 
+    def transformed(self, rotation: Floats, translation: Floats | float = 0.0) -> "Trajectory":
+        """Return the same poses in other axes of the world."""
+        centres = self.centres @ rotation.T + translation
+        return Trajectory(rotation @ self.rotations, centres, self.camera)
+
     @property
-    def steps(self) -> Floats:
+    def displacements(self) -> Floats:
         """The (n - 1, 3) moves from each pose to the next."""
         return np.diff(self.centres, axis=0)
 
     @property
-    def turns(self) -> Floats:
+    def gaze_angles(self) -> Floats:
         """The (n - 1,) small angles in radians by which the line of sight moves."""
         return np.linalg.norm(np.diff(self.rotations @ FORWARD, axis=0), axis=1)
 
@@ -107,14 +111,16 @@ def nearest_rotation(matrices: Floats) -> Floats:
     return left @ right
 
 
+def parallax_angles(before: Floats, after: Floats) -> Floats:
+    """Return the small angles between matched rays that the best pure rotation leaves."""
+    return np.linalg.norm(after - before @ nearest_rotation(before.T @ after), axis=1)
+
+
 @kernel(inline="always")
 def magnification(
     x: float, y: float, z: float, focal: float, k1: float
 ) -> tuple[float, float, float]:
-    """Return s, so that a point appears at s (x, y), and its derivatives.
-
-    These are by z, and by the product of `k1` and x^2 + y^2.
-    """
+    """Return s, where a point appears at s (x, y), and its derivatives by z and k1 (x^2 + y^2)."""
     root = math.sqrt(max(z * z + 4 * k1 * (x * x + y * y), 1e-12))
     inverse = 1 / (root * max(z + root, 1e-6))
     scale = 2 * focal * inverse * root

@@ -19,10 +19,10 @@ MIN_SIDE = 96  # pixels along the shorter side, at that size
 _MAX_ENLARGEMENT = 2.0
 _HALVING_SLACK = 1.15  # Halving is much the fastest way to shrink, and is worth a smaller frame.
 _WINDOW_FRAMES = 600  # This bounds the memory.
-_BLANK_DEVIATION = 2.0  # grey levels within a frame
-# An encoder goes on refining a frozen picture, by up to so many mean grey levels of a thumbnail. A
-# carried camera is never as still as the first, and never drops to this share of its last change.
-_FROZEN_CHANGES, _SUDDEN_STILLNESS = (0.15, 1.0), 0.12
+_BLANK_DEVIATION = 2.0  # grey levels within a frame; less is only noise
+# A frame is frozen if its thumbnail changes by under this share of the last change, kept within
+# these mean grey levels. A carried camera changes more, and an encoder that refines a still less.
+_SUDDEN_STILLNESS, _FROZEN_CHANGES = 0.12, (0.15, 1.0)
 _THUMBNAIL_ZOOM = 4
 _BAR_LEVEL = 20  # grey levels, which the ringing of compression stays under
 _BAR_SHARE = 0.9  # of a bar's pixels that are that dark; a caption may stand in it

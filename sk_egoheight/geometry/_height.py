@@ -18,19 +18,13 @@ from sk_egoheight.geometry._scale.cues import (
 )
 from sk_egoheight.geometry._scale.fusion import footage_error, fuse, is_filmed, travel_error
 from sk_egoheight.geometry._scale.mixture import HEIGHT, STATURE, TRAVEL, Evidence, GaussianMixture
-from sk_egoheight.geometry._scale.priors import (
-    FILMING,
-    MOUNTS,
-    WEARING,
-    Priors,
-    check_priors,
-)
+from sk_egoheight.geometry._scale.priors import FILMING, MOUNTS, WEARING, Priors, check_priors
 from sk_egoheight.geometry._scale.refusals import find_refusal
-from sk_egoheight.geometry._walk import measure_walk
+from sk_egoheight.geometry._walk.video import measure_walk
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.io._video.probe import check_video
 
-# Of the stature's spread. A mount that says less than this leaves the population's own stature.
+# Stature is reported only if its interval is under this share of the population's.
 _MEASURED_STATURE = 0.9
 
 
@@ -199,8 +193,8 @@ def estimate_from(walk: WalkMeasurement, stated: Stated, priors: Priors) -> Heig
     # With a size from the user or a sensor, and no mount, the camera could be on anything.
     posterior = fuse(walk, cues, priors, mount, on_a_person=not references)
     height, low, high = np.exp(posterior.summary(HEIGHT, footage_error(walk))).tolist()
-    credited = _credit(posterior, cues, walk, priors, mount, on_a_person=not references)
-    result = HeightEstimate(height, low, high, cues=credited, walk=walk)
+    shares = _cue_shares(posterior, cues, walk, priors, mount, on_a_person=not references)
+    result = HeightEstimate(height, low, high, cues=shares, walk=walk)
     if "speed_over_height" in walk.errors and not clock_is_wrong(walk):
         logs = posterior.summary(TRAVEL, walk.errors["speed_over_height"])
         speed, low, high = (np.exp(logs) * walk.speed_over_height / 100).tolist()
@@ -213,7 +207,7 @@ def estimate_from(walk: WalkMeasurement, stated: Stated, priors: Priors) -> Heig
     return result
 
 
-def _credit(
+def _cue_shares(
     posterior: GaussianMixture,
     cues: list[Evidence],
     walk: WalkMeasurement,
@@ -221,22 +215,22 @@ def _credit(
     mount: str | None,
     on_a_person: bool,
 ) -> tuple[Cue, ...]:
-    """Share the estimate out by each cue's precision and by the chance that it is sound."""
+    """Give each cue a share in proportion to its precision and its inlier probability."""
     filmed = is_filmed(posterior)
     cues = cues + gait_cues(walk, FILMING if filmed else WEARING, priors)
     before = np.diag([0, travel_error(walk), priors.stature_spread]) ** 2
     parts = [
-        (cue.name, math.exp(cue.value), cue.deviation**2 + cue.row @ before @ cue.row, sound)
-        for cue, sound in zip(cues, posterior.inlier_probabilities, strict=True)
+        (cue.name, math.exp(cue.value), cue.deviation**2 + cue.row @ before @ cue.row, inlier)
+        for cue, inlier in zip(cues, posterior.inlier_probabilities, strict=True)
     ]
     if mount or (filmed and on_a_person):
         ratio, name = MOUNTS[mount or "hand"], "stature" if mount else "usual hand"
         variance = ratio.deviation**2 + priors.stature_spread**2
         parts.append((name, ratio.median * priors.stature_cm, variance, 1.0))
-    total = sum(sound / variance for *_, variance, sound in parts)
-    credited = []
-    for name, height, variance, sound in parts:
+    total = sum(inlier / variance for *_, variance, inlier in parts)
+    shares = []
+    for name, height, variance, inlier in parts:
         reach = math.exp(Z_90 * math.sqrt(variance + footage_error(walk) ** 2))
-        share = float(sound / variance / total)
-        credited.append(Cue(name, height, share, height / reach, height * reach))
-    return tuple(sorted(credited, key=lambda cue: -cue.share))
+        share = float(inlier / variance / total)
+        shares.append(Cue(name, height, share, height / reach, height * reach))
+    return tuple(sorted(shares, key=lambda cue: -cue.share))

@@ -18,8 +18,6 @@ TOO_SHORT = "no travel: the video is too short to show any"
 TOO_SMALL = "no travel: the frames are too small or too narrow to be followed"
 # Tables hold a refusal's place here, so new ones go at the end.
 REFUSALS = (None, NO_TRAVEL, NO_FLOOR, MIXED_SHOTS, NO_VERTICAL, STAIRS, ZOOM, TOO_SHORT, TOO_SMALL)
-
-
 _NEAR_FLOOR = 5.0  # camera heights, within which the path has not drifted against its floor
 
 
@@ -163,18 +161,9 @@ class WalkMeasurement:
 
 
 MEASURES = (
-    "cadence_hz",
-    "speed_over_height",
-    "step_over_height",
-    "distance_over_height",
-    "bob",
-    "sway",
-    "ceiling_over_height",
-    "door_over_height",
-    "width_over_height",
-    "nod_deg",
-    "swing_deg",
-    "rock_deg",
+    *("cadence_hz", "speed_over_height", "step_over_height", "distance_over_height", "bob", "sway"),
+    *("ceiling_over_height", "door_over_height", "width_over_height"),
+    *("nod_deg", "swing_deg", "rock_deg"),
 )
 
 

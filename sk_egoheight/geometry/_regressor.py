@@ -14,21 +14,22 @@ from sk_egoheight._core.rows import is_table
 from sk_egoheight._utils.quantiles import COVERAGE, Z_90
 from sk_egoheight.geometry._camera import Floats, Integers
 from sk_egoheight.geometry._scale.appearance_model import apply_appearance, fit_appearance
+from sk_egoheight.geometry._scale.cues import shows_steps
 from sk_egoheight.geometry._scale.empirical_bayes import apply_learned, learn_priors
 from sk_egoheight.geometry._scale.fusion import footage_error
 from sk_egoheight.geometry._scale.mixture import HEIGHT
 from sk_egoheight.geometry._scale.priors import HEIGHTS, Priors, check_priors
-from sk_egoheight.geometry._scale.refusals import find_refusal
-from sk_egoheight.geometry._single_walk import refusal_is_final, shows_steps
+from sk_egoheight.geometry._scale.refusals import find_refusal, refusal_is_final
 from sk_egoheight.geometry._table import COLUMNS, check_columns, from_row, split_columns
 from sk_egoheight.geometry._transformer import WalkGeometryTransformer
 
 _FOLDS = 10
-_UNSEEN_PLACE = 0.2  # Without appearance, this share of places that match in size are the same.
+_UNSEEN_PLACE = 0.2  # factor on the prior of each known place, with no appearance to confirm it
 _USEFUL_ERROR = 0.9  # of the labels' deviation; appearance that does no better says nothing
-# Whatever defeated geometry makes a video harder than the usual one, for appearance too.
+# A factor and a floor on appearance's error (log height): what defeats geometry is unusual.
 _FALLBACK_FACTOR, _MIN_FALLBACK_ERROR = 1.5, 0.08
-_PSEUDO_PEOPLE = 3  # The model's own width counts for so many, against those held out.
+_FAMILIAR = 0.5  # familiarity above which appearance alone may answer
+_PSEUDO_PEOPLE = 3  # the weight of the uncalibrated width, against the people held out
 _SCALES = (0.3, 5.0)  # the most that calibration narrows and widens an interval
 _PORTRAIT = COLUMNS.index("portrait")
 _UNLIKE = "no scale: the footage is unlike the training set"
@@ -204,7 +205,7 @@ class GeometricHeightRegressor(RegressorMixin, BaseEstimator):
                 )
                 # Where training applies, the labels have shown the error of real footage.
                 logs[i] = posterior.summary(HEIGHT, (1 - learned[i]) * footage_error(walk))
-        by_appearance = reasons.astype(bool) & is_one_walk & (familiarity > 0.5) & is_useful
+        by_appearance = reasons.astype(bool) & is_one_walk & (familiarity > _FAMILIAR) & is_useful
         reach = Z_90 * error
         logs[by_appearance] = guesses[by_appearance, None] + [0, -reach, reach]
         reasons[by_appearance] = None

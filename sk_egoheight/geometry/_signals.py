@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sk_egoheight.geometry._camera import Floats
+from sk_egoheight.geometry._camera import Floats, Integers
 
 _MEAN_SHIFT_STEPS = 5
 
@@ -19,6 +19,11 @@ def trend(values: Floats, clock: Floats, width: float) -> Floats:
     first, second = (weights * offsets).sum(1), (weights * offsets**2).sum(1) + 1e-12
     weights *= second[:, None] - first[:, None] * offsets
     return weights / weights.sum(1, keepdims=True) @ values
+
+
+def runs(values: Floats) -> list[Integers]:
+    """Return the indices of each run of equal values."""
+    return np.split(np.arange(len(values)), np.flatnonzero(np.diff(values)) + 1)
 
 
 def weighted_median(values: Floats, weights: Floats) -> float:

@@ -8,7 +8,7 @@ from sk_egoheight._core.base import VideoTransformer, orientation
 from sk_egoheight.geometry._appearance import N_APPEARANCE_FEATURES
 from sk_egoheight.geometry._scale.cues import Stated
 from sk_egoheight.geometry._table import COLUMNS, check_columns, to_row
-from sk_egoheight.geometry._walk import survey
+from sk_egoheight.geometry._walk.video import measure_videos
 
 
 class WalkGeometryTransformer(VideoTransformer):
@@ -69,15 +69,11 @@ class WalkGeometryTransformer(VideoTransformer):
         for video, stated in zip(videos, facts, strict=True):
             stated.check(video.name)
         fovs = [video.fov or self.fov for video in videos]
-        results = survey(videos, fovs, n_jobs=self.n_jobs, memory=self.memory)
-        table = np.array(
-            [
-                np.concatenate([to_row(walk, stated, orientation(video) == "portrait"), appearance])
-                for video, stated, (walk, appearance) in zip(videos, facts, results, strict=True)
-            ]
-        )
-        appearance = range(len(COLUMNS), table.shape[1]) if self.appearance else ()
-        return table[:, [*chosen, *appearance]]
+        results = measure_videos(videos, fovs, n_jobs=self.n_jobs, memory=self.memory)
+        walks, appearance = zip(*results, strict=True)
+        portraits = [orientation(video) == "portrait" for video in videos]
+        table = np.array(list(map(to_row, walks, facts, portraits)))[:, chosen]
+        return np.hstack([table, appearance]) if self.appearance else table
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the name of each column."""

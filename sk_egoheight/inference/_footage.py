@@ -6,10 +6,10 @@ from typing import Any
 from sk_egoheight.geometry._footage import has_clock
 from sk_egoheight.geometry._height import estimate_height
 from sk_egoheight.geometry._measurement import WalkMeasurement
-from sk_egoheight.geometry._scale.cues import Stated
+from sk_egoheight.geometry._scale.cues import Stated, shows_steps
 from sk_egoheight.geometry._scale.priors import Priors, check_priors
-from sk_egoheight.geometry._single_walk import refusal_is_final, shows_steps
-from sk_egoheight.geometry._walk import measure_walk
+from sk_egoheight.geometry._scale.refusals import refusal_is_final
+from sk_egoheight.geometry._walk.video import measure_walk
 from sk_egoheight.inference._answer import Answer
 from sk_egoheight.inference._request import GEOMETRY_ONLY, Request
 from sk_egoheight.io._video.errors import UnsupportedFootageError, VideoError

@@ -29,21 +29,23 @@ def _surfaces():
 
 @cache
 def film(
-    seconds=6.0, height=HEIGHT, speed=SPEED, cadence=CADENCE, bob=BOB, bend=0.0, fov=FOV,
+    seconds=6.0, height=HEIGHT, speed=SPEED, cadence=CADENCE, bob=BOB, fisheye=0.0, fov=FOV,
     pitch=PITCH, stop=(0, 0), gloss=0.0,
 ):  # fmt: skip
     """Grey frames of 136 x 240 at `RATE`. The wearer stands between the times in `stop`."""
     rows, columns = np.indices((136, 240), np.float32) - np.float32([67.5, 119.5])[:, None, None]
     radius = np.hypot(rows, columns) / 120
     edge = np.radians(fov / 2)
-    angle = (1 - bend) * np.arctan(radius * np.tan(edge)) + bend * radius * edge
+    angle = (1 - fisheye) * np.arctan(radius * np.tan(edge)) + fisheye * radius * edge
     rays = np.stack([columns, rows, 120 * radius / np.tan(angle)], axis=-1).astype(np.float32)
     frames = []
     for time in np.arange(0, seconds, 1 / RATE):
         walked = time - np.clip(time - stop[0], 0, stop[1] - stop[0])
         phase = 2 * np.pi * cadence * walked
-        turn = np.radians([-pitch, 0, 0]) + bob * np.sin([phase + 1, phase / 2, phase / 2 + 1]) / 2
-        x, y, z = np.moveaxis(rays @ cv2.Rodrigues(turn)[0].T.astype(np.float32), -1, 0)
+        rotation = (
+            np.radians([-pitch, 0, 0]) + bob * np.sin([phase + 1, phase / 2, phase / 2 + 1]) / 2
+        )
+        x, y, z = np.moveaxis(rays @ cv2.Rodrigues(rotation)[0].T.astype(np.float32), -1, 0)
         aside, up = 1.0 + bob * np.sin(phase / 2) / 2, height + bob * np.sin(phase) / 2
         with np.errstate(divide="ignore"):
             reaches = np.stack([up / y, (up - CEILING) / y, -aside / x, (WIDTH - aside) / x])

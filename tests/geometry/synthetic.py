@@ -10,11 +10,11 @@ from sk_egoheight.geometry._scene.sweep import SurfacePoints
 CAMERA = Camera.from_fov((360, 480), 66)
 
 
-def trajectory(velocity=(0, 0, 0.1), count=40, turn=0.0, camera=CAMERA):
-    """A wobbling camera that looks a little down. `turn` is in radians a frame."""
+def trajectory(velocity=(0, 0, 0.1), count=40, yaw_rate=0.0, camera=CAMERA):
+    """A wobbling camera that looks a little down. `yaw_rate` is in radians a frame."""
     clock = np.arange(count)[:, None]
     wobble = np.sin(clock * [0.55, 1.1, 0.4] + [0, 1, 2])
-    angles = 0.03 * wobble + clock * [turn, 0, 0] + [0, -0.25, 0]
+    angles = 0.03 * wobble + clock * [yaw_rate, 0, 0] + [0, -0.25, 0]
     centres = clock * np.array(velocity) + 0.01 * wobble
     return Trajectory(Rotation.from_euler("YXZ", angles).as_matrix(), centres, camera)
 

@@ -27,7 +27,7 @@ def draw(n_people, corridor=None, seed=0, portrait=False, look=0.0, refused=Fals
                 "walking", None, cadence, bob=0.03 * ratios[3], errors=errors, **measures
             )
             walk = WalkMeasurement("walking", NO_FLOOR, cadence) if refused else walk
-            looks = np.array([np.log(height), look]) + rng.normal(0, 0.03, 2)
-            rows.append([*to_row(walk, Stated(), portrait), *looks])
+            appearance = np.array([np.log(height), look]) + rng.normal(0, 0.03, 2)
+            rows.append([*to_row(walk, Stated(), portrait), *appearance])
             heights.append(height)
     return np.array(rows), np.array(heights), np.repeat(np.arange(n_people), 6)

@@ -71,7 +71,7 @@ def test_start_and_end_bound_the_table(day):
 def test_it_resumes_from_the_cache(day, tmp_path, monkeypatch):
     first = track(day, memory=tmp_path)
     clear_memory_cache()
-    monkeypatch.setattr(table_module, "survey_window", None)
+    monkeypatch.setattr(table_module, "measure_window", None)
     assert track(day, memory=tmp_path, n_jobs=1).equals(first)
 
 

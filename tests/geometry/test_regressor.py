@@ -28,9 +28,9 @@ def score(model, X, y):
 
 def test_three_people_teach_it_a_corridor(one_corridor):
     X, y, _ = draw(15, ODD_CORRIDOR, seed=1)
-    untaught = GeometricHeightRegressor().fit(*draw(3, look=5.0))
+    untrained = GeometricHeightRegressor().fit(*draw(3, look=5.0))
     error, coverage, _ = score(one_corridor, X, y)
-    assert error < 2 < 8 < score(untaught, X, y)[0]
+    assert error < 2 < 8 < score(untrained, X, y)[0]
     assert coverage > 0.8
 
 

@@ -21,11 +21,12 @@ from sk_egoheight.geometry._odometry.reprojection import (
     build_normal_equations,
 )
 
+_VARIABLES = ("rotations", "centres", "intrinsics", "inverse_depths")  # of a `Map`
 _DAMPING, _DAMPING_GROWTH = 1e-6, 30.0
-_TIED, _FROZEN = 1e12, 1e18  # precisions that no data can move
+_TIED, _FROZEN = 1e12, 1e18  # precisions that act as hard constraints
 _K1_RANGE = (-0.15, 0.6)  # Outside it the model folds over within the frame.
-_CONVERGED = 0.005  # fall in cost for each track
-_MIN_NOISE_VARIANCE = 0.25  # Clean footage must not make the loss so narrow that it traps the fit.
+_CONVERGED = 0.005  # fall in cost for each track, below which an iteration is the last
+_MIN_NOISE_VARIANCE = 0.25  # A narrower robust loss traps the fit in a local minimum.
 
 
 @dataclass
@@ -53,7 +54,7 @@ def adjust(
     problem = _Problem(map_, lens, *(free or (map_.first, map_.last)))
     current, damping = problem.linearise(), _DAMPING
     for remaining in reversed(range(iterations)):
-        state = problem.state()
+        saved = {name: getattr(map_, name).copy() for name in _VARIABLES}
         try:
             problem.move(current, problem.solve(current, current.gradient, damping))
         except np.linalg.LinAlgError:
@@ -62,7 +63,7 @@ def adjust(
         trial = problem.linearise(derivatives=remaining > 0)
         gain = current.cost - trial.cost
         if not gain > 0:
-            problem.restore(state)
+            vars(map_).update(saved)
             damping *= _DAMPING_GROWTH
             continue
         current.cost, current.landmarks = trial.cost, trial.landmarks
@@ -135,7 +136,7 @@ class _Problem:
     def solve(self, equations: _Equations, right: Floats, damping: float) -> Floats:
         band = equations.band.copy()
         diagonal = band[:, 0].reshape(-1, BLOCK)
-        # Damping also settles the seven freedoms of a map with no fixed keyframe.
+        # Damping also fixes the gauge (seven degrees of freedom) of a map with no fixed keyframe.
         diagonal[:, :FOCAL] += damping * (diagonal + diagonal.mean(0))[:, :FOCAL] + 1e-9
         if not self.lens:
             diagonal[:, FOCAL:] = _FROZEN
@@ -152,8 +153,8 @@ class _Problem:
     def move(self, equations: _Equations, step: Floats) -> None:
         """Apply the keyframes' step, and the landmarks' that follows from it."""
         map_, blocks = self.map, step.reshape(-1, BLOCK)
-        turns = Rotation.from_rotvec(blocks[:, :CENTRE]).as_matrix()
-        map_.rotations[self.free] = turns @ map_.rotations[self.free]
+        rotations = Rotation.from_rotvec(blocks[:, :CENTRE]).as_matrix()
+        map_.rotations[self.free] = rotations @ map_.rotations[self.free]
         map_.centres[self.free] += blocks[:, CENTRE:FOCAL]
         if self.lens:
             map_.intrinsics += blocks[0, FOCAL:].clip(-MAX_LENS_STEP, MAX_LENS_STEP)
@@ -163,13 +164,3 @@ class _Problem:
         precisions, gradients, _ = equations.landmarks.T
         changes = (gradients - np.einsum("ij,ij->i", equations.couplings, steps)) / precisions
         map_.inverse_depths[self.tracks] = np.maximum(map_.inverse_depths[self.tracks] + changes, 0)
-
-    def _variables(self) -> list[Floats]:
-        return [self.map.rotations, self.map.centres, self.map.intrinsics, self.map.inverse_depths]
-
-    def state(self) -> list[Floats]:
-        return [values.copy() for values in self._variables()]
-
-    def restore(self, state: list[Floats]) -> None:
-        for values, saved in zip(self._variables(), state, strict=True):
-            values[:] = saved

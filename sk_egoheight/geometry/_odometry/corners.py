@@ -1,4 +1,4 @@
-"""Choosing corners, and guessing where they went in the next frame."""
+"""Choosing corners, and predicting their positions in the next frame."""
 
 import cv2
 import numpy as np
@@ -9,13 +9,15 @@ MIN_CORNERS = 12  # Fewer do not fix a pose against outliers.
 _CELL = 10  # half-size pixels; a cell holds one corner, which spreads them onto faint surfaces
 _BORDER = 5  # half-size pixels, which leaves room for a template
 _SPACING = 7  # half-size pixels across the square in which a corner is alone
-_MIN_EIGENVALUE = 1e-6  # Below this is only rounding.
+_MIN_EIGENVALUE = 1e-6  # of the structure tensor; less is rounding noise
 _FLOW_WINDOW = 12  # pixels
 _FLOW_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.1)
+_MIN_FLOW_EIGENVALUE = 1e-5  # a tenth of OpenCV's default, which gives up on a plain floor
 _THUMBNAIL_ZOOM = 8
 _HOMOGRAPHY_TOLERANCE = 8.0  # pixels; parallax that the flow can still make up
 _EPIPOLAR_TOLERANCE = 1.0  # pixels
-_FREE_MATCHES, _CHANCE_SHARE = 7, 0.25  # Any seven fit, and this share of random ones besides.
+# A fundamental matrix fits any seven matches, and about this share of random ones besides.
+_FREE_MATCHES, _CHANCE_SHARE = 7, 0.25
 _ORB_FEATURES = 1000
 
 
@@ -28,7 +30,7 @@ class Pyramid:
         self.half = cv2.pyrDown(frame)
         self.thumbnail = cv2.pyrDown(cv2.pyrDown(self.half))
         shading = cv2.resize(cv2.blur(self.thumbnail, (3, 3)), frame.shape[::-1])
-        # Without its slow shading, a change of exposure moves nothing.
+        # High-pass filtering keeps a change of exposure from biasing the flow.
         self.detail = cv2.addWeighted(frame, 2, shading, -2, 128)
 
 
@@ -52,7 +54,7 @@ def find_corners(view: Pyramid, taken: Floats, most: int) -> Floats:
     return 2.0 * np.column_stack([left + column * _CELL + across, top + row * _CELL + down])
 
 
-def global_shift(before: Pyramid, after: Pyramid) -> Floats:
+def global_translation(before: Pyramid, after: Pyramid) -> Floats:
     """Return how far the middle of the picture moved."""
     height, width = before.thumbnail.shape
     top, left = height // 4, width // 4
@@ -72,7 +74,7 @@ def flow(before: Pyramid, after: Pyramid, corners: Floats, guesses: Floats) -> F
         maxLevel=2,
         criteria=_FLOW_CRITERIA,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW | cv2.OPTFLOW_LK_GET_MIN_EIGENVALS,
-        minEigThreshold=1e-5,
+        minEigThreshold=_MIN_FLOW_EIGENVALUE,
     )
     return found.astype(np.float64)
 

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from sk_egoheight.geometry._camera import Camera, Floats, nearest_rotation, unit
+from sk_egoheight.geometry._camera import Camera, Floats, nearest_rotation, parallax_angles, unit
 from sk_egoheight.geometry._odometry.bundle import adjust, update_noise
 from sk_egoheight.geometry._odometry.map import Map, Observations
-from sk_egoheight.geometry._odometry.resection import FROM_AFAR, Pose, resect
+from sk_egoheight.geometry._odometry.resection import COARSE_WIDTHS, Pose, resect
 
 _SPANS = (5, 3, 2)  # keyframes from the first view to the second
 _ENOUGH_PARALLAX = 25.0  # pixels; more makes the geometry no safer
 _MIN_PARALLAX = 4.0  # pixels; with less, the camera may only have turned
-MIN_TRACKS = 25
+MIN_TRACKS = 25  # shared by two views; with fewer, RANSAC fits the outliers as well
 _INLIER_DISTANCE = 1.5  # pixels
 _SAME_DIRECTION = np.cos(np.radians(15))  # Hypotheses so close end in one minimum.
+_UNIT_QUANTILE = 0.7  # of the inverse depths: the unit of length is a near landmark's depth
 _ITERATIONS = 6
 _WIDEST_COSINE = 0.1  # of a ray with the axis; the corners of a fisheye go no further out
 
@@ -30,8 +31,7 @@ def rank_seeds(
             tracks = observations.seen_in(start, end)
             if len(tracks) >= MIN_TRACKS:
                 before, after = probe.rays(tracks, start), probe.rays(tracks, end)
-                residuals = after - before @ nearest_rotation(before.T @ after)
-                parallax = camera.focal * np.linalg.norm(residuals, axis=1)
+                parallax = camera.focal * parallax_angles(before, after)
                 if np.median(parallax) > _MIN_PARALLAX:
                     seeds.append((np.minimum(parallax, _ENOUGH_PARALLAX).sum(), start, end))
                 break
@@ -95,14 +95,14 @@ def _fill(map_: Map, end: int, rotation: Floats, direction: Floats) -> Map:
     tracks = seen.seen_in(start, end)
     map_.rotations[end], map_.centres[end] = rotation, direction
     map_.triangulate(tracks, end)
-    typical = max(float(np.quantile(map_.inverse_depths[tracks], 0.7)), 1e-3)
-    map_.centres[end] *= typical  # The unit of length is the depth of the nearer landmarks.
+    typical = max(float(np.quantile(map_.inverse_depths[tracks], _UNIT_QUANTILE)), 1e-3)
+    map_.centres[end] *= typical
     map_.inverse_depths[tracks] /= typical
     map_.precisions[tracks] = (map_.camera.focal * typical) ** 2
     for keyframe in range(start + 1, end):
-        turn = nearest_rotation(map_.rays(tracks, start).T @ map_.rays(tracks, keyframe))
-        guess = map_.centres[end] * (keyframe - start) / (end - start)
-        pose = resect(map_, tracks, seen.at(tracks, keyframe), Pose(turn, guess), FROM_AFAR)
+        rotation = nearest_rotation(map_.rays(tracks, start).T @ map_.rays(tracks, keyframe))
+        guess = Pose(rotation, map_.centres[end] * (keyframe - start) / (end - start))
+        pose = resect(map_, tracks, seen.at(tracks, keyframe), guess, COARSE_WIDTHS)
         map_.rotations[keyframe], map_.centres[keyframe] = pose.rotation, pose.centre
     for keyframe in range(start + 1, end + 1):
         map_.triangulate(seen.seen_in(keyframe - 1, keyframe), keyframe)

@@ -10,15 +10,16 @@ from sk_egoheight.geometry._camera import Camera, Floats
 
 _PHONE_FOV = 68.0  # degrees; the main camera of a phone, which corrects its own distortion
 _FISHEYE_FOV, _FISHEYE_K1 = 118.0, 0.3  # an action camera
-_NARROWEST_START = 58.0  # degrees
+_NARROWEST_START = 58.0  # degrees; from a longer lens, the fit does not converge
 _BARREL_K1 = 0.15  # the most that a cheap lens of ordinary width distorts
 _WIDE_FOV = 100.0  # degrees from which a stated lens is more often a fisheye than not
 _FOCAL_DEVIATION = 0.2  # of the logarithm, at a given k1
 _K1_DEVIATION = 0.15
 _SAME_LENS = 0.06  # log focal length; a change of focus stays within it
-_SIGNIFICANCE, _ZOOM_DISCOUNT = 2.5, 0.55  # deviations, and the share of them beside a zoom
+_SIGNIFICANCE = 2.5  # deviations by which two lenses must differ
+_ZOOM_DISCOUNT = 0.55  # share of those that suffices where a map ended at a zoom
 _STATED_DEVIATION = 0.002  # tight enough to hold, and loose enough for a step in k1 to succeed
-# A rolling shutter and a stabiliser bend all tracks alike, so the fit overstates what it knows of
+# A rolling shutter and a stabiliser bias all tracks alike, so the fit understates the error of
 # the lens. On real clips its errors are about this many times its deviations.
 OVERCONFIDENCE = 8.0
 
@@ -39,7 +40,7 @@ class LensPrior:
 
     @classmethod
     def stated(cls, shape: tuple[int, int], fov: float) -> "LensPrior":
-        """Hold the edge of the frame where the user says it is."""
+        """Fix the field of view, and leave `k1` free."""
         return replace(cls.around(shape, fov), focal_deviation=_STATED_DEVIATION)
 
     @property
@@ -49,20 +50,20 @@ class LensPrior:
 
     @property
     def start(self) -> Camera:
-        """The lens from which to search: from too long a one, the fit does not find its way."""
+        """The lens from which the fit starts."""
         return Camera.from_fov(self.shape, max(self.camera.fov, _NARROWEST_START), self.k1)
 
     def _camera(self, k1: float) -> Camera:
-        usual = np.interp(k1, (_BARREL_K1, _FISHEYE_K1), (_PHONE_FOV, _FISHEYE_FOV))
-        return Camera.from_fov(self.shape, self.fov or float(usual), k1)
+        typical = np.interp(k1, (_BARREL_K1, _FISHEYE_K1), (_PHONE_FOV, _FISHEYE_FOV))
+        return Camera.from_fov(self.shape, self.fov or float(typical), k1)
 
     def linearise(self, intrinsics: Floats) -> tuple[Floats, Floats]:
         """Return the whitened residuals at a log focal length and `k1`, and their Jacobian."""
         log_focal, k1 = intrinsics
-        nudge = 1e-4
-        expected, nudged = (math.log(self._camera(k1 + step).focal) for step in (0, nudge))
+        delta = 1e-4  # of the finite difference
+        expected, moved = (math.log(self._camera(k1 + step).focal) for step in (0, delta))
         weights = OVERCONFIDENCE / np.array([self.focal_deviation, _K1_DEVIATION])
-        jacobian = np.array([[1, (expected - nudged) / nudge], [0, 1]])
+        jacobian = np.array([[1, (expected - moved) / delta], [0, 1]])
         return weights * (expected - log_focal, self.k1 - k1), weights[:, None] * jacobian
 
 
@@ -88,7 +89,7 @@ class LensEstimate:
         return fovs_differ(self.camera.fov, other.camera.fov, error, _SAME_LENS)
 
 
-def surest(lenses: Iterable[LensEstimate]) -> LensEstimate:
+def most_precise(lenses: Iterable[LensEstimate]) -> LensEstimate:
     return min(lenses, key=lambda lens: lens.focal_error)
 
 

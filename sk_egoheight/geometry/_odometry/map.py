@@ -9,9 +9,9 @@ import numpy as np
 from sk_egoheight.geometry._camera import Camera, Floats, Integers, Mask
 from sk_egoheight.geometry._odometry.tracking import Tracks
 
-_MIN_DEPTH_SIGNIFICANCE = 6.0  # An inverse depth of so many deviations can carry the scale.
-_MIN_TRIANGULATION_ANGLE = math.radians(1)  # A turn on the spot can feign less.
-_MAX_SQUARED_RESIDUAL = 12.0  # times the noise variance, as a track's mean
+_MIN_DEPTH_SIGNIFICANCE = 6.0  # inverse depth over its deviation; less cannot carry the scale
+_MIN_TRIANGULATION_ANGLE = math.radians(1)  # Noise in a pure rotation can give less.
+_MAX_SQUARED_RESIDUAL = 12.0  # noise variances, as a track's mean; above it is an outlier
 
 
 @dataclass(frozen=True)
@@ -126,8 +126,8 @@ class Map:
         first, last = self.spans(tracks)
         baselines = np.cross(self.centres[last] - self.centres[first], self.directions(tracks))
         angles = self.inverse_depths[tracks] * np.linalg.norm(baselines, axis=1)
-        sure = (significance > _MIN_DEPTH_SIGNIFICANCE) & (angles > _MIN_TRIANGULATION_ANGLE)
-        return self.is_inlier(tracks) & sure
+        precise = (significance > _MIN_DEPTH_SIGNIFICANCE) & (angles > _MIN_TRIANGULATION_ANGLE)
+        return self.is_inlier(tracks) & precise
 
     def anchor_new_tracks(self, keyframe: int, inverse_depth: float) -> None:
         """Start a landmark at this depth for each track of the keyframe that has none."""

@@ -13,18 +13,19 @@ from sk_egoheight.geometry._odometry.initialisation import (
 )
 from sk_egoheight.geometry._odometry.lens import LensPrior
 from sk_egoheight.geometry._odometry.map import Map, Observations
-from sk_egoheight.geometry._odometry.resection import FROM_AFAR, Pose, resect
+from sk_egoheight.geometry._odometry.resection import COARSE_WIDTHS, Pose, resect
 
 _SEED_ATTEMPTS = 4  # Footage in which the best seeds fail shows nothing rigid.
 _MIN_SUPPORT = 8  # triangulated landmarks that a keyframe must share with the map
 _LOCAL_KEYFRAMES, _LOCAL_ITERATIONS = 7, 3
 _LENS_SIZES = (8, 16, 32)  # numbers of keyframes at which the lens is refined on the way
 _LENS_ITERATIONS = 4
-# A change of log focal length in one keyframe, and the share of the cost that it may leave: a
-# gradual zoom, which is still more than focusing does, and a sudden one, which spoils most tracks.
+# Freeing a keyframe's focal length shows a zoom if its logarithm moves by more than the first
+# number, and the cost falls below the second share. The first pair is a gradual zoom, just above
+# focus breathing. The second is a sudden one, after which most tracks are outliers anyway.
 _ZOOMS = ((0.025, 0.78), (0.2, 0.9))
 _EPIPOLAR_DISTANCE = 1.0  # pixels
-_MIN_EXPLAINED = 0.7  # of the tracks that two views alone can explain
+_MIN_EXPLAINED = 0.7  # inliers of the map's poses, over those of a fresh essential matrix
 
 
 def build_maps(observations: Observations, lens: LensPrior, camera: Camera) -> list[Map]:
@@ -69,12 +70,13 @@ def _register(map_: Map, step: int) -> bool:
     known = map_.is_triangulated(tracks)
     if known.sum() < _MIN_SUPPORT:
         return False
-    turn = nearest_rotation(map_.rays(tracks, edge).T @ map_.rays(tracks, keyframe))
+    relative = nearest_rotation(map_.rays(tracks, edge).T @ map_.rays(tracks, keyframe))
     inliers = tracks[map_.is_inlier(tracks)]
-    guess = Pose(map_.rotations[edge] @ turn, 2 * map_.centres[edge] - map_.centres[edge - step])
-    pose = resect(map_, inliers, seen.at(inliers, keyframe), guess, FROM_AFAR)
+    extrapolated = 2 * map_.centres[edge] - map_.centres[edge - step]
+    guess = Pose(map_.rotations[edge] @ relative, extrapolated)
+    pose = resect(map_, inliers, seen.at(inliers, keyframe), guess, COARSE_WIDTHS)
     # A zoom would pass for a move forward. The map ends instead, and the next finds its own lens.
-    zoomed = resect(map_, inliers, seen.at(inliers, keyframe), pose, FROM_AFAR, zooming=True)
+    zoomed = resect(map_, inliers, seen.at(inliers, keyframe), pose, COARSE_WIDTHS, zooming=True)
     if any(abs(zoomed.zoom) > size and zoomed.cost < cost * pose.cost for size, cost in _ZOOMS):
         map_.ends_at_zoom = True
         return False

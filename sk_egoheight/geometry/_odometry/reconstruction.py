@@ -8,20 +8,20 @@ import numpy as np
 
 from sk_egoheight.geometry._camera import Camera, Floats, Integers, Trajectory, nearest_rotation
 from sk_egoheight.geometry._odometry.bundle import adjust, update_noise
-from sk_egoheight.geometry._odometry.lens import LensEstimate, LensPrior, surest
+from sk_egoheight.geometry._odometry.lens import LensEstimate, LensPrior, most_precise
 from sk_egoheight.geometry._odometry.map import Map, Observations, measurements
 from sk_egoheight.geometry._odometry.mapping import build_maps
-from sk_egoheight.geometry._odometry.resection import FROM_NEARBY, Pose, resect
+from sk_egoheight.geometry._odometry.resection import FINE_WIDTHS, Pose, resect
 from sk_egoheight.geometry._odometry.tracking import Tracks
 
 _ITERATIONS = 12
-# Once the poses are near, the loss narrows to the better tracks. On plain walls, most of the
-# others follow the compression and not the texture.
+# Quantile of the residuals that sets the final robust loss. On plain walls most tracks follow
+# compression artefacts, so the median is too high.
 _NOISE_QUANTILE = 0.2
-_POOR_GUESS = 0.1  # in the log focal length or in k1
-_STRETCHES, _STRETCH_SHARE = 4, 0.35  # They overlap, so that one lies on each side of a zoom.
-_MIN_STRETCH_KEYFRAMES, _STRETCH_ITERATIONS = 6, 4
-_SHARED_DEPTH_ERROR = 0.007  # relative; what no number of views averages out of a landmark
+_POOR_GUESS = 0.1  # change of the log focal length or k1, past which the maps are rebuilt
+_SUBMAPS, _SUBMAP_SHARE = 4, 0.35  # of a map. They overlap, so one lies on each side of a zoom.
+_MIN_SUBMAP_KEYFRAMES, _SUBMAP_ITERATIONS = 6, 4
+_SHARED_DEPTH_ERROR = 0.007  # relative; the floor on a landmark's error, however many views it has
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> li
     observations = Observations.of_keyframes(tracks, prior.camera)
     maps, lenses = _map(observations, prior, prior.start)
     if len(maps) > 1:
-        camera = surest(lenses).camera
+        camera = most_precise(lenses).camera
         change = math.log(camera.focal / prior.start.focal), camera.k1 - prior.k1
         if np.abs(change).max() > _POOR_GUESS:  # The wrong lens may be what broke the map.
             maps, lenses = _map(observations, prior, camera)
@@ -68,8 +68,8 @@ def reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> li
         if fov:
             map_.camera = Camera.from_fov(shape, fov, map_.camera.k1)
             adjust(map_, LensPrior.stated(shape, fov), _ITERATIONS)
-        elif lens is not surest(lenses) and not lens.differs_from(surest(lenses)):
-            lens = surest(lenses)
+        elif lens is not (best := most_precise(lenses)) and not lens.differs_from(best):
+            lens = best
             map_.camera = lens.camera
             adjust(map_, None, _ITERATIONS)
         frames, trajectory = _locate_frames(map_, tracks)
@@ -90,16 +90,16 @@ def _map(
 
 
 def _zooms(map_: Map, prior: LensPrior) -> bool:
-    """Find the lens of each stretch by itself, which exposes a zoom too slow to end the map."""
-    length, lenses = round(_STRETCH_SHARE * len(map_)), []
-    if length < _MIN_STRETCH_KEYFRAMES:
+    """Find the lens of each submap by itself, which exposes a zoom too slow to end the map."""
+    length, lenses = round(_SUBMAP_SHARE * len(map_)), []
+    if length < _MIN_SUBMAP_KEYFRAMES:
         return False
-    for first in np.linspace(map_.first, map_.last - length, _STRETCHES).astype(int).tolist():
-        stretch = map_.copy()
-        stretch.first, stretch.last = first, first + length
-        stretch.anchor_at_templates()
-        error = adjust(stretch, prior, _STRETCH_ITERATIONS).focal_error
-        lenses.append(LensEstimate(stretch.camera, error))
+    for first in np.linspace(map_.first, map_.last - length, _SUBMAPS).astype(int).tolist():
+        submap = map_.copy()
+        submap.first, submap.last = first, first + length
+        submap.anchor_at_templates()
+        error = adjust(submap, prior, _SUBMAP_ITERATIONS).focal_error
+        lenses.append(LensEstimate(submap.camera, error))
     return any(one.differs_from(other) for one, other in itertools.combinations(lenses, 2))
 
 
@@ -117,9 +117,9 @@ def _locate_frames(map_: Map, tracks: Tracks) -> tuple[Integers, Trajectory]:
         chosen = np.searchsorted(seen.track_ids, tracks.track_ids[rows])
         inliers = map_.is_inlier(chosen)
         rows, chosen = rows[inliers], chosen[inliers]
-        turn = nearest_rotation(map_.rays(chosen, latest[i]).T @ camera.rays(tracks.pixels[rows]))
-        guess = Pose(rotations[i] @ turn, centres[i - 1])
-        pose = resect(map_, chosen, measurements(tracks, rows, camera), guess, FROM_NEARBY)
+        products = map_.rays(chosen, latest[i]).T @ camera.rays(tracks.pixels[rows])
+        guess = Pose(rotations[i] @ nearest_rotation(products), centres[i - 1])
+        pose = resect(map_, chosen, measurements(tracks, rows, camera), guess, FINE_WIDTHS)
         rotations[i], centres[i] = pose.rotation, pose.centre
     return frames, Trajectory(rotations, centres, camera)
 

@@ -125,7 +125,7 @@ def build_normal_equations(
         first, last, anchor, row_0 = spans[track]
         inverse_depth, pixel = inverse_depths[track], measurements[row_0 + anchor]
         _back_project(pixel[0], pixel[1], rotations[anchor], focal, k1, ray)
-        squares = precision = slope = 0.0
+        squares = precision = depth_gradient = 0.0
         for keyframe in range(first, last + 1):
             if keyframe == anchor:
                 continue
@@ -140,19 +140,17 @@ def build_normal_equations(
             for axis in range(2):
                 squares += pair[axis, RESIDUAL] ** 2
                 precision += pair[axis, INVERSE_DEPTH] ** 2
-                slope += pair[axis, INVERSE_DEPTH] * pair[axis, RESIDUAL]
-        # The loss is Cauchy's on the whole track, so a passer-by or a sliding corner loses its say.
+                depth_gradient += pair[axis, INVERSE_DEPTH] * pair[axis, RESIDUAL]
+        # The loss is Cauchy's on the whole track, so a passer-by or a sliding corner loses weight.
         freedom = 2 * (last - first) - 1
         excess = 1 + squares / (freedom * _CAUCHY_SCALE * noise_variance)
         weight = 1 / (excess * noise_variance)
         prior_precision = 1 / (_PRIOR_DEVIATION * priors[track]) ** 2
-        away = priors[track] - inverse_depth
-        cost += (freedom * _CAUCHY_SCALE * math.log(excess) + prior_precision * away**2) / 2
-        precision, slope = (
-            weight * precision + prior_precision,
-            weight * slope + prior_precision * away,
-        )
-        landmarks[track, 0], landmarks[track, 1] = precision, slope
+        offset = priors[track] - inverse_depth
+        cost += (freedom * _CAUCHY_SCALE * math.log(excess) + prior_precision * offset**2) / 2
+        precision = weight * precision + prior_precision
+        depth_gradient = weight * depth_gradient + prior_precision * offset
+        landmarks[track, 0], landmarks[track, 1] = precision, depth_gradient
         landmarks[track, 2] = squares / freedom
         low, high = max(first, first_free), min(last, last_free)
         if low > high:
@@ -167,12 +165,12 @@ def build_normal_equations(
                     top, band, gradient, coupling,
                 )  # fmt: skip
         size = BLOCK * (high - low + 1)
-        if inverse_depth <= 0 and slope < 0:  # It is held at infinity, and so is no unknown.
+        if inverse_depth <= 0 and depth_gradient < 0:  # It is clamped at infinity.
             coupling[:size] = 0
             continue
         for i in range(size):
             factor, line, rest = coupling[i] / precision, band[top + i], coupling[i:size]
-            gradient[top + i] -= factor * slope
+            gradient[top + i] -= factor * depth_gradient
             for j in range(len(rest)):
                 line[j] -= factor * rest[j]
     return cost
@@ -200,15 +198,12 @@ def _add_observation(
             a, b = weight * pair[0, column + i], weight * pair[1, column + i]
             line = np.uint32(top + place + i)
             gradient[line] += a * pair[0, RESIDUAL] + b * pair[1, RESIDUAL]
-            coupling[np.uint32(place + i)] += (
-                a * pair[0, INVERSE_DEPTH] + b * pair[1, INVERSE_DEPTH]
-            )
+            at = np.uint32(place + i)
+            coupling[at] += a * pair[0, INVERSE_DEPTH] + b * pair[1, INVERSE_DEPTH]
             for j in range(i, BLOCK):
                 at = np.uint32(column + j)
                 band[line, np.uint32(j - i)] += a * pair[0, at] + b * pair[1, at]
             if other > place:
                 for j in range(BLOCK):
-                    at = np.uint32(other_column + j)
-                    band[line, np.uint32(other - place + j - i)] += (
-                        a * pair[0, at] + b * pair[1, at]
-                    )
+                    at, diagonal = np.uint32(other_column + j), np.uint32(other - place + j - i)
+                    band[line, diagonal] += a * pair[0, at] + b * pair[1, at]

@@ -19,9 +19,9 @@ from sk_egoheight.geometry._odometry.reprojection import (
     reproject,
 )
 
-# Widths of the Cauchy loss, in deviations. It starts wide when the pose is only a guess.
-FROM_AFAR = (40.0, 15.0, 6.0, 3.0, 2.0, 2.0)
-FROM_NEARBY = (8.0, 3.0, 2.0)
+# Widths of the Cauchy loss at each iteration, in deviations: from a rough pose and a close one.
+COARSE_WIDTHS = (40.0, 15.0, 6.0, 3.0, 2.0, 2.0)
+FINE_WIDTHS = (8.0, 3.0, 2.0)
 _UNKNOWNS = FOCAL + 1
 
 
@@ -77,7 +77,7 @@ def _normal_equations(
             directions[i], baselines[i], inverse_depths[i], rotation, focal, k1, measurements[i],
             pair,
         )  # fmt: skip
-        # Across its epipolar line a corner is sure. Along it, it is only as sure as its depth.
+        # The depth's variance adds to the residual's along the epipolar line, but not across it.
         p, q = pair[0, INVERSE_DEPTH] + 1e-12, pair[1, INVERSE_DEPTH]
         length = math.sqrt(p * p + q * q)
         across = 1 / length

@@ -19,8 +19,8 @@ _YS = (np.arange(_AREA) // SIDE - (SIDE - 1) / 2).astype(np.float32)
 _CODING_NOISE = 0.1  # squared grey levels that rounding adds, even where two patches agree
 _MAX_ITERATIONS = 6
 _CONVERGED = 0.04  # pixels
-# Against squared grey levels. It holds the warp of a faint corner, which cannot measure its own.
-_WARP_STIFFNESS = 3000.0
+# Squared grey levels: the precision of a prior on the affine terms, which faint corners need.
+_WARP_PRECISION = 3000.0
 
 
 class Templates:
@@ -50,9 +50,8 @@ class Templates:
         )  # fmt: skip
         warps = self.warps[slots]
         covariances = warps @ self._inverse_hessians[slots, :2, :2] @ warps.swapaxes(1, 2)
-        return correlations, covariances.reshape(-1, 4)[:, [0, 1, 3]] * (
-            noise[:, None] + _CODING_NOISE
-        )
+        noise += _CODING_NOISE
+        return correlations, covariances.reshape(-1, 4)[:, [0, 1, 3]] * noise[:, None]
 
 
 @kernel(inline="always")
@@ -87,7 +86,7 @@ def _cut(image: Images, slots: Integers, pixels: Floats, patches: Floats, hessia
                 for k in range(_AREA):
                     total += jacobian[a, k] * jacobian[b, k]
                 hessians[i, a, b] = hessians[i, b, a] = total
-            hessians[i, a, a] += _WARP_STIFFNESS if a >= 2 else 1.0
+            hessians[i, a, a] += _WARP_PRECISION if a >= 2 else 1.0
 
 
 @kernel()
@@ -136,7 +135,7 @@ def _align(
             gradient[0], gradient[1], gradient[2] = g0, g1, g2
             gradient[3], gradient[4], gradient[5] = g3, g4, g5
             for k in range(2, 6):
-                gradient[k] += _WARP_STIFFNESS * total_step[k]
+                gradient[k] += _WARP_PRECISION * total_step[k]
             for row in range(6):
                 step[row] = 0
                 for k in range(6):

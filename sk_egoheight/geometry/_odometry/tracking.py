@@ -4,21 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sk_egoheight.geometry._camera import (
-    Camera,
-    Floats,
-    Images,
-    Integers,
-    Mask,
-    nearest_rotation,
-)
+from sk_egoheight.geometry._camera import Camera, Floats, Images, Integers, Mask, parallax_angles
 from sk_egoheight.geometry._odometry.corners import (
     MIN_CORNERS,
     Pyramid,
     extrapolate,
     find_corners,
     flow,
-    global_shift,
+    global_translation,
     is_inside,
     is_rigid,
     match_descriptors,
@@ -30,15 +23,15 @@ _MAX_CORNERS = 400
 _MIN_CORRELATION = 0.7  # with the template; below it the corner is lost
 _STALE_CORRELATION = 0.88  # Below it, the template is cut again.
 _STALE_WARP = 0.3  # distance from the identity, past which resampling blurs the comparison
-_MAX_CORRECTION = 2.5  # pixels between where flow and the template put a corner
-_MAX_DEVIATION = 2.0  # pixels; a corner that is less sure is none
+_MAX_CORRECTION = 2.5  # pixels between flow and template; further apart, they found two corners
+_MAX_DEVIATION = 2.0  # pixels; a corner that is located less precisely is dropped
 _NOISE_CORRELATION = 8.0  # pixels that share their noise, through blur and compression
 _BASE_DEVIATION = 0.15  # pixels; what a rigid scene and a one-term lens leave unexplained
-_SLIDE_DEVIATION = 0.03  # pixels a frame
+_DRIFT_DEVIATION = 0.03  # pixels a frame, by which even an aligned track drifts
 _RETRY_SURVIVAL, _MATCH_SURVIVAL = 0.7, 0.35  # shares below which a harder search is worth its time
-_CUT_SURVIVAL = 0.5  # So many corners can find a match by chance, even across a cut.
+_CUT_SURVIVAL = 0.5  # share of corners that can find a match by chance, even across a cut
 _KEYFRAME_PARALLAX = 8.0  # pixels that rotation leaves unexplained, at the upper quartile
-_KEYFRAME_SURVIVAL = 0.75
+_KEYFRAME_SURVIVAL = 0.75  # share of the last keyframe's tracks, below which new ones are needed
 _FAINT_VARIANCE = 0.2  # square pixels, past which compression drags a corner along with its block
 _NOMINAL_FOV = 70.0  # degrees; a wrong one only adds keyframes
 
@@ -116,20 +109,20 @@ class _Tracker:
                 flowed = flow(before, after, corners[lost], guesses[lost])
                 moved[lost], correlations[lost] = self._align(after, slots[lost], flowed)
 
-        search(corners + self.velocities[slots] + global_shift(before, after))
+        search(corners + self.velocities[slots] + global_translation(before, after))
         if (found := correlations > 0).mean() < _RETRY_SURVIVAL:
             guesses = extrapolate(corners[found], moved[found], corners)
             search(corners if guesses is None else guesses)
         if (correlations > 0).mean() < _MATCH_SURVIVAL:
             search(extrapolate(*match_descriptors(before, after), corners))
         found = correlations > 0
-        is_doubtful = found.mean() < _CUT_SURVIVAL or found.sum() < MIN_CORNERS
-        if is_doubtful and not is_rigid(corners[found], moved[found]):
+        may_be_cut = found.mean() < _CUT_SURVIVAL or found.sum() < MIN_CORNERS
+        if may_be_cut and not is_rigid(corners[found], moved[found]):
             self.alive[:] = False
             return
         self.alive[slots], self.pixels[slots] = found, moved
         self.velocities[slots] = moved - corners - (moved - corners)[found].mean(0)
-        self.inherited[slots, ::2] += _SLIDE_DEVIATION**2
+        self.inherited[slots, ::2] += _DRIFT_DEVIATION**2
         warped = np.linalg.norm(self.templates.warps[slots] - np.eye(2), axis=(1, 2)) > _STALE_WARP
         stale = slots[found & (warped | (correlations < _STALE_CORRELATION))]
         self.templates.store(after.smooth, stale, self.pixels[stale])
@@ -153,7 +146,7 @@ class _Tracker:
         if not self.alive.any():
             return np.nan
         now, then = self.camera.rays(self.pixels[self.alive]), self.keyframe_rays[self.alive]
-        residuals = np.linalg.norm(now - then @ nearest_rotation(then.T @ now), axis=1)
+        residuals = parallax_angles(then, now)
         return float(self.camera.focal * np.sort(residuals)[3 * len(residuals) // 4])
 
     def _replenish(self, view: Pyramid) -> None:

@@ -16,6 +16,7 @@ from sk_egoheight.geometry._footage import (
     thumbnail,
 )
 from sk_egoheight.geometry._odometry.tracking import track_corners
+from sk_egoheight.geometry._signals import runs
 from sk_egoheight.io._video.frames import read_frames
 from sk_egoheight.io._video.source import Video
 
@@ -38,7 +39,7 @@ def find_shots(video: Video, indices: Integers, times: Floats, **work: Any) -> l
     kinds, cuts = np.concatenate([scans[0][:, :1], *(scan[:, 1:] for scan in scans)], axis=1)
     times = times[indices]
     # A few frozen or black frames are a hitch within a shot.
-    for run in np.split(np.arange(len(kinds)), np.flatnonzero(np.diff(kinds > 0)) + 1):
+    for run in runs(kinds > 0):
         is_brief = times[run[-1]] - times[run[0]] < MIN_SECONDS and len(run) < len(kinds)
         kinds[run] = 0 if is_brief else np.bincount(kinds[run]).argmax()
     starts = (np.diff(kinds) != 0) | (np.diff(times) > MIN_SECONDS) | (cuts[1:] > 0)
@@ -77,7 +78,7 @@ def _scan(piece: tuple[Video, Integers]) -> Integers:
 
 
 def _change(before: Images, after: Images) -> float:
-    """Return the share of the picture that no shift explains."""
+    """Return the share of the picture that no translation explains."""
     before, after = (cv2.pyrDown(thumbnail(frame)) for frame in (before, after))
     top, left = before.shape[0] // 6, before.shape[1] // 6
     middle = before[top : len(before) - top, left : before.shape[1] - left]

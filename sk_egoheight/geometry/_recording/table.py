@@ -10,14 +10,12 @@ from scipy.ndimage import median_filter
 
 from sk_egoheight._core.cache import map_cached
 from sk_egoheight.geometry._camera import Floats, Integers
-from sk_egoheight.geometry._conclusion import conclude
-from sk_egoheight.geometry._distance import Timeline
 from sk_egoheight.geometry._footage import RATE, sample, split_evenly
 from sk_egoheight.geometry._height import HeightEstimate, estimate_from
 from sk_egoheight.geometry._measurement import NO_FLOOR, NO_TRAVEL
 from sk_egoheight.geometry._recording.activity import (
-    Spell,
-    find_spells,
+    Bout,
+    find_bouts,
     is_new_height,
     split_by_height,
 )
@@ -26,8 +24,10 @@ from sk_egoheight.geometry._scale.cues import Stated
 from sk_egoheight.geometry._scale.priors import Priors, check_priors
 from sk_egoheight.geometry._scale.refusals import find_refusal
 from sk_egoheight.geometry._scale.telemetry import add_sensors, check_imu
-from sk_egoheight.geometry._survey import Findings, survey_window
-from sk_egoheight.geometry._walk import as_measured
+from sk_egoheight.geometry._walk.combination import combine_windows
+from sk_egoheight.geometry._walk.distance import Timeline
+from sk_egoheight.geometry._walk.video import as_measured
+from sk_egoheight.geometry._walk.window import WindowMeasurement, measure_window
 from sk_egoheight.io._video.probe import check_clock, check_video, probe_video
 from sk_egoheight.io._video.source import Video
 
@@ -46,11 +46,11 @@ class _Row:
     start: float
     activity: str
     scale: HeightEstimate | str  # shared with its neighbours, or why there is none
-    spells: list[Spell] = field(default_factory=list)
+    bouts: list[Bout] = field(default_factory=list)
 
     @property
     def relative_height(self) -> float:
-        return float(np.median(np.concatenate([spell.heights for spell in self.spells])))
+        return float(np.median(np.concatenate([bout.heights for bout in self.bouts])))
 
 
 def track_height(
@@ -116,12 +116,12 @@ def track_height(
     shots = find_shots(footage, sample(footage, start, end), info.times, **work)
     pieces = [split_evenly(shot.indices) * (shot.kind == "changing") for shot in shots]
     jobs = [(footage, indices) for parts in pieces for indices in parts]
-    surveyed = iter(map_cached(_survey, jobs, label="Measuring", **work))
+    measured = iter(map_cached(_measure_job, jobs, label="Measuring", **work))
     rows: list[_Row] = []
     stop = min(info.duration, math.inf if end is None else end)
     ends = [*(info.times[shot.indices[0]] for shot in shots[1:]), stop]
     for shot, parts, shot_end in zip(shots, pieces, ends, strict=True):
-        windows = list(filter(None, itertools.islice(surveyed, len(parts))))
+        windows = list(filter(None, itertools.islice(measured, len(parts))))
         # A shot of one frame has no step to describe.
         found = _rows_of(shot, windows, video, footage, stated, priors) or [
             _Row(info.times[shot.indices[0]], "unknown", NO_TRAVEL)
@@ -137,45 +137,42 @@ def track_height(
     return table.astype({"speed": float, "steps": "Int64"})
 
 
-def _survey(job: tuple[Video, Integers]) -> Findings | None:
-    return survey_window(*job)
+def _measure_job(job: tuple[Video, Integers]) -> WindowMeasurement | None:
+    return measure_window(*job)
 
 
 def _rows_of(
     shot: Shot,
-    windows: list[Findings],
+    windows: list[WindowMeasurement],
     video: Video,
     footage: Video,
     stated: Stated,
     priors: Priors,
 ) -> list[_Row]:
-    """Return a row for each spell of a shot, and for each gap between them."""
+    """Return a row for each bout of a shot, and for each gap between them."""
     clock, first, last = probe_video(video).times, shot.indices[0], shot.indices[-1]
     if not windows:
-        still = shot.kind == "frozen"
-        return [
-            _Row(clock[first], *(("standing", NO_TRAVEL) if still else ("unknown", _NO_PICTURE)))
-        ]
+        state = ("standing", NO_TRAVEL) if shot.kind == "frozen" else ("unknown", _NO_PICTURE)
+        return [_Row(clock[first], *state)]
     timeline = Timeline.join([window.timeline for window in windows])
     groups = split_by_height([segment for window in windows for segment in window.segments])
     if not groups:
-        walk = conclude(windows, footage, (first, last))
-        return _unmapped(
-            timeline, clock, walk.activity, find_refusal(walk, stated, priors) or NO_FLOOR
-        )
+        walk = combine_windows(windows, footage, (first, last))
+        reason = find_refusal(walk, stated, priors) or NO_FLOOR
+        return _unmapped(timeline, clock, walk.activity, reason)
     rows, reached = [], first
     bounds = [first, *(group[0].indices[0] for group in groups[1:]), last]
     for group, span in zip(groups, itertools.pairwise(bounds), strict=True):
-        walk = add_sensors(conclude(windows, footage, span), video)
+        walk = add_sensors(combine_windows(windows, footage, span), video)
         scale = find_refusal(walk, stated, priors) or estimate_from(walk, stated, priors)
         for segment in group:
             rows += _unmapped(timeline.between(reached, segment.indices[0]), clock)
-            spells = find_spells(segment, clock)
+            bouts = find_bouts(segment, clock)
             # A part that is too short to show its own steps is part of the walk around it.
-            names = [walk.activity if s.activity == "unknown" else s.activity for s in spells]
+            names = [walk.activity if s.activity == "unknown" else s.activity for s in bouts]
             rows += [
                 _Row(clock[s.indices[0]], name, scale, [s])
-                for s, name in zip(spells, names, strict=True)
+                for s, name in zip(bouts, names, strict=True)
             ]
             reached = segment.indices[-1]
     return rows + _unmapped(timeline.between(reached, last), clock)
@@ -201,7 +198,7 @@ def _merge(rows: list[_Row], end: float, across_cuts: bool = False) -> list[_Row
     lengths = np.diff([*(row.start for row in rows), end])
     kept: list[_Row] = []
     for i, (row, length) in enumerate(zip(rows, lengths, strict=True)):
-        is_gap = not (across_cuts or row.spells) and row.activity != "standing"
+        is_gap = not (across_cuts or row.bouts) and row.activity != "standing"
         is_bridged = is_gap and 0 < i < len(rows) - 1 and _alike(rows[i - 1], rows[i + 1])
         if length >= min(_MAX_BRIDGE if is_bridged else MIN_SECONDS, lengths.max()):
             kept.append(row if kept else replace(row, start=rows[0].start))
@@ -212,7 +209,7 @@ def _join(rows: list[_Row]) -> list[_Row]:
     joined = rows[:1]
     for row in rows[1:]:
         if _alike(joined[-1], row):
-            joined[-1].spells += row.spells
+            joined[-1].bouts += row.bouts
         else:
             joined.append(row)
     return joined
@@ -223,9 +220,8 @@ def _alike(one: _Row, other: _Row) -> bool:
         return False
     if isinstance(one.scale, str) or isinstance(other.scale, str):
         return one.scale == other.scale
-    return one.scale is other.scale and not is_new_height(
-        one.relative_height, other.relative_height
-    )
+    same_scale = one.scale is other.scale
+    return same_scale and not is_new_height(one.relative_height, other.relative_height)
 
 
 def _record(row: _Row, end: float) -> dict[str, Any]:
@@ -233,20 +229,17 @@ def _record(row: _Row, end: float) -> dict[str, Any]:
     if not isinstance(scale, str):
         heights = row.relative_height * np.array([scale.height_cm, scale.low_cm, scale.high_cm])
         unit = scale.speed / scale.walk.speed_over_height if scale.speed else scale.height_cm / 100
-    gaits = [spell.gait for spell in row.spells if spell.gait for _ in spell.indices]
+    gaits = [bout.gait for bout in row.bouts if bout.gait for _ in bout.indices]
     cadences = [gait.cadence for gait in gaits if gait.activity != "unknown"]
     cadence = float(np.mean(cadences)) if cadences else math.nan
     is_standing = row.activity == "standing"
+    no_speed = 0 if is_standing else math.nan
     return {
         "start": float(row.start),
         "end": float(end),
         "activity": row.activity,
         **dict(zip(("height_cm", "low_cm", "high_cm"), heights, strict=True)),
-        "speed": unit * np.mean([gait.speed for gait in gaits])
-        if gaits
-        else 0
-        if is_standing
-        else math.nan,
+        "speed": unit * np.mean([gait.speed for gait in gaits]) if gaits else no_speed,
         "cadence_hz": cadence,
         # Counting by the cadence also takes in the steps of the gaps that the row bridges.
         "steps": 0 if is_standing else np.round(cadence * (end - row.start)),

@@ -28,15 +28,14 @@ _CLOCK_DRIFT = 1e-4  # the most by which two quartz clocks differ
 _MIN_COVERAGE = 0.5  # of the frames, for which the sensor must have samples
 _MIN_COHERENCE = 0.8  # squared correlation of the two rises
 # Any two walks at one cadence are coherent. Only the same walk has the same irregularities.
-_MIN_IRREGULAR_COHERENCE = 0.4
-# With enough offsets to try, chance matches those too. Its probability is about the seconds
-# searched over the first number, times the incoherence to the power of the second for each frame.
-# Both were fitted to simulated walks with the tables of others.
+_MIN_APERIODIC_COHERENCE = 0.4
+# With enough offsets to try, chance matches those too: see the formula in `_aperiodic_parts_agree`.
+# These were fitted to simulated walks, each paired with other walks' tables.
 _SECONDS_PER_TRIAL, _FREEDOM_PER_FRAME = 40.0, 0.045
 _STEADY_SECONDS = 2.0  # deviation of the window within which the regular steps are one sine
 # The picture gives rotation far more exactly than rise. Unless it was stabilised, a gyroscope that
 # moved with it is this coherent, and that of another walk is not.
-_MIN_TURN_COHERENCE = 0.98
+_MIN_ROTATION_COHERENCE = 0.98
 _BLOCK_FRAMES = 10  # Residuals are taken to be independent from one such block to the next.
 _SENSOR_NOISE_SHARE = 0.5  # of the incoherence, that may be the sensor's doing
 _NOISE_FRAMES = 8  # deviation of the window within which the noise is taken to be even
@@ -63,8 +62,8 @@ class _Piece(NamedTuple):
 class _Match(NamedTuple):
     piece: _Piece
     offset: float  # seconds from the frames' clock to the sensor's
-    seen: Floats  # the rise in camera heights
-    felt: Floats  # and in metres
+    visual: Floats  # the rise in camera heights
+    inertial: Floats  # and in metres
     agreement: float  # correlation, over all the axes that were compared
 
 
@@ -83,18 +82,16 @@ def height_from_rise(
         [match for piece in pieces if (match := _match(piece, sensor, offset, lags))]
         for offset in _likely_offsets(pieces, sensor, max_offset)
     )
-    matches = max(candidates, key=lambda ms: sum(_support(m) for m in ms), default=[])
-    matches = [m for m in matches if _correlation(m.seen, m.felt) > math.sqrt(_MIN_COHERENCE)]
-    if sum(len(match.seen) for match in matches) < _MIN_COVERAGE * sum(
-        len(p.times) for p in pieces
-    ):
+    matches = max(candidates, key=lambda ms: sum(map(_log_likelihood_ratio, ms)), default=[])
+    matches = [m for m in matches if _correlation(m.visual, m.inertial) > math.sqrt(_MIN_COHERENCE)]
+    if sum(len(m.visual) for m in matches) < _MIN_COVERAGE * sum(len(p.times) for p in pieces):
         return None
     searched = min(2 * max_offset, len(sensor.metres) / RATE + np.ptp(times))
-    if not (_turns_agree(matches, sensor) or _irregularities_agree(matches, searched)):
+    if not (_rotations_agree(matches, sensor) or _aperiodic_parts_agree(matches, searched)):
         return None
-    seen, felt = np.concatenate([(match.seen, match.felt) for match in matches], axis=1)
-    weights = _weights(felt - _ratio(seen, felt).value / 100 * seen)
-    height, error = _ratio(weights * seen, weights * felt)
+    visual, inertial = np.concatenate([(match.visual, match.inertial) for match in matches], axis=1)
+    weights = _weights(inertial - _ratio(visual, inertial).value / 100 * visual)
+    height, error = _ratio(weights * visual, weights * inertial)
     # Without gravity nothing in a table tells g from m/s^2, but only one gives a carried camera.
     is_in_g = sensor.metres.shape[1] == 3 and height * g < HEIGHTS[1]
     return Measure(height * g if is_in_g else height, error)
@@ -115,19 +112,19 @@ def _likely_offsets(pieces: list[_Piece], sensor: Displacement, max_offset: floa
     """Return the peaks of the normalised cross-correlation, as seconds to add to the frames'."""
     times = np.concatenate([piece.times for piece in pieces])
     channels = sensor.metres.shape[1]
-    seen = np.concatenate([piece.motion(channels) for piece in pieces])
+    visual = np.concatenate([piece.motion(channels) for piece in pieces])
     span = (np.array([times[0] - max_offset, times[-1] + max_offset]) - sensor.start) * RATE
     first, last = span.clip(0, len(sensor.metres)).astype(int)
     if last - first < RATE:
         return np.empty(0)
-    felt = high_pass(high_pass(sensor.metres[first:last], _DETREND), _DETREND)
+    inertial = high_pass(high_pass(sensor.metres[first:last], _DETREND), _DETREND)
     places = np.round((times - times[0]) * RATE).astype(int)
 
     def slide(signal: Floats, weights: Floats) -> Floats:
         return correlate(signal, np.bincount(places, weights), method="fft")
 
-    products = np.array([[slide(f, s) for s in seen.T] for f in felt.T])
-    energy = slide((felt**2).sum(1), np.ones(len(times)))
+    products = np.array([[slide(f, s) for s in visual.T] for f in inertial.T])
+    energy = slide((inertial**2).sum(1), np.ones(len(times)))
     fit = products[0, 0] if channels == 1 else np.linalg.norm(products, axis=(0, 1))
     scores = fit / np.sqrt(np.maximum(energy, 1e-9 * energy.max()) + 1e-30)
     offsets = sensor.start + (first + np.arange(len(scores)) - places[-1]) / RATE - times[0]
@@ -142,56 +139,56 @@ def _match(piece: _Piece, sensor: Displacement, offset: float, lags: Floats) -> 
     if covered.sum() < _MIN_FRAMES:
         return None
     piece, channels = piece.take(covered), sensor.metres.shape[1]
-    felt = sensor.at(sensor.metres, piece.times[:, None] + offset + lags)
-    felt = _detrend(felt.reshape(len(felt), -1), piece.times).reshape(felt.shape)
-    seen = piece.motion(channels)
-    products = np.einsum("nli,nj->lij", felt, seen)
+    inertial = sensor.at(sensor.metres, piece.times[:, None] + offset + lags)
+    inertial = _detrend(inertial.reshape(len(inertial), -1), piece.times).reshape(inertial.shape)
+    visual = piece.motion(channels)
+    products = np.einsum("nli,nj->lij", inertial, visual)
     if channels == 1:
         fits, axes = products[:, 0, 0], np.ones_like(products)
     else:  # The sensor's axes are the camera's, turned: an orthogonal Procrustes problem.
         left, singular, right = np.linalg.svd(products)
         fits, axes = singular.sum(1), left @ right
-    agreements = fits / np.sqrt((felt**2).sum((0, 2)) * (seen**2).sum() + 1e-30)
+    agreements = fits / np.sqrt((inertial**2).sum((0, 2)) * (visual**2).sum() + 1e-30)
     best = agreements.argmax()
     up = np.ones((1, 1)) if channels == 1 else -piece.rotations[:, 1]
-    rises = ((motion * up).sum(1) for motion in (seen, felt[:, best] @ axes[best]))
+    rises = ((motion * up).sum(1) for motion in (visual, inertial[:, best] @ axes[best]))
     return _Match(piece, offset + lags[best], next(rises), next(rises), agreements[best])
 
 
-def _support(match: _Match) -> float:
+def _log_likelihood_ratio(match: _Match) -> float:
     """Return the log likelihood of a match against none, with the residual's size unknown."""
-    return -len(match.seen) * math.log1p(-min(max(match.agreement, 0) ** 2, 1 - 1e-9))
+    return -len(match.visual) * math.log1p(-min(max(match.agreement, 0) ** 2, 1 - 1e-9))
 
 
-def _turns_agree(matches: list[_Match], sensor: Displacement) -> bool:
+def _rotations_agree(matches: list[_Match], sensor: Displacement) -> bool:
     if sensor.radians is None:
         return False
-    turns = []
+    angles = []
     for piece, offset, *_ in matches:
         attitudes = Rotation.from_matrix(piece.rotations)
         steps = (attitudes[:-1].inv() * attitudes[1:]).as_rotvec()
-        seen = np.vstack([np.zeros(3), steps.cumsum(0)])
-        felt = sensor.at(sensor.radians, piece.times + offset)
-        turns.append(_detrend(np.hstack([seen, felt]), piece.times))
-    seen, felt = np.hsplit(np.vstack(turns), 2)
-    fit = np.linalg.norm(seen.T @ felt, "nuc")  # after the rotation that best aligns their axes
-    return bool(fit**2 > _MIN_TURN_COHERENCE * (seen**2).sum() * (felt**2).sum())
+        visual = np.vstack([np.zeros(3), steps.cumsum(0)])
+        inertial = sensor.at(sensor.radians, piece.times + offset)
+        angles.append(_detrend(np.hstack([visual, inertial]), piece.times))
+    visual, inertial = np.hsplit(np.vstack(angles), 2)
+    fit = np.linalg.norm(visual.T @ inertial, "nuc")  # after the best alignment of their axes
+    return bool(fit**2 > _MIN_ROTATION_COHERENCE * (visual**2).sum() * (inertial**2).sum())
 
 
-def _irregularities_agree(matches: list[_Match], seconds_searched: float) -> bool:
-    seen, felt = np.concatenate([_irregular(match) for match in matches]).T
-    coherence = np.clip(_correlation(seen, felt), 0, 1) ** 2
+def _aperiodic_parts_agree(matches: list[_Match], seconds_searched: float) -> bool:
+    visual, inertial = np.concatenate([_aperiodic_part(match) for match in matches]).T
+    coherence = np.clip(_correlation(visual, inertial), 0, 1) ** 2
     trials = seconds_searched / _SECONDS_PER_TRIAL
-    chance = trials * (1 - coherence) ** (_FREEDOM_PER_FRAME * len(seen))
-    return bool(coherence > _MIN_IRREGULAR_COHERENCE and chance < FALSE_MATCH)
+    chance = trials * (1 - coherence) ** (_FREEDOM_PER_FRAME * len(visual))
+    return bool(coherence > _MIN_APERIODIC_COHERENCE and chance < FALSE_MATCH)
 
 
-def _irregular(match: _Match) -> Floats:
+def _aperiodic_part(match: _Match) -> Floats:
     """Return both rises, as columns, without the sine that the steps around each moment make."""
-    times, rises = match.piece.times, np.column_stack([match.seen, match.felt])
+    times, rises = match.piece.times, np.column_stack([match.visual, match.inertial])
     rates = np.arange(0.5, 0.5 / np.median(np.diff(times)), 0.01)
     waves = np.exp(2j * np.pi * np.outer(rates, times))
-    wave = waves[np.abs(waves @ match.felt).argmax()]
+    wave = waves[np.abs(waves @ match.inertial).argmax()]
     windows = gaussian(times - times[:, None], _STEADY_SECONDS)
     envelope = windows @ (rises * wave.conj()[:, None]) / windows.sum(1, keepdims=True)
     return rises - 2 * (envelope * wave[:, None]).real
@@ -203,16 +200,16 @@ def _weights(residuals: Floats) -> Floats:
     return (variances + _NOISE_FLOOR * np.median(variances) + 1e-18) ** -0.5
 
 
-def _ratio(seen: Floats, felt: Floats) -> Measure:
+def _ratio(visual: Floats, inertial: Floats) -> Measure:
     """Return the cm in a camera height, and its error from the residuals.
 
     The picture is much the noisier, so it is regressed on the sensor. What noise the sensor does
     have attenuates the slope, at most by the coherence.
     """
-    metres = float(felt @ felt / (seen @ felt))
-    scores = felt * (metres * seen - felt) / (felt @ felt)
+    metres = float(inertial @ inertial / (visual @ inertial))
+    scores = inertial * (metres * visual - inertial) / (inertial @ inertial)
     blocks = np.add.reduceat(scores - scores.mean(), np.arange(0, len(scores), _BLOCK_FRAMES))
-    attenuation = -_SENSOR_NOISE_SHARE * math.log(_correlation(seen, felt) ** 2)
+    attenuation = -_SENSOR_NOISE_SHARE * math.log(_correlation(visual, inertial) ** 2)
     return Measure(100 * metres, math.hypot(np.linalg.norm(blocks), attenuation, _GAIN_ERROR))
 
 

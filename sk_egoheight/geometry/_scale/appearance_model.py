@@ -9,7 +9,7 @@ from sk_egoheight.geometry._signals import gaussian
 
 _PENALTIES = np.geomspace(0.01, 10, 7)  # against the mean squared length of a row
 _ERROR_OF_NO_MODEL = 0.2  # in log height: about the spread from waist to head
-_SHRINKAGE = 0.01  # of the total variance; a direction with less is not one in which rows vary
+_SHRINKAGE = 0.01  # of the total variance; a principal direction with less is shrunk away
 _FAMILIAR_QUANTILE = 0.95  # of held-out people's novelty scores
 _NOVELTY_SOFTNESS = 0.12  # share of the threshold over which familiarity fades past it
 
@@ -61,7 +61,7 @@ def _subspace(features: Floats) -> dict[str, Floats]:
 
 
 def _novelty(subspace: dict[str, Floats], features: Floats) -> Floats:
-    """Return the distance from the subspace. Another mount stays within it, another place not."""
+    """Return the PCA residual. A new height moves a row within the subspace, a new place off it."""
     features = features - subspace["centre"]
     within = ((features @ subspace["directions"].T) ** 2).sum(1)
     return np.sqrt(np.maximum((features**2).sum(1) - within, 0))

@@ -41,14 +41,14 @@ _REFERENCES = {
     "path_width": _Reference("width_over_height", "m", (0.4, 20), 0.005, HEIGHT),
 }
 _BUILDING_CUES = {"doors": "door_over_height", "usual ceiling": "ceiling_over_height"}
-# Each sensor's measure, what it scales, and its chance of being wrong. GPS reflects off buildings.
+# Each sensor's measure, what it scales, and its outlier probability. GPS reflects off buildings.
 _SENSOR_CUES = {
     "accelerometer": ("accelerometer_cm", HEIGHT, FALSE_MATCH),
     "GPS": ("gps_cm", TRAVEL, 0.05),
 }
 _PATH_END_ERROR = 0.15  # metres. Where a walk starts and stops is that vague, however short it is.
-MISSTATED = 0.05  # the chance that a stated value is wrong, or is not what the video shows
-_SOUND_ERROR = 0.02  # What is measured less well is also more often the wrong thing altogether.
+MISSTATED = 0.05  # the probability that a stated value is wrong, or is not what the video shows
+_NOMINAL_ERROR = 0.02  # relative. Above it, the outlier probability grows with the variance.
 _MAX_OUTLIER_PROBABILITY = 0.5
 
 
@@ -88,40 +88,42 @@ def size_cue(
 ) -> Evidence:
     """Return what a size in cm says of the height, given its measure in camera heights."""
     error = walk.errors[measure]
-    chance = prior.outlier_probability * max(1, (error / _SOUND_ERROR) ** 2)
-    value, deviation = (
-        math.log(prior.median / getattr(walk, measure)),
-        math.hypot(prior.deviation, error),
-    )
-    return Evidence(name, row, value, deviation, min(chance, _MAX_OUTLIER_PROBABILITY))
+    outlier = prior.outlier_probability * max(1, (error / _NOMINAL_ERROR) ** 2)
+    value = math.log(prior.median / getattr(walk, measure))
+    deviation = math.hypot(prior.deviation, error)
+    return Evidence(name, row, value, deviation, min(outlier, _MAX_OUTLIER_PROBABILITY))
 
 
 def stated_cues(walk: WalkMeasurement, stated: Stated) -> list[Evidence]:
-    """Return a cue for each stated size that the video shows. The first is beyond doubt."""
+    """Return a cue for each stated size that the video shows. The first cannot be an outlier."""
     cues: list[Evidence] = []
     for name, size in stated.sizes.items():
         measure, unit, _, deviation, row, needs_clock = _REFERENCES[name]
         if measure in walk.errors and not (needs_clock and clock_is_wrong(walk)):
             # Outdoors, the edges that were found may not be those that the user means.
             is_vague = name == "path_width" and "ceiling_over_height" not in walk.errors
-            chance = MISSTATED if cues or (is_vague and is_stepping(walk)) else 0.0
+            outlier = MISSTATED if cues or (is_vague and has_step_length(walk)) else 0.0
             if name == "distance":
                 deviation = math.hypot(deviation, _PATH_END_ERROR / size)
-            prior = LogNormalPrior(size if unit == "cm" else 100 * size, deviation, chance)
+            prior = LogNormalPrior(size if unit == "cm" else 100 * size, deviation, outlier)
             cues.append(size_cue(name.replace("_", " "), walk, measure, prior, row))
     return cues
 
 
 def sensor_cues(walk: WalkMeasurement) -> list[Evidence]:
     return [
-        Evidence(name, row, math.log(getattr(walk, measure)), walk.errors[measure], chance)
-        for name, (measure, row, chance) in _SENSOR_CUES.items()
+        Evidence(name, row, math.log(getattr(walk, measure)), walk.errors[measure], outlier)
+        for name, (measure, row, outlier) in _SENSOR_CUES.items()
         if measure in walk.errors
     ]
 
 
-def is_stepping(walk: WalkMeasurement) -> bool:
-    return walk.activity in ("walking", "running") and "step_over_height" in walk.errors
+def shows_steps(walk: WalkMeasurement) -> bool:
+    return walk.activity in ("walking", "running")
+
+
+def has_step_length(walk: WalkMeasurement) -> bool:
+    return shows_steps(walk) and "step_over_height" in walk.errors
 
 
 def log_bounce(walk: WalkMeasurement) -> float:
@@ -133,14 +135,14 @@ def gait_cues(
     walk: WalkMeasurement, style: Style, priors: Priors, bounce_exponent: float = BOUNCE_EXPONENT
 ) -> list[Evidence]:
     """At a given cadence and bounce, steps are about as long as usual for the wearer's stature."""
-    if not is_stepping(walk):
+    if not has_step_length(walk):
         return []
     ratio = style.step_ratios[walk.activity]
     step = ratio.median * walk.cadence_hz * priors.stature_cm / ADULT_STATURE
     if walk.activity == "walking":
         step *= math.exp(bounce_exponent * log_bounce(walk))
     cue = size_cue("gait", walk, "step_over_height", ratio._replace(median=step), TRAVEL - STATURE)
-    # An uneven pace blurs the step, but does not make it something else.
+    # An uneven pace adds error to the step, but does not make it an outlier.
     return [replace(cue, outlier_probability=ratio.outlier_probability)]
 
 

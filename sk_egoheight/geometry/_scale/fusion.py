@@ -12,15 +12,15 @@ from sk_egoheight.geometry._measurement import WalkMeasurement
 from sk_egoheight.geometry._scale.cues import gait_cues
 from sk_egoheight.geometry._scale.mixture import Evidence, GaussianMixture
 from sk_egoheight.geometry._scale.priors import (
+    ANY_MOUNT,
     FILMING,
     MOUNTS,
     USUAL_FILMING,
     WEARING,
     Priors,
     Style,
-    anywhere,
-    carried,
     filming_probability,
+    mount_prior,
 )
 
 # Real lenses, shutters and ground leave this relative error, which no fit to them shows. It is
@@ -54,10 +54,10 @@ def fuse(
     models = []
     for style, share in ((WEARING, 1 - filming), (FILMING, filming)):
         if mount:
-            start = carried({MOUNTS[mount]: 1.0}, priors, error)
+            start = mount_prior({MOUNTS[mount]: 1.0}, priors, error)
             share *= _mount_ratio(mount, style)
         else:
-            start = carried(style.mounts, priors, error) if on_a_person else anywhere(priors, error)
+            start = mount_prior(style.mounts if on_a_person else ANY_MOUNT, priors, error)
         models.append((start.given(*cues, *gait_cues(walk, style, priors)), share))
     return GaussianMixture.blend(models)
 

@@ -10,7 +10,7 @@ from sk_egoheight.geometry._measurement import Measure, WalkMeasurement
 from sk_egoheight.geometry._signals import trend
 
 _BLOCK = 2.0  # seconds over which speeds are compared: a receiver smooths over about as long
-_MIN_BLOCKS = 3
+_MIN_BLOCKS = 3  # Fewer give no scatter to judge by.
 _SMOOTHING = 0.4  # seconds, which takes the sway out of the path
 _MAX_GAP = 0.5  # seconds without a good fix
 _MIN_SPEED = 0.5  # m/s. Noise alone gives a receiver at rest some tenths.
@@ -27,18 +27,15 @@ def height_from_speed(walk: WalkMeasurement, times: Floats, speeds: Floats) -> M
         ends = frames[np.linspace(0, len(frames) - 1, count + 1).astype(int)]
         for first, last in pairwise(ends):
             during = speeds[slice(*np.searchsorted(speeds[:, 0], times[[first, last]]))]
-            if np.diff([times[first], *during[:, 0], times[last]]).max() > _MAX_GAP or not len(
-                during
-            ):
+            gaps = np.diff([times[first], *during[:, 0], times[last]])
+            if not len(during) or gaps.max() > _MAX_GAP:
                 continue
             course = trend(walk.path[first : last + 1, ::2], times[first : last + 1], _SMOOTHING)
             travel = np.linalg.norm(np.diff(course, axis=0), axis=1).sum()
             blocks.append((during[:, 1].mean(), travel / (times[last] - times[first])))
-    felt, seen = np.reshape([block for block in blocks if block[0] > _MIN_SPEED], (-1, 2)).T
-    if (
-        len(felt) < _MIN_BLOCKS
-        or (scatter := np.log(felt / (seen + 1e-9)).std(ddof=1)) > _MAX_SCATTER
-    ):
+    gps, visual = np.reshape([block for block in blocks if block[0] > _MIN_SPEED], (-1, 2)).T
+    scatter = np.log(gps / (visual + 1e-9)).std(ddof=1) if len(gps) >= _MIN_BLOCKS else math.inf
+    if scatter > _MAX_SCATTER:
         return None
-    error = math.hypot(scatter / math.sqrt(len(felt)), _SPEED_BIAS / felt.mean())
-    return Measure(float(100 * felt.sum() / seen.sum()), error)
+    error = math.hypot(scatter / math.sqrt(len(gps)), _SPEED_BIAS / gps.mean())
+    return Measure(float(100 * gps.sum() / visual.sum()), error)

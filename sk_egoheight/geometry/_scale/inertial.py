@@ -63,7 +63,7 @@ def high_pass(values: Floats, seconds: float) -> Floats:
 def _vertical(force: Floats, up: Floats, radians: Floats | None) -> Floats:
     """Return the force along gravity, which rocks in the sensor's axes with every step.
 
-    A complementary filter takes gravity's slow part from the force, and the rest from the turns.
+    A complementary filter takes gravity's slow part from the force, and the rest from `radians`.
     """
     if radians is not None and (tilt := np.cross(up, radians)).std() < _MAX_TILT:
         return (force * unit(up + tilt)).sum(1)

@@ -1,4 +1,4 @@
-"""A mixture of Gaussians over height, travel and stature, which cues sharpen one by one.
+"""A mixture of Gaussians over height, travel and stature, which is updated cue by cue.
 
 Its state is three logarithms: the camera's height in cm, the factor by which the measured travel
 is off, and the wearer's stature against the usual one. Each cue is a Kalman update. One that may be
@@ -6,7 +6,7 @@ an outlier splits every component in two, of which one ignores it.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import brentq
@@ -18,7 +18,7 @@ from sk_egoheight.geometry._camera import Floats
 HEIGHT = np.array([1.0, 0.0, 0.0])
 TRAVEL = np.array([1.0, 1.0, 0.0])
 STATURE = np.array([0.0, 0.0, 1.0])
-_OUTLIER_DENSITY = 0.5  # A cue that measured the wrong thing lands within a factor of 7 or so.
+_OUTLIER_DENSITY = 0.5  # An outlier is uniform in log height, over a factor of 7 or so.
 _TAILS = (1 - COVERAGE) / 2, (1 + COVERAGE) / 2
 _NEGLIGIBLE = 1e-4  # of the largest component's probability
 _PRECISION = 1e-7  # of a logarithm
@@ -40,7 +40,7 @@ class GaussianMixture:
     log_weights: Floats  # (k,); the weights add up to the likelihood of the evidence
     means: Floats  # (k, 3)
     covariances: Floats  # (k, 3, 3)
-    inlier_mask: Floats  # (k, cues), 1 where a component took the cue to be sound
+    inlier_mask: Floats  # (k, cues), 1 where a component took the cue to be an inlier
 
     @classmethod
     def blend(cls, models: list[tuple["GaussianMixture", float]]) -> "GaussianMixture":
@@ -56,8 +56,8 @@ class GaussianMixture:
         mixture = self
         for cue in cues:
             inlier, outlier = mixture._updated(cue), mixture._ignoring()
-            chance = cue.outlier_probability
-            mixture = self.blend([(inlier, 1 - chance), (outlier, chance * _OUTLIER_DENSITY)])
+            share = cue.outlier_probability
+            mixture = self.blend([(inlier, 1 - share), (outlier, share * _OUTLIER_DENSITY)])
         return mixture
 
     def _updated(self, cue: Evidence) -> "GaussianMixture":
@@ -74,7 +74,7 @@ class GaussianMixture:
 
     def _ignoring(self) -> "GaussianMixture":
         mask = np.column_stack([self.inlier_mask, np.zeros(len(self.means))])
-        return GaussianMixture(self.log_weights, self.means, self.covariances, mask)
+        return replace(self, inlier_mask=mask)
 
     @property
     def log_likelihood(self) -> float:

@@ -15,7 +15,7 @@ from sk_egoheight.geometry._scale.mixture import HEIGHT, STATURE, GaussianMixtur
 class LogNormalPrior(NamedTuple):
     median: float
     deviation: float  # of the logarithm
-    outlier_probability: float = 0.0  # that what was measured is not this at all
+    outlier_probability: float = 0.0  # that something else was measured in its place
 
 
 ADULT_STATURE = 171.0  # cm
@@ -28,7 +28,7 @@ MOUNTS = {  # shares of stature
     "hand": LogNormalPrior(0.84, 0.07),
 }
 _ELSEWHERE = LogNormalPrior(0.78, 0.22)  # on a shoulder, on a stick, on a child
-_ANYWHERE = LogNormalPrior(0.78, 3.0)
+ANY_MOUNT = {LogNormalPrior(0.78, 3.0): 1.0}  # favours no height, for when the scale is given
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ FILMING = Style(
 USUAL_CADENCE, USUAL_BOUNCE = 1.75, 0.03  # Hz, and bob over step
 BOUNCE_EXPONENT = 0.18  # At one cadence, a step that bounces more is longer.
 USUAL_FILMING = 0.15  # its probability with no sign of it
-# What each sign adds to the log odds of filming, between two values.
+# For each measure, two values and what each adds to the log odds of filming; linear between them.
 _FILMING_SIGNS = {
     "sidestep_deg": ((12.0, 40.0), (0, 4)),
     "lift": ((0.015, 0.05), (0, 2.5)),
@@ -118,18 +118,12 @@ def filming_probability(walk: WalkMeasurement) -> float:
     return float(expit(logit(USUAL_FILMING) + np.nansum(signs)))
 
 
-def carried(
+def mount_prior(
     mounts: dict[LogNormalPrior, float], priors: Priors, travel_error: float
 ) -> GaussianMixture:
     """Return the state before any cue, for a camera at one of these shares of the stature."""
     means = np.outer([math.log(mount.median * priors.stature_cm) for mount in mounts], HEIGHT)
     covariances = np.array([np.diag([mount.deviation, travel_error, 0]) ** 2 for mount in mounts])
     covariances += priors.stature_spread**2 * np.outer(HEIGHT + STATURE, HEIGHT + STATURE)
-    return GaussianMixture(
-        np.log([*mounts.values()]), means, covariances, np.empty((len(means), 0))
-    )
-
-
-def anywhere(priors: Priors, travel_error: float) -> GaussianMixture:
-    """Return a state that favours no height, for when the user supplies the scale."""
-    return carried({_ANYWHERE: 1.0}, priors, travel_error)
+    no_cues = np.empty((len(means), 0))
+    return GaussianMixture(np.log([*mounts.values()]), means, covariances, no_cues)

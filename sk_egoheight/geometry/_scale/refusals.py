@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scipy.special import expit, logit
 
-from sk_egoheight.geometry._measurement import WalkMeasurement
+from sk_egoheight.geometry._measurement import MIXED_SHOTS, STAIRS, ZOOM, WalkMeasurement
 from sk_egoheight.geometry._odometry.lens import fovs_differ
 from sk_egoheight.geometry._scale.cues import (
     MISSTATED,
@@ -13,7 +13,7 @@ from sk_egoheight.geometry._scale.cues import (
     building_cues,
     clock_is_wrong,
     gait_cues,
-    is_stepping,
+    has_step_length,
     sensor_cues,
     stated_cues,
 )
@@ -39,12 +39,12 @@ _FURNITURE = (
 )
 _HOW_TO_INSIST = "Check it, or keep it with insist=True (--insist)"
 
-_LOWEST_WITHOUT_STEPS = 50.0  # cm; below this, a stated speed more likely meets a time-lapse
+_LOWEST_WITHOUT_STEPS = 50.0  # cm; below this, a stated speed more likely belongs to a time-lapse
 # A camera that does not head over a surface, and is no higher above it, may be over a table.
 _FURNITURE_HEIGHT, _FURNITURE_SIDESTEP = 115.0, 45.0  # cm and degrees
 _FOV_TOLERANCE = 0.15  # log focal length; a stabiliser's crop is less
 # A value is flatly contradicted if it is this likely wrong, and moves the height by this much.
-_CONTRADICTED, _FLAT_RATIO = 0.75, 1.25
+_CONTRADICTED, _MIN_HEIGHT_RATIO = 0.75, 1.25
 
 
 def find_refusal(walk: WalkMeasurement, stated: Stated, priors: Priors) -> str | None:
@@ -61,19 +61,26 @@ def find_refusal(walk: WalkMeasurement, stated: Stated, priors: Priors) -> str |
     references, building = stated_cues(walk, stated), building_cues(walk, stated, priors)
     sensors = sensor_cues(walk)
     sizes, unstated = references + sensors, sensors + building
-    if not (sizes or is_stepping(walk) or _is_indoors(walk)):
+    if not (sizes or has_step_length(walk) or _is_indoors(walk)):
         return _missing_cue(walk, stated)
     if not stated.insist and (reason := _contradiction(walk, stated, references, unstated, priors)):
         return f"no scale: {reason}. {_HOW_TO_INSIST}"
-    heights = [
-        math.exp(cue.value) for cue in sizes[:1] or building + gait_cues(walk, FILMING, priors)
-    ]
+    leading = sizes[:1] or building + gait_cues(walk, FILMING, priors)
+    heights = [math.exp(cue.value) for cue in leading]
     is_timed = references and references[0].name == "speed" and walk.activity == "unknown"
     lowest = _LOWEST_WITHOUT_STEPS if is_timed else HEIGHTS[0]
     if not any(lowest < height < HEIGHTS[1] for height in heights):
         return _IMPLAUSIBLE
     may_be_furniture = walk.sidestep_deg > _FURNITURE_SIDESTEP and heights[0] < _FURNITURE_HEIGHT
     return _FURNITURE if may_be_furniture and sizes and not stated.insist else None
+
+
+def refusal_is_final(walk: WalkMeasurement, stated: Stated, priors: Priors) -> bool:
+    """Tell whether no model may answer: there is no single level walk, or a stated value rules."""
+    if walk.refusal in (MIXED_SHOTS, STAIRS, ZOOM) or walk.activity == "standing":
+        return True
+    insisting = find_refusal(walk, replace(stated, insist=True), priors)
+    return bool(stated_cues(walk, stated)) or insisting != find_refusal(walk, stated, priors)
 
 
 def _is_indoors(walk: WalkMeasurement) -> bool:
@@ -99,37 +106,36 @@ def _contradiction(
     priors: Priors,
 ) -> str | None:
     """Weigh each stated value's being right against its being wrong, given all the rest."""
-    seen = ["gait"] * is_stepping(walk) + [cue.name for cue in unstated]
-    on_a_person = is_stepping(walk)
+    seen = ["gait"] * has_step_length(walk) + [cue.name for cue in unstated]
+    on_a_person = has_step_length(walk)
     for cue in references:
         others = [replace(c, outlier_probability=MISSTATED) for c in references if c is not cue]
         without = fuse(walk, others + unstated, priors, on_a_person=on_a_person)
-        wrong = (
-            1 - without.given(replace(cue, outlier_probability=MISSTATED)).inlier_probabilities[-1]
-        )
-        witnesses = [c.name for c in others] + seen
-        if witnesses and _is_flat(wrong, math.exp(cue.value), _height(without)):
-            return _disagreement(f"the {cue.name}", math.exp(cue.value), witnesses, without)
+        tested = without.given(replace(cue, outlier_probability=MISSTATED))
+        wrong = 1 - tested.inlier_probabilities[-1]
+        other_cues = [c.name for c in others] + seen
+        if other_cues and _is_contradicted(wrong, math.exp(cue.value), _height(without)):
+            return _disagreement(f"the {cue.name}", math.exp(cue.value), other_cues, without)
     if stated.mount:
         without = fuse(walk, references + unstated, priors)
         mounted = fuse(walk, references + unstated, priors, stated.mount)
         wrong = expit(logit(MISSTATED) + without.log_likelihood - mounted.log_likelihood)
         usual = MOUNTS[stated.mount].median * priors.stature_cm
-        if _is_flat(wrong, usual, _height(without)):
-            witnesses = [cue.name for cue in references] + seen
-            return _disagreement(f'the mount "{stated.mount}"', usual, witnesses, without)
+        if _is_contradicted(wrong, usual, _height(without)):
+            other_cues = [cue.name for cue in references] + seen
+            return _disagreement(f'the mount "{stated.mount}"', usual, other_cues, without)
     return None
 
 
-def _is_flat(probability_wrong: float, height: float, otherwise: float) -> bool:
+def _is_contradicted(probability_wrong: float, height: float, otherwise: float) -> bool:
     ratio = max(height / otherwise, otherwise / height)
-    return probability_wrong > _CONTRADICTED and ratio > _FLAT_RATIO
+    return probability_wrong > _CONTRADICTED and ratio > _MIN_HEIGHT_RATIO
 
 
-def _disagreement(name: str, height: float, witnesses: list[str], rest: GaussianMixture) -> str:
+def _disagreement(name: str, height: float, other_cues: list[str], rest: GaussianMixture) -> str:
     return (
         f"{name} that was given puts the camera at {height:.0f} cm, against "
-        f"{_height(rest):.0f} cm from {', '.join(witnesses)}"
+        f"{_height(rest):.0f} cm from {', '.join(other_cues)}"
     )
 
 

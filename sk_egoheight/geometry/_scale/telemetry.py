@@ -1,4 +1,4 @@
-"""Setting a video's sensors against its walk."""
+"""Matching a video's sensors with its walk."""
 
 import math
 import os
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _CACHE_BYTES = 2**28
 _OWN_CLOCK_SLACK = 0.2  # seconds between a camera's sensor and its frames: under half a step
 _MIN_OWN_SAMPLES = 400  # two seconds
-# The least of their errors bounds that of the floor, which is part of each.
+# Each of these includes the floor's error, so the least of their errors is an upper bound on it.
 _LENGTHS = ("distance_over_height", "speed_over_height", "width_over_height")
 _USUAL_FLOOR_ERROR = 0.03  # where none of them shows
 

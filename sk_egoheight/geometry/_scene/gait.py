@@ -14,20 +14,22 @@ _RATES = np.arange(0.35, 4.7, 0.01)  # Hz; wider than any gait, to notice a wron
 _HIGHEST_RATE = 0.47  # of the frame rate: just under Nyquist's limit
 _MIN_FRAME_RATE = 4.8  # Hz; with fewer frames, a walk would alias to a slower one
 _COURSE = 0.4  # seconds of smoothing, which takes out the steps and leaves the turns
-_WINDOW = 1.2  # seconds, the deviation of the window within which steps keep time
-_STEADY_SPEEDS = (0.7, 0.85, 1.45, 1.55)  # against the usual one: where steadiness rises and falls
-_STANDING = 0.3  # of the usual speed
-_STEADY_TURNS = np.radians((30, 60))  # a second, between which it fades
-_MIN_SECONDS, _MIN_STEPS = 1.5, 2.5
+_WINDOW = 1.2  # seconds, the deviation of the window within which the cadence is constant
+_STEADY_SPEEDS = (0.7, 0.85, 1.45, 1.55)  # over the median: a trapezoid of steadiness
+_STANDING = 0.3  # of the median speed; slower is a stop
+_STEADY_TURNS = np.radians((30, 60))  # rates of turning a second, between which steadiness fades
+_MIN_SECONDS, _MIN_STEPS = 1.5, 2.5  # of steady travel; less shows no period
 _OUTLIERS = 0.04  # share at each end of a signal: kerbs, and slips of the tracking
 # Rise and nod repeat with each step, and sway with every other. An arm can damp any one of them.
 _CHANNELS = {"rise": (0.5, 1), "nod": (0.25, 1), "sway": (0.25, 2)}  # weight, steps in a cycle
-# Shares of the motion that must keep time. Drift can pass for a rhythm that is no gait's.
+# Shares of the variance that one frequency must explain: where it suits the speed, and elsewhere,
+# since drift alone can give a weak peak.
 _MIN_RHYTHM, _MIN_ODD_RHYTHM = 0.16, 0.45
 _WALK_RATIO, _WALK_RATIO_DEVIATION = 0.27, 0.6  # step over height over cadence, from hip to head
-_CLEAR_RISE = 0.3  # With this share in time, the rise alone gives the sharpest cadence.
+_CLEAR_RISE = 0.3  # periodic share of the rise, above which it alone gives the sharpest cadence
 _LOBE = 0.2  # Hz, half the width of a peak in such a window
-_MIN_BOB, _MIN_STEP = 0.0015, 0.13  # camera heights
+_CREST = 0.9  # of a peak; the cadence is the centroid of what lies above
+_MIN_BOB, _MIN_STEP = 0.0015, 0.13  # camera heights; less is noise of the poses, or no travel
 # What people's steps stay within, unless the clock is wrong:
 _MIN_BOUNCE = {"walking": 0.008, "running": 0.028}  # bob over step
 _MAX_STEP = {"walking": 1.5, "running": 2.0}  # camera heights
@@ -45,7 +47,7 @@ class Gait:
     unevenness: float  # by what share the mean speed under way differs from that steady one
     sidestep: float  # degrees between the line of sight and the travel, on average
     cadence: float = math.nan
-    rhythm: float = 0.0  # the share of the motion that keeps time
+    rhythm: float = 0.0  # the share of the motion that is periodic at the cadence
     bob: float = math.nan
     sway: float = math.nan
     nod: float = math.nan  # degrees of pitch with each step
@@ -85,12 +87,12 @@ def measure_gait(trajectory: Trajectory, times: Floats, timed: bool) -> Gait:
     velocity = np.gradient(course[:, ::2], times, axis=0)
     speeds, headings = np.hypot(*velocity.T), unit(velocity)
     turning = np.hypot(*np.gradient(headings, times, axis=0).T)
-    usual = weighted_median(speeds, speeds) + 1e-12  # Stops add nothing to the way covered.
-    steady = np.interp(speeds / usual, _STEADY_SPEEDS, (0, 1, 1, 0))
+    typical = weighted_median(speeds, speeds) + 1e-12  # Stops add nothing to the way covered.
+    steady = np.interp(speeds / typical, _STEADY_SPEEDS, (0, 1, 1, 0))
     steady = steady * np.interp(turning, _STEADY_TURNS, (1, 0.02)) + 1e-9
     spans = np.gradient(times)
     speed = float(np.average(speeds, weights=steady * spans)) + 1e-12
-    under_way = (speeds > _STANDING * usual) + 1e-9
+    under_way = (speeds > _STANDING * typical) + 1e-9
     off_axis = np.arccos((unit(ahead[:, ::2]) * headings).sum(1).clip(-1, 1))
     gait = Gait(
         rise=course[:, 1] - centres[:, 1],
@@ -136,7 +138,7 @@ def measure_gait(trajectory: Trajectory, times: Floats, timed: bool) -> Gait:
 def _find_cadence(
     signals: dict[str, Floats], times: Floats, windows: Floats, rates: Floats, speed: float
 ) -> tuple[float, float]:
-    """Return the rate of steps and the share of the motion that keeps it, or NaN if none shows."""
+    """Return the rate of steps and the share of the motion at that rate, or NaN if none shows."""
     middles, shares = (times[1:] + times[:-1]) / 2, {}
     for name, (_, steps) in _CHANNELS.items():
         # Velocity, unlike position, gives a slowly lifted hand no advantage over the steps.
@@ -146,10 +148,10 @@ def _find_cadence(
         power, variance = _spectrogram(velocity, middles, windows[:, 1:], rates / steps)
         shares[name] = np.average(power / variance, 0, windows.sum(1)).clip(max=1)
     rhythms = np.sum([weight * shares[name] for name, (weight, _) in _CHANNELS.items()], axis=0)
-    usual = (_CADENCES[0] <= rates) & (rates <= _CADENCES[1])
+    typical = (_CADENCES[0] <= rates) & (rates <= _CADENCES[1])
     is_peak = (np.diff(rhythms, prepend=np.inf) > 0) & (np.diff(rhythms, append=np.inf) <= 0)
-    # A faint rhythm is believed sooner at the rate that suits the speed.
-    suited = gaussian(np.log(speed / rates**2 / _WALK_RATIO), _WALK_RATIO_DEVIATION) * usual
+    # The threshold is lowest at the cadence that the walk ratio predicts from the speed.
+    suited = gaussian(np.log(speed / rates**2 / _WALK_RATIO), _WALK_RATIO_DEVIATION) * typical
     needed = _MIN_ODD_RHYTHM + suited * (_MIN_RHYTHM - _MIN_ODD_RHYTHM)
     peaks = np.flatnonzero(is_peak & (rhythms > needed))
     if not len(peaks):
@@ -157,7 +159,7 @@ def _find_cadence(
     peak = peaks[(rhythms / needed**0.5)[peaks].argmax()]
     sharpest = shares["rise"] if shares["rise"][peak] > _CLEAR_RISE else rhythms
     lobe = sharpest * (np.abs(rates - rates[peak]) < _LOBE)
-    crest = np.maximum(lobe - 0.9 * lobe.max(), 0)
+    crest = np.maximum(lobe - _CREST * lobe.max(), 0)
     return float(np.average(rates, weights=crest)), float(rhythms[peak])
 
 

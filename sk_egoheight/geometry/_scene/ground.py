@@ -7,7 +7,7 @@ import numpy as np
 
 from sk_egoheight.geometry._camera import DOWN, Floats, Images, Mask, Trajectory, unit
 from sk_egoheight.geometry._odometry.reconstruction import Reconstruction
-from sk_egoheight.geometry._scene.hough import nearness_to_path, vote_for_ground
+from sk_egoheight.geometry._scene.hough import path_weights, vote_for_ground
 from sk_egoheight.geometry._scene.surface import Surface, fit_surface
 from sk_egoheight.geometry._scene.sweep import Search, SurfacePoints, sweep_plane
 from sk_egoheight.geometry._signals import trend
@@ -17,15 +17,15 @@ _WIDE, _CLOSE = Search(4.0, 7, _GRAZING), Search(1.3, 16, _GRAZING)
 _MIN_LANDMARKS, _NEAREST_LANDMARKS = 10, 300
 _GUESS_FRAMES = 20  # over which the first guess at the height is smoothed
 _GUESS_QUANTILE = 0.8  # of the landmarks' drops: most of them stand on the ground or above it
-_HEIGHT_OVER_DISTANCE = 0.5  # of the usual landmark
-_ON_SURFACE, _OFF_SURFACE = 0.035, 0.15  # camera heights
-_MIN_SUPPORT = 8.0  # votes
+_HEIGHT_OVER_DISTANCE = 0.5  # the camera's height over the median landmark's distance, roughly
+_ON_SURFACE, _OFF_SURFACE = 0.035, 0.15  # camera heights: within the noise, and clearly beyond
+_MIN_SUPPORT = 8.0  # votes; fewer lie on some surface by chance
 _MIN_CONTRAST = 2.2  # squared support over all votes; a chance alignment stays under it
 _MIN_LOWER_SHARE = 0.15  # of a surface's support, for the votes beneath it to call it furniture
 # Shares of a surface that lie on the path: a table has less than the first, a floor often more
 # than the second.
 _FURNITURE_SHARE, _WALKED_SHARE = 0.11, 0.25
-_MIN_MIRROR_SHARE = 0.3  # of a reflection's support, that its floor has and a passer-by has not
+_MIN_MIRROR_SHARE = 0.3  # a glossy floor's support over its reflection's; a passer-by has less
 _REFLECTION = (0.19, 0.48)  # a glossy floor's depth, against that of the ceiling that it mirrors
 
 
@@ -36,9 +36,9 @@ class Ground:
     trajectory: Trajectory
     points: SurfacePoints
     surface: Surface
-    depths: Floats
-    slips: Mask
-    error: float
+    depths: Floats  # (m,), of the points beneath it, in camera heights
+    slips: Mask  # (n,), where the scale or the height jumps too far to be believed
+    error: float  # relative deviation of the path's length over the camera's height
 
     @property
     def inliers(self) -> SurfacePoints:
@@ -64,7 +64,7 @@ class Ground:
         """Whether much shows beneath the surface, or more of the path does than on it."""
         if self.beneath.votes.sum() > _MIN_LOWER_SHARE * max(self.support, _MIN_SUPPORT):
             return True
-        on, under = (self.nearness(points).sum() for points in (self.inliers, self.beneath))
+        on, under = (self.path_votes(points).sum() for points in (self.inliers, self.beneath))
         return bool(under > max(on, _MIN_SUPPORT))
 
     @property
@@ -75,25 +75,24 @@ class Ground:
     @property
     def walked_share(self) -> float:
         """How much of the surface lies on the path."""
-        return float(self.nearness(self.inliers).sum() / (self.inliers.votes.sum() + 1e-9))
+        return float(self.path_votes(self.inliers).sum() / (self.inliers.votes.sum() + 1e-9))
 
-    def nearness(self, points: SurfacePoints) -> Floats:
+    def path_votes(self, points: SurfacePoints) -> Floats:
         """Return the points' votes, counted only as far as they lie on the path."""
-        return points.votes * nearness_to_path(points, self.trajectory)
+        return points.votes * path_weights(points, self.trajectory)
 
 
 class GroundSearch:
     """The surfaces that one reconstruction shows in the direction `down`."""
 
-    def __init__(self, halves: Images, reconstruction: Reconstruction, down: Floats) -> None:
-        self._halves, self._support = halves, reconstruction.support
+    def __init__(self, half_images: Images, reconstruction: Reconstruction, down: Floats) -> None:
+        self._half_images, self._support = half_images, reconstruction.support
         axes, found = axes_about(down), reconstruction.trajectory
-        self._trajectory = Trajectory(axes @ found.rotations, found.centres @ axes.T, found.camera)
+        self._trajectory = found.transformed(axes)
         frames = reconstruction.point_frames
         offsets = (reconstruction.points - found.centres[frames]) @ axes.T
-        landmarks = SurfacePoints(
-            frames, offsets, reconstruction.point_errors, np.ones(len(frames))
-        )
+        errors = reconstruction.point_errors
+        landmarks = SurfacePoints(frames, offsets, errors, np.ones(len(frames)))
         self._landmarks = landmarks[unit(offsets)[:, 1] > _GRAZING]
 
     @cached_property
@@ -114,7 +113,7 @@ class GroundSearch:
                 drop = 1 + np.median(wide.depths[wide.depths > _OFF_SURFACE])
                 lower = self._vote(wide.beneath, drop * wide.surface.heights)
                 ground = self._refine(lower) if lower.is_clear else lower
-        elif wide.nearness(wide.mirroring).sum() > _MIN_SUPPORT:
+        elif wide.path_votes(wide.mirroring).sum() > _MIN_SUPPORT:
             above = self.floor_above(wide)
             if above and above.walked_share > _WALKED_SHARE:
                 ground = above if above.support > _MIN_MIRROR_SHARE * ground.support else ground
@@ -140,7 +139,7 @@ class GroundSearch:
         return np.exp(trend(np.interp(clock, stations, logs), clock, _GUESS_FRAMES))
 
     def _sweep(self, normals: Floats, distances: Floats, search: Search) -> SurfacePoints:
-        patches = sweep_plane(self._halves, self._trajectory, normals, distances, search)
+        patches = sweep_plane(self._half_images, self._trajectory, normals, distances, search)
         return self._landmarks + patches
 
     def _vote(self, points: SurfacePoints, guesses: Floats) -> Ground:
@@ -170,19 +169,19 @@ def level(ground: Ground) -> tuple[Trajectory, Floats]:
     trajectory, surface, inliers = ground.trajectory, ground.surface, ground.inliers
     units = np.exp(surface.log_scales)
     units *= np.median(surface.distances / units)
-    turns = axes_about(surface.normals)
-    steps = np.einsum("nij,nj->ni", turns[1:], trajectory.steps) / units[1:, None]
+    rotations = axes_about(surface.normals)
+    steps = np.einsum("nij,nj->ni", rotations[1:], trajectory.displacements) / units[1:, None]
     centres = np.cumsum(np.vstack([np.zeros(3), steps]), axis=0)
     centres[:, 1] = 1 - surface.distances / units
     frames = inliers.frames
-    offsets = np.einsum("nij,nj->ni", turns[frames], inliers.offsets) / units[frames, None]
-    levelled = Trajectory(turns @ trajectory.rotations, centres, trajectory.camera)
+    offsets = np.einsum("nij,nj->ni", rotations[frames], inliers.offsets) / units[frames, None]
+    levelled = Trajectory(rotations @ trajectory.rotations, centres, trajectory.camera)
     return levelled, centres[frames] + offsets
 
 
 def level_roughly(found: Reconstruction, down: Floats) -> Trajectory:
     """Return the trajectory with y along `down`, in units of a guess at the camera's height."""
-    path, axes = found.trajectory, axes_about(down)
+    path = found.trajectory
     distances = np.linalg.norm(found.points - path.centres[found.point_frames], axis=1)
     height = _HEIGHT_OVER_DISTANCE * np.median(distances) if len(distances) else 1
-    return Trajectory(axes @ path.rotations, path.centres @ axes.T / height, path.camera)
+    return replace(path, centres=path.centres / height).transformed(axes_about(down))

@@ -16,9 +16,9 @@ _BENEATH_PENALTY = 0.15  # of its vote. It is small, because a glossy floor has 
 _PATH_WIDTH, _OFF_PATH_VOTE = 0.3, 0.25  # camera heights, and the vote of a point far from the path
 _HEADING_FRAMES = 15  # over which the heading at each end of the path is taken
 _ONWARD = 2.5  # camera heights for which the path is taken to go on past its ends
-# Costs, against the vote of a typical knot:
+# Transition and state costs, in units of a typical knot's best score:
 _DRIFT_COST = 0.1  # for each deviation of the scale by which the level changes between knots
-_LEVEL_COSTS = (4.0, 12.0)  # the least and the most that makes for each unit of log height
+_LEVEL_COSTS = (4.0, 12.0)  # bounds on the resulting cost, for each unit of log height
 _SLOPE_COST = 12.0  # for each unit of slope between knots
 _CLIMB_COST = 15.0  # for each squared unit of slope between the ground and the path
 _TILT_COST = 5.0  # for each squared unit of slope against the first guess at the vertical
@@ -29,30 +29,25 @@ def vote_for_ground(
 ) -> Surface:
     """Return the lowest well-supported surface under the path. `guesses` are rough heights."""
     knots = Knots.along(trajectory, guesses)
-    votes = points.votes * (_OFF_PATH_VOTE + nearness_to_path(points, trajectory))
+    votes = points.votes * (_OFF_PATH_VOTE + path_weights(points, trajectory))
     scores = _accumulate(points, votes, knots, guesses)
     scores /= scores.max((1, 2, 3)).mean() + 1e-9
-    path = np.column_stack([knots.sample(axis) for axis in trajectory.centres.T])
-    dx, dy, dz = (np.gradient(path, axis=0).T / knots.sample(guesses).clip(guesses.min()))[
-        ..., None, None
-    ]
+    path, heights = knots.sample(trajectory.centres), knots.sample(guesses).clip(guesses.min())
+    dx, dy, dz = (np.gradient(path, axis=0).T / heights)[..., None, None]
     slope_x, slope_z = np.meshgrid(_SLOPES, _SLOPES, indexing="ij")
     scores -= _CLIMB_COST * ((dx * slope_x + dz * slope_z - dy) ** 2)[..., None]
     scores -= _TILT_COST * (slope_x**2 + slope_z**2)[..., None]
-    # By so many bins one level seems to move, as the guess changes and the camera sinks.
-    heights = knots.sample(guesses).clip(guesses.min())
-    sinking = np.diff(path[:, 1]) / heights[1:]
-    shifts = np.diff(
-        np.rint((np.log(heights) + np.append(0, sinking.cumsum())) / _LEVEL_BIN)
-    ).astype(int)
-    # Where the map's scale is sure, a new level is a pedestal or a table, and not the ground.
+    # Levels count from the camera, in guessed heights. As those change, one floor changes bin.
+    descent = np.append(0, np.cumsum(np.diff(path[:, 1]) / heights[1:]))
+    bin_offsets = np.diff(np.rint((np.log(heights) + descent) / _LEVEL_BIN)).astype(int)
+    # Where the scale cannot have drifted, a change of level is a table or a pedestal.
     level_costs = np.clip(_DRIFT_COST / expected_drift(knots, trajectory, support), *_LEVEL_COSTS)
-    chosen = _viterbi(scores, shifts, level_costs)
+    chosen = _viterbi(scores, bin_offsets, level_costs)
     found = knots.basis @ np.column_stack([_SLOPES[chosen[:, :2]], _LEVELS[chosen[:, 2]]])
     return Surface(guesses * np.exp(found[:, 2]), found[:, :2], np.zeros(len(guesses)))
 
 
-def nearness_to_path(points: SurfacePoints, trajectory: Trajectory) -> Floats:
+def path_weights(points: SurfacePoints, trajectory: Trajectory) -> Floats:
     """Return 1 for points where the wearer walks or is heading, and 0 for those far from there.
 
     That tells the floor from a table, through which nobody walks.
@@ -80,30 +75,29 @@ def _accumulate(points: SurfacePoints, votes: Floats, knots: Knots, guesses: Flo
     histogram = np.bincount(cells.ravel(), counted.ravel(), np.prod(shape))
     gaps = _LEVELS - _LEVELS[:, None]
     kernel = gaussian(gaps, _LEVEL_BIN) - _BENEATH_PENALTY * (gaps < -_BENEATH)
-    return (
-        histogram.reshape(-1, len(_LEVELS)).astype(np.float32) @ kernel.astype(np.float32)
-    ).reshape(shape)
+    scores = histogram.reshape(-1, len(_LEVELS)).astype(np.float32) @ kernel.astype(np.float32)
+    return scores.reshape(shape)
 
 
-def _viterbi(scores: Floats, shifts: Integers, level_costs: Floats) -> Integers:
+def _viterbi(scores: Floats, bin_offsets: Integers, level_costs: Floats) -> Integers:
     """Return each knot's three bins on the best path, under costs that are linear in the change.
 
-    `shifts` says by how many bins the levels of each next knot are offset.
+    `bin_offsets` says by how many bins the levels of each next knot are offset.
     """
     levels = np.arange(len(_LEVELS))
     ramps = [
         np.ix_(_SLOPE_COST * _SLOPES, _SLOPE_COST * _SLOPES, cost * _LEVELS) for cost in level_costs
     ]
     totals = [scores[0]]
-    for score, shift, costs in zip(scores[1:], shifts, ramps, strict=True):
+    for score, offset, costs in zip(scores[1:], bin_offsets, ramps, strict=True):
         best = totals[-1]
         for axis, ramp in enumerate(costs):  # a distance transform, one axis at a time
             best = np.maximum.accumulate(best + ramp, axis) - ramp
             best = np.flip(np.maximum.accumulate(np.flip(best - ramp, axis), axis), axis) + ramp
-        totals.append(best[..., (levels + shift).clip(0, levels[-1])] + score)
+        totals.append(best[..., (levels + offset).clip(0, levels[-1])] + score)
     chosen = [np.unravel_index(totals[-1].argmax(), totals[-1].shape)]
-    for total, shift, costs in zip(totals[-2::-1], shifts[::-1], ramps[::-1], strict=True):
-        after = *chosen[-1][:2], np.clip(chosen[-1][2] + shift, 0, levels[-1])
+    for total, offset, costs in zip(totals[-2::-1], bin_offsets[::-1], ramps[::-1], strict=True):
+        after = *chosen[-1][:2], np.clip(chosen[-1][2] + offset, 0, levels[-1])
         cost = sum(np.abs(ramp - ramp.flat[at]) for ramp, at in zip(costs, after, strict=True))
         chosen.append(np.unravel_index((total - cost).argmax(), total.shape))
     return np.array(chosen[::-1])

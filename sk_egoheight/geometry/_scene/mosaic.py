@@ -1,4 +1,4 @@
-"""A surface as it would look from straight in front, pieced together from the frames."""
+"""A fronto-parallel mosaic of a surface, pieced together from the frames."""
 
 import math
 
@@ -6,24 +6,24 @@ import numpy as np
 
 from sk_egoheight._utils.jit import kernel
 from sk_egoheight.geometry._camera import Floats, Images, Integers, Trajectory, bilinear
-from sk_egoheight.geometry._scene.sweep import locate
+from sk_egoheight.geometry._scene.sweep import project
 
 TEXEL = 0.02  # camera heights
 _FARTHEST = 8.0  # camera heights, past which a pixel is larger than a texel
 _FADE = 20.0  # pixels from the frame's edge, over which a view fades out so that no seam shows
 _OPACITY = 0.6  # of one view. Blending a few averages out the noise and the passers-by.
-_FULL_COVER, _MIN_COVER = 0.85, 0.05
-_HEAD_START = 6  # frames
+_FULL_COVER, _MIN_COVER = 0.85, 0.05  # summed opacity: enough views, and too few to count as seen
+_HEAD_START = 6  # frames after the neighbouring texel's last view, from which to search backwards
 
 
-def paint(images: Images, trajectory: Trajectory, columns: Floats, rows: Floats) -> Floats:
+def rectify(images: Images, trajectory: Trajectory, columns: Floats, rows: Floats) -> Floats:
     """Return the brightness at `rows[i] + columns[j]`, from the nearest views: NaN if unseen.
 
     The views are those from before the camera passes each column.
     """
     gaps = ((columns[:, None, ::2] - trajectory.centres[:, ::2]) ** 2).sum(-1)
     mosaic, camera = np.full((len(columns), len(rows)), np.nan), trajectory.camera
-    _paint(
+    _rectify(
         images, trajectory.rotations, trajectory.centres, camera.focal, camera.k1, columns, rows,
         gaps.argmin(1), mosaic,
     )  # fmt: skip
@@ -31,7 +31,7 @@ def paint(images: Images, trajectory: Trajectory, columns: Floats, rows: Floats)
 
 
 @kernel()
-def _paint(
+def _rectify(
     images: Images,
     rotations: Floats,
     centres: Floats,
@@ -49,12 +49,11 @@ def _paint(
             x, z = columns[j, 0] + rows[i, 0], columns[j, 2] + rows[i, 2]
             y = columns[j, 1] + rows[i, 1]
             total, cover = 0.0, 0.0
-            # The texel beside this one left the view at much the same moment.
             for frame in range(min(start + _HEAD_START, nearest[j]) // 2 * 2, -1, -2):
                 distance = math.hypot(x - centres[frame, 0], z - centres[frame, 2])
                 if cover > _FULL_COVER or distance > _FARTHEST:
                     break
-                u, v = locate(rotations, centres, frame, x, y, z, focal, k1)
+                u, v = project(rotations, centres, frame, x, y, z, focal, k1)
                 inside = min(middle_u - abs(u), middle_v - abs(v)) - 0.01
                 if inside > 0:
                     start = frame if cover == 0 else start

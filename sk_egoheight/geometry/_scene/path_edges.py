@@ -1,4 +1,4 @@
-"""The width of a path outdoors, from the edges on its flattened surface."""
+"""The width of a path outdoors, from the edges on its mosaic."""
 
 import numpy as np
 

@@ -12,7 +12,7 @@ from sk_egoheight.geometry._vanishing.point import find_vanishing_point
 _STAIR_BOUNCE = 0.08  # bob over step. On the level, only a brisk walk bounces as much.
 _BRISK_STEP, _BRISK_CADENCE = 0.42, 1.6  # camera heights and Hz
 _STAIR_SLOPE = (20.0, 45.0)  # degrees; ramps are flatter
-_SAMPLED_FRAMES, _MIN_SLOPING_FRAMES = 4, 2
+_SAMPLED_FRAMES, _MIN_SLOPING_FRAMES = 4, 2  # One frame may have a wrong vanishing point.
 
 
 def bends_like_stairs(surface: Surface) -> bool:
@@ -27,10 +27,10 @@ def bounces_like_stairs(gait: Gait) -> bool:
 
 def climbs_past_lines(images: Images, trajectory: Trajectory, image_down: Floats) -> bool:
     """Tell whether the scene's straight lines tilt against what the trajectory takes as level."""
-    turns = -round(math.atan2(image_down[0], image_down[1]) / (math.pi / 2))
+    quarter_turns = -round(math.atan2(image_down[0], image_down[1]) / (math.pi / 2))
     slopes = []
     for frame in np.linspace(0, len(images) - 1, _SAMPLED_FRAMES).astype(int):
-        upright = np.ascontiguousarray(np.rot90(images[frame], turns))
+        upright = np.ascontiguousarray(np.rot90(images[frame], quarter_turns))
         pitch = find_vanishing_point(upright, trajectory.camera.fov).pitch
         slopes.append(abs(pitch - math.degrees(math.asin(trajectory.rotations[frame, 1, 2]))))
     sloping = sum(_STAIR_SLOPE[0] < slope < _STAIR_SLOPE[1] for slope in slopes)

@@ -5,7 +5,7 @@ a single edge is enough.
 """
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -30,12 +30,13 @@ _POOL = 400  # places in the frame from which patches are drawn
 _SQUARE_ON = 0.4  # sine of the angle of view, past which a patch is drawn no more often
 _MIN_PARALLAX, _PARALLAX = 4.0, 18.0  # pixels between the two views of a patch: least, and aim
 _DISTANCE_RATIOS = (0.6, 2.0)  # of the squared distances of two views that still look alike
-_MAX_LAG = 40  # frames
+_MAX_LAG = 40  # frames between the two views, which bounds the search
 _MARGIN = 10  # pixels that a patch needs around its centre in the other view
 _LOG_STEP = 0.06  # between trial distances: about a pixel at `_PARALLAX`
 _INDEPENDENT_PIXELS = 12.0  # in a patch, after blur and compression
 _MIN_VARIANCE, _NOISE_VARIANCE = 0.04, 0.01  # squared grey levels: a blank patch, and rounding
-_CHANCE_CORRELATION, _SURE_CORRELATION, _MAX_CORRELATION = 0.4, 0.8, 0.995
+_CHANCE_CORRELATION, _SURE_CORRELATION = 0.4, 0.8  # between which confidence rises from 0 to 1
+_MAX_CORRELATION = 0.995  # A perfect match would claim no error.
 _USEFUL_ERROR = 0.03  # relative; a point with this error has half a vote
 
 
@@ -53,12 +54,10 @@ class SurfacePoints:
         return self.confidences / (1 + (self.errors / _USEFUL_ERROR) ** 2)
 
     def __getitem__(self, chosen: Mask) -> "SurfacePoints":
-        return SurfacePoints(*(getattr(self, field.name)[chosen] for field in fields(self)))
+        return SurfacePoints(*(values[chosen] for values in vars(self).values()))
 
     def __add__(self, other: "SurfacePoints") -> "SurfacePoints":
-        return SurfacePoints(
-            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return SurfacePoints(*(np.concatenate([v, vars(other)[k]]) for k, v in vars(self).items()))
 
 
 @dataclass(frozen=True)
@@ -74,9 +73,8 @@ class Search:
 def halve(images: Images) -> Images:
     """Halve frames of even size. Of a faint texture, only the coarse part survives compression."""
     count, height, width = images.shape
-    strip = cv2.resize(
-        images.reshape(-1, width), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA
-    )
+    strip = images.reshape(-1, width)
+    strip = cv2.resize(strip, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return strip.reshape(count, height // 2, width // 2)
 
 
@@ -104,11 +102,11 @@ def sweep_plane(
     scores = np.pad(scores, ((0, 0), (1, 1)), constant_values=np.nan)
     before, peak, after = np.take_along_axis(scores, best[:, None] + np.arange(3), 1).T
     curvature = np.maximum(2 * peak - before - after, 1e-9)
-    nudge = (after - before) / (2 * curvature)
-    peak = np.minimum(peak + curvature * nudge**2 / 2, _MAX_CORRELATION)
+    vertex = (after - before) / (2 * curvature)
+    peak = np.minimum(peak + curvature * vertex**2 / 2, _MAX_CORRELATION)
     return SurfacePoints(
         frames,
-        on_plane[:, 0] * (factors[best] * np.exp(_LOG_STEP * nudge))[:, None],
+        on_plane[:, 0] * (factors[best] * np.exp(_LOG_STEP * vertex))[:, None],
         _LOG_STEP * np.sqrt(2 * (1 - peak) / (_INDEPENDENT_PIXELS * curvature)),
         np.minimum((peak - _CHANCE_CORRELATION) / (_SURE_CORRELATION - _CHANCE_CORRELATION), 1),
     )[peak > _CHANCE_CORRELATION]
@@ -130,7 +128,7 @@ def _draw_patches(camera: Camera, normals: Floats, search: Search) -> tuple[Inte
 
 
 @kernel()
-def locate(
+def project(
     rotations: Floats, centres: Floats, frame: int, x: float, y: float, z: float,
     focal: float, k1: float,
 ) -> tuple[float, float]:  # fmt: skip
@@ -165,7 +163,7 @@ def _second_view(
                 break
             cosine = (a * x + b * y + c * z) / squared
             angle = focal * math.sqrt(max(1 - cosine * cosine / ratio, 0.0))
-            u, v = locate(rotations, centres, other, px, py, pz, focal, k1)
+            u, v = project(rotations, centres, other, px, py, pz, focal, k1)
             if angle > parallax and max(abs(u) - width / 2, abs(v) - height / 2) < -_MARGIN:
                 best, parallax = other, angle
     return best
@@ -173,7 +171,7 @@ def _second_view(
 
 @kernel()
 def _sample(image: Images, corners: Floats, grid: Floats, patch: Floats) -> float:
-    """Read a patch less its mean and its ramps, and return its variance, or -1 if it is outside.
+    """Read a patch less its linear trend, and return its variance, or -1 if it is outside.
 
     `corners` are its centre, and that pixel's neighbours to the right and below.
     """
@@ -231,7 +229,7 @@ def _correlate(
         x, y, z = centres[frame, 0], centres[frame, 1], centres[frame, 2]
         for trial, factor in enumerate(factors):
             for k in range(3):
-                u, v = locate(
+                u, v = project(
                     rotations, centres, other, x + factor * offset[k, 0],
                     y + factor * offset[k, 1], z + factor * offset[k, 2], focal, k1,
                 )  # fmt: skip

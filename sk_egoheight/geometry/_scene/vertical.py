@@ -15,21 +15,22 @@ from sk_egoheight.geometry._scene.sweep import halve
 from sk_egoheight.geometry._signals import band_pass, trend
 
 _RIGHT = np.cross(DOWN, FORWARD)
-# Nearly all video plays upright, so weak evidence against that is overruled, and strong believed.
+# Log odds of upright. Above the first, video is taken as it plays, as nearly all does. Below the
+# second it is turned, and between them it is refused.
 _AS_PLAYED, _TURNED = -0.7, -2.0
-_DECISIVE = 4.5  # The ground, which takes longest to look for, would not overturn this.
-_CHANCE_VOTES = 20.0
+_DECISIVE = 4.5  # log odds past which the slow search for the ground could change nothing
+_CHANCE_VOTES = 20.0  # added to both sides, so that a few stray votes decide nothing
 _STRIDE_FRAMES = 15
-# How far from level the travel, the frame's width and the line of sight are, in degrees.
+# Deviations from level, in degrees, of the travel, the frame's x axis and the line of sight.
 _CLIMB, _ROLL, _PITCH = 3.0, 5.0, 40.0
 _BOB_BAND, _STEP_BAND, _RUNNING_BAND = (1.2, 5.0), (1.2, 3.3), (2.35, 3.3)  # Hz; sway is slower
-# For the bob over the speed, and the roll and the climb in degrees: weights on their logarithms,
-# and what noise alone makes of each.
+# An axis scores weights @ log(floors + [bob over speed, roll in degrees, climb in degrees]). The
+# floors are what noise alone gives.
 _AXIS_WEIGHTS, _AXIS_FLOORS = np.array([3.0, -3.0, -2.0]), np.array([0.01, 2.0, 1.0])
 _PENDULUM_WEIGHT, _SHADING_WEIGHT, _LAMP_WEIGHT = 6.0, 2.0, 1.5
 _AIM = (-20, 20), (-2, 2)  # degrees below the horizon, and the log odds there
 _SMOOTHING = 0.5  # seconds, which takes out the steps
-_CRAWL = 0.3  # of the usual speed; slower than this, the speed is no unit for anything
+_CRAWL = 0.3  # of the usual speed; it keeps a stop from dividing by zero
 _BRIGHTEST = 0.985  # quantile of a frame, above which lie its lamps and sky
 _FRAME_STEP, _PIXEL_STEP = 4, 8
 
@@ -61,8 +62,8 @@ def find_image_down(
 
 def _ground_evidence(images: Images, found: Reconstruction, image_down: Floats) -> float:
     """Outdoors only the ground runs along the path, and indoors it mostly has the more texture."""
-    halves, down = halve(images[found.frames]), fit_down(found.trajectory, image_down)
-    grounds = (GroundSearch(halves, found, side).strongest for side in (down, -down))
+    half_images, down = halve(images[found.frames]), fit_down(found.trajectory, image_down)
+    grounds = (GroundSearch(half_images, found, side).strongest for side in (down, -down))
     below, above = (_CHANCE_VOTES + (max(g.support, 0) if g else 0) for g in grounds)
     return math.log(below / above)
 
@@ -96,7 +97,7 @@ def _axis_evidence(trajectory: Trajectory, times: Floats, image_down: Floats) ->
     down = fit_down(trajectory, image_down)
     sides = trajectory.rotations @ np.cross(image_down, FORWARD)
     roll, climb = (math.degrees(_rms(level @ down)) for level in (sides, _strides(trajectory)))
-    climb_rate = trajectory.steps @ down / np.diff(times) / _pace(trajectory, times)[1:]
+    climb_rate = trajectory.displacements @ down / np.diff(times) / _pace(trajectory, times)[1:]
     bob = _rms(band_pass(climb_rate, times[1:], *_BOB_BAND))
     return float(_AXIS_WEIGHTS @ np.log(_AXIS_FLOORS + np.array([bob, roll, climb])))
 
@@ -128,9 +129,7 @@ def _pendulum(trajectory: Trajectory, times: Floats, down: Floats) -> float:
     if _rms(band_pass(depth, times, *_RUNNING_BAND)) ** 2 > _rms(sink) ** 2 / 2:
         return 0.0
     # Clipping keeps a few bad poses from outweighing all the steps.
-    surge, sink = (
-        np.tanh(signal / (2 * np.median(np.abs(signal)) + 1e-12)) for signal in (surge, sink)
-    )
+    surge, sink = (np.tanh(x / (2 * np.median(np.abs(x)) + 1e-12)) for x in (surge, sink))
     return float((surge * sink).mean()) / (_rms(surge) * _rms(sink))
 
 

@@ -13,32 +13,33 @@ from sk_egoheight._utils.jit import kernel
 RIGHT, DOWN, AHEAD = range(3)
 
 # Where the field of view is unknown: from a phone's 50 degrees to a wide lens's 100.
-_USUAL_FOCAL, _FOCAL_SPREAD = 1 / np.tan(np.radians(70 / 2)), 0.25
+_PRIOR_FOCAL, _FOCAL_SPREAD = 1 / np.tan(np.radians(70 / 2)), 0.25
 _ROLL_SPREAD, _PITCH_SPREAD = np.radians([12, 25])  # Pictures are taken roughly upright.
-_TRUENESS = np.radians(0.5)  # How well buildings and lenses keep even a long line's direction.
+_DIRECTION_ERROR = np.radians(0.5)  # that even a long line has, from the building and the lens
 _END_ERROR = 0.6  # Pixels.
-_REACH = 3.0  # A line this many deviations off a direction lends it no support.
-_FREE_LINES = 3
+_TUKEY_CUTOFF = 3.0  # deviations off a direction, past which a line is an outlier
+_FREE_LINES = 3  # A fit can always pass through so many, so they prove nothing.
 _MOST_LINES = 128
-_GUESSES = 600
+_HYPOTHESES = 600
 _REFINED = 8
-_SLACKS = np.array([3, 2, 1.5, 1, 1])  # Refinement starts with a wider reach.
-_DRAWS = np.random.default_rng(0).random((4, _GUESSES))
+_WIDENINGS = np.array([3, 2, 1.5, 1, 1])  # of that cutoff, at each step of refinement
+_MAX_STEP = 0.3  # in log focal length; a linearisation holds no further
+_DRAWS = np.random.default_rng(0).random((4, _HYPOTHESES))
 
 
 @dataclass(frozen=True)
 class Axes:
     """A fit. The rows of `directions` are right, down and ahead, in the camera's axes.
 
-    `covariance` is of a small turn about the camera's axes and the log of the focal length.
-    `owners` has each segment's direction, or -1. `evidence` is each direction's support, in
+    `covariance` is of a small rotation about the camera's axes and the log of the focal length.
+    `labels` has each segment's direction, or -1. `evidence` is each direction's support, in
     deviations above what lines that point anywhere would give.
     """
 
     directions: np.ndarray
     focal: float
     covariance: np.ndarray
-    owners: np.ndarray
+    labels: np.ndarray
     evidence: np.ndarray
 
 
@@ -46,19 +47,19 @@ def fit_axes(ends: np.ndarray, pixel: float, focal: float | None) -> Axes:
     """Fit `(n, 2, 2)` segment ends, of which there are at least three. `pixel` is its size."""
     lines = _describe(ends, pixel)
     best = np.ascontiguousarray(lines[:, np.argsort(-lines[5], kind="stable")[:_MOST_LINES]])
-    usual, spread = (_USUAL_FOCAL, _FOCAL_SPREAD) if focal is None else (float(focal), 1e-6)
+    prior, spread = (_PRIOR_FOCAL, _FOCAL_SPREAD) if focal is None else (float(focal), 1e-6)
     picks = np.repeat(np.arange(best.shape[1]), np.ceil(best[5] ** 2).astype(int))
     picks = picks[(_DRAWS[:3] * len(picks)).astype(int)]
-    focals = usual * np.exp(spread * 3 * (_DRAWS[3] - 0.5))
-    directions = _guess(best, picks, focals)
-    leaders = np.argsort(-_score(best, directions, focals, usual, 2.0), kind="stable")[:_REFINED]
+    focals = prior * np.exp(spread * 3 * (_DRAWS[3] - 0.5))
+    directions = _hypotheses(best, picks, focals)
+    leaders = np.argsort(-_score(best, directions, focals, prior, 2.0), kind="stable")[:_REFINED]
     directions, focals = directions[leaders], focals[leaders]
-    _refine(best, directions, focals, usual, spread, _SLACKS)
-    winner = [_score(best, directions, focals, usual, 1.0).argmax()]
+    _refine(best, directions, focals, prior, spread, _WIDENINGS)
+    winner = [_score(best, directions, focals, prior, 1.0).argmax()]
     directions, focals = _name_axes(directions[winner[0]])[None], focals[winner]
-    information, owners = _refine(lines, directions, focals, usual, spread, _SLACKS[-2:])
-    evidence = _evidence(lines, owners)
-    return Axes(directions[0], focals[0], np.linalg.inv(information), owners, evidence)
+    information, labels = _refine(lines, directions, focals, prior, spread, _WIDENINGS[-2:])
+    evidence = _evidence(lines, labels)
+    return Axes(directions[0], focals[0], np.linalg.inv(information), labels, evidence)
 
 
 def _describe(ends: np.ndarray, pixel: float) -> np.ndarray:
@@ -66,7 +67,7 @@ def _describe(ends: np.ndarray, pixel: float) -> np.ndarray:
     middles, spans = ends.mean(axis=1), ends[:, 1] - ends[:, 0]
     lengths = np.hypot(*spans.T)
     normals = spans[:, ::-1] * [1, -1] / lengths[:, None]
-    deviations = np.hypot(_TRUENESS, _END_ERROR * pixel / lengths)
+    deviations = np.hypot(_DIRECTION_ERROR, _END_ERROR * pixel / lengths)
     return np.array([*middles.T, *normals.T, deviations, np.sqrt(lengths / pixel / 20)])
 
 
@@ -80,17 +81,16 @@ def _name_axes(directions: np.ndarray) -> np.ndarray:
     return named
 
 
-def _evidence(lines: np.ndarray, owners: np.ndarray) -> np.ndarray:
+def _evidence(lines: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Compare the weight of each direction's lines with what chance would give it."""
-    chance, weights = 2 * _REACH * lines[4] / np.pi, lines[5]
-    # A fit can always pass through a few lines, so the heaviest prove nothing.
-    support = [np.sort(weights[owners == axis])[:-_FREE_LINES].sum() for axis in range(3)]
+    chance, weights = 2 * _TUKEY_CUTOFF * lines[4] / np.pi, lines[5]
+    support = [np.sort(weights[labels == axis])[:-_FREE_LINES].sum() for axis in range(3)]
     return (np.array(support) - weights @ chance) / np.sqrt(weights**2 @ chance)
 
 
 @kernel()
 def _unit_cross(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
-    # The nudge gives some direction even when a line is drawn twice.
+    # The epsilon gives some direction even when a line is drawn twice.
     x = first[1] * second[2] - first[2] * second[1] + 1e-12
     y = first[2] * second[0] - first[0] * second[2]
     z = first[0] * second[1] - first[1] * second[0]
@@ -99,8 +99,8 @@ def _unit_cross(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel()
-def _guess(lines: np.ndarray, picks: np.ndarray, focals: np.ndarray) -> np.ndarray:
-    """Make frames: two lines meet in one direction, and a third line fixes the turn about it."""
+def _hypotheses(lines: np.ndarray, picks: np.ndarray, focals: np.ndarray) -> np.ndarray:
+    """Sample frames: two lines give one direction, and a third fixes the rotation about it."""
     directions, planes = np.empty((len(focals), 3, 3)), np.empty((3, 3))
     for k in range(len(focals)):
         for row in range(3):
@@ -116,15 +116,15 @@ def _guess(lines: np.ndarray, picks: np.ndarray, focals: np.ndarray) -> np.ndarr
 
 
 @kernel()
-def _miss(lines: np.ndarray, i: int, x: float, y: float, z: float) -> tuple[float, float]:
-    """Return how line `i` misses the point (x, y, z): across it, and the squared distance."""
+def _residual(lines: np.ndarray, i: int, x: float, y: float, z: float) -> tuple[float, float]:
+    """Return a vanishing point's offset across line `i`, and its squared distance from it."""
     to_x, to_y = x - lines[0, i] * z, y - lines[1, i] * z
     return lines[2, i] * to_x + lines[3, i] * to_y, to_x * to_x + to_y * to_y + 1e-12
 
 
 @kernel()
 def _score(
-    lines: np.ndarray, directions: np.ndarray, focals: np.ndarray, usual: float, slack: float
+    lines: np.ndarray, directions: np.ndarray, focals: np.ndarray, prior: float, widening: float
 ) -> np.ndarray:
     """Sum each frame's support, under Tukey's loss on the angle by which a line misses."""
     scores, least = np.empty(len(focals)), np.ones(lines.shape[1])
@@ -134,11 +134,11 @@ def _score(
             down = axis if abs(d[axis, 1]) > abs(d[down, 1]) else down
             x, y, z = d[axis, 0], d[axis, 1], d[axis, 2] / focals[k]
             for i in range(len(least)):
-                across, squared = _miss(lines, i, x, y, z)
-                miss = across * across / (squared * (_REACH * slack * lines[4, i]) ** 2)
-                least[i] = min(least[i], miss)
-        surprise = (d[down, 0] / _ROLL_SPREAD) ** 2 + (d[down, 2] / _PITCH_SPREAD) ** 2
-        total = -(surprise + (np.log(focals[k] / usual) / _FOCAL_SPREAD) ** 2) / 2
+                across, squared = _residual(lines, i, x, y, z)
+                ratio = across * across / (squared * (_TUKEY_CUTOFF * widening * lines[4, i]) ** 2)
+                least[i] = min(least[i], ratio)
+        mahalanobis = (d[down, 0] / _ROLL_SPREAD) ** 2 + (d[down, 2] / _PITCH_SPREAD) ** 2
+        total = -(mahalanobis + (np.log(focals[k] / prior) / _FOCAL_SPREAD) ** 2) / 2
         for i in range(len(least)):
             total += lines[5, i] * (1 - least[i]) ** 3
             least[i] = 1
@@ -151,22 +151,22 @@ def _refine(
     lines: np.ndarray,
     directions: np.ndarray,
     focals: np.ndarray,
-    usual: float,
+    prior: float,
     spread: float,
-    slacks: np.ndarray,
+    widenings: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Take a Gauss-Newton step for each slack, in place.
+    """Take a Gauss-Newton step for each widening, in place.
 
     Return the last frame's information matrix, and the direction of each of its lines.
     """
     information, system = np.empty((4, 4)), np.empty((4, 5))
-    owners = np.empty(lines.shape[1], np.int64)
+    labels = np.empty(lines.shape[1], np.int64)
     for k in range(len(focals)):
         d = directions[k]
-        for slack in slacks:
-            _accumulate(lines, d, focals[k], slack, system, owners)
+        for widening in widenings:
+            _accumulate(lines, d, focals[k], widening, system, labels)
             system[3, 3] += 1 / spread**2
-            system[3, 4] += np.log(focals[k] / usual) / spread**2
+            system[3, 4] += np.log(focals[k] / prior) / spread**2
             for row in range(4):
                 for column in range(4):
                     information[row, column] = system[row, column]
@@ -176,13 +176,13 @@ def _refine(
                     for column in range(5):
                         system[row, column] -= factor * system[pivot, column]
             for axis in range(3):
-                turn = -system[axis, 4] / system[axis, axis]
-                sin, cos, a, b = np.sin(turn), np.cos(turn), (axis + 1) % 3, (axis + 2) % 3
+                angle = -system[axis, 4] / system[axis, axis]
+                sin, cos, a, b = np.sin(angle), np.cos(angle), (axis + 1) % 3, (axis + 2) % 3
                 for row in range(3):
                     first, second = d[row, a], d[row, b]
                     d[row, a], d[row, b] = cos * first - sin * second, sin * first + cos * second
-            focals[k] *= np.exp(min(max(-system[3, 4] / system[3, 3], -0.3), 0.3))
-    return information, owners
+            focals[k] *= np.exp(min(max(-system[3, 4] / system[3, 3], -_MAX_STEP), _MAX_STEP))
+    return information, labels
 
 
 @kernel()
@@ -190,26 +190,26 @@ def _accumulate(
     lines: np.ndarray,
     d: np.ndarray,
     focal: float,
-    slack: float,
+    widening: float,
     system: np.ndarray,
-    owners: np.ndarray,
+    labels: np.ndarray,
 ) -> None:
     """Give each line its direction, and set up the normal equations, right side last."""
     for row in range(4):
         for column in range(5):
             system[row, column] = row == column
     for i in range(lines.shape[1]):
-        limit = (_REACH * slack * lines[4, i]) ** 2
-        least, owner = limit, -1
+        limit = (_TUKEY_CUTOFF * widening * lines[4, i]) ** 2
+        least, label = limit, -1
         for axis in range(3):
-            across, squared = _miss(lines, i, d[axis, 0], d[axis, 1], d[axis, 2] / focal)
+            across, squared = _residual(lines, i, d[axis, 0], d[axis, 1], d[axis, 2] / focal)
             if across * across < least * squared:
-                least, owner = across * across / squared, axis
-        owners[i] = owner
-        if owner < 0:
+                least, label = across * across / squared, axis
+        labels[i] = label
+        if label < 0:
             continue
-        x, y, z = d[owner, 0], d[owner, 1], d[owner, 2]
-        across, squared = _miss(lines, i, x, y, z / focal)
+        x, y, z = d[label, 0], d[label, 1], d[label, 2]
+        across, squared = _residual(lines, i, x, y, z / focal)
         # Derivatives are those of the line through the point. The measured line's own would
         # reward a point for coming closer, and so bias the focal length.
         a = lines[2, i] - across / squared * (x - lines[0, i] * z / focal)

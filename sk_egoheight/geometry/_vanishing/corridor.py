@@ -12,8 +12,9 @@ _NEIGHBOURS = (np.abs(_ANGLES[:, None] - _ANGLES) <= 1).astype(float)
 # A camera is about as far from a wall as from the floor, and never close up to either.
 _PLAUSIBILITY = np.where(np.abs(_ANGLES - 45) < 35, -(((_ANGLES - 45) / 20) ** 2) / 2, -np.inf)
 _TRIMS = (5, 5, 1, 1)  # Degrees past the strongest line where the edge may lie: a skirting board.
-_SHORTEST = 0.12  # Of half the frame's longer side.
-_DOUBT = 4.0  # The weight of lines that lie on the wrong side.
+_SHORTEST = 0.12  # of half the frame's longer side; a shorter line is furniture
+_WRONG_SIDE_PENALTY = 4.0  # on the log score, for upright lines on a floor or level ones on a wall
+_MAX_SWEEP = 5.0  # degrees about the vanishing point; a line that spans more does not run to it
 
 
 def corner_angles(ends: np.ndarray, contrasts: np.ndarray, axes: Axes) -> np.ndarray:
@@ -23,11 +24,11 @@ def corner_angles(ends: np.ndarray, contrasts: np.ndarray, axes: Axes) -> np.nda
     strong, with the upright lines on its wall's side and the crosswise lines on the other.
     """
     rays = ends @ axes.directions[:2, :2].T + axes.focal * axes.directions[:2, 2]
-    turns = rays[..., RIGHT] + 1j * rays[..., DOWN]
-    bearings = np.angle(turns.sum(axis=1), deg=True) % 360
-    sweeps = np.abs(np.angle(turns[:, 1] * turns[:, 0].conj(), deg=True))
+    phasors = rays[..., RIGHT] + 1j * rays[..., DOWN]
+    bearings = np.angle(phasors.sum(axis=1), deg=True) % 360
+    sweeps = np.abs(np.angle(phasors[:, 1] * phasors[:, 0].conj(), deg=True))
     lengths = np.hypot(*(ends[:, 1] - ends[:, 0]).T)
-    radial = (axes.owners == AHEAD) & (sweeps < 5)
+    radial = (axes.labels == AHEAD) & (sweeps < _MAX_SWEEP)
     weights = lengths * contrasts * radial
     bins = bearings.astype(int) % 360
 
@@ -35,10 +36,10 @@ def corner_angles(ends: np.ndarray, contrasts: np.ndarray, axes: Axes) -> np.nda
         return np.bincount(bins, values, 360)[_CORNERS]
 
     strengths = tally(weights)
-    upright_beyond = tally(lengths * (axes.owners == DOWN))[:, ::-1].cumsum(axis=1)[:, ::-1]
-    crosswise_before = tally(lengths * (axes.owners == RIGHT)).cumsum(axis=1)
+    upright_beyond = tally(lengths * (axes.labels == DOWN))[:, ::-1].cumsum(axis=1)[:, ::-1]
+    crosswise_before = tally(lengths * (axes.labels == RIGHT)).cumsum(axis=1)
     scores = np.log(strengths @ _NEIGHBOURS + 1e-9) + _PLAUSIBILITY
-    scores -= _DOUBT * (np.sqrt(upright_beyond) + np.sqrt(crosswise_before))
+    scores -= _WRONG_SIDE_PENALTY * (np.sqrt(upright_beyond) + np.sqrt(crosswise_before))
     scores[tally(lengths * radial) @ _NEIGHBOURS < _SHORTEST] = -np.inf
 
     found = np.full(4, np.nan)

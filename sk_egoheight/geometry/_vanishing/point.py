@@ -16,8 +16,8 @@ _SHORTEST_SIDE = 16
 _FEWEST_LINES = 5
 # Evidence is in deviations above chance. The search alone finds up to about 7 in random strokes.
 _LEAST_EVIDENCE, _LEAST_AXIS_EVIDENCE = 8.0, 2.5
-_LOOSEST_ANGLE = np.radians(2.5)
-_LOOSEST_FOCAL = 0.06
+_LOOSEST_ANGLE = np.radians(2.5)  # deviation past which an angle is reported as NaN
+_LOOSEST_FOCAL = 0.06  # the same, of the log focal length
 
 
 class VanishingPoint(NamedTuple):
@@ -120,8 +120,8 @@ def _camera_cues(axes: Axes, half_sides: np.ndarray) -> dict[str, float]:
     """Return the cues that the fit pins down."""
     right, down, ahead = axes.directions
 
-    def is_known(turn: np.ndarray) -> bool:
-        return turn @ axes.covariance[:3, :3] @ turn < _LOOSEST_ANGLE**2
+    def is_known(axis: np.ndarray) -> bool:
+        return axis @ axes.covariance[:3, :3] @ axis < _LOOSEST_ANGLE**2
 
     cues = {}
     seen = axes.evidence > _LEAST_AXIS_EVIDENCE

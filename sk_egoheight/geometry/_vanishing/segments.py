@@ -8,9 +8,9 @@ from sk_egoheight._utils.jit import kernel
 _SHORTEST = 12  # Edge points in a segment.
 _FAINTEST = 1.0  # Grey levels per pixel, in an image of ordinary contrast.
 _SEED = 2.0  # A segment starts only where the edge is this many times as strong.
-_LONGEST_GAP = 3
+_LONGEST_GAP = 3  # Pixels without an edge point, which noise can cause.
 _FURTHEST = 0.9  # Pixels between an edge point and the line so far.
-_ALIKE = float(np.cos(np.radians(25)))
+_ALIKE = float(np.cos(np.radians(25)))  # between a point's gradient and its segment's
 
 
 def find_segments(image: np.ndarray) -> np.ndarray:
@@ -63,12 +63,12 @@ def _trace(
                     y, x = row + steep * t + flat * nearest, column + flat * t + steep * nearest
                     if not (3 <= y < height - 3 and 3 <= x < width - 3):
                         break
-                    shift = int(strength[y + flat, x + steep] > strength[y, x])
-                    shift -= int(strength[y - flat, x - steep] > strength[y, x])
-                    y, x = y + flat * shift, x + steep * shift
+                    crest = int(strength[y + flat, x + steep] > strength[y, x])
+                    crest -= int(strength[y - flat, x - steep] > strength[y, x])
+                    y, x = y + flat * crest, x + steep * crest
                     before, after = strength[y - flat, x - steep], strength[y + flat, x + steep]
                     here = strength[y, x]
-                    offset = nearest + shift + 0.5 * (after - before) / (2 * here - before - after)
+                    offset = nearest + crest + 0.5 * (after - before) / (2 * here - before - after)
                     agreement = dx[y, x] * normal_x + dy[y, x] * normal_y
                     gap += 1
                     if (

@@ -34,20 +34,20 @@ def test_the_scale_lasts_through_a_stop():
 
 
 def test_a_turn_on_the_spot_is_no_travel():
-    truth = replace(trajectory(turn=0.03), centres=np.zeros((40, 3)))
+    truth = replace(trajectory(yaw_rate=0.03), centres=np.zeros((40, 3)))
     assert reconstruct(tracks_of(truth), SHAPE, CAMERA.fov) == []
 
 
 @pytest.mark.parametrize(("fov", "k1"), [(50, 0.0), (80, 0.05), (120, 0.3)])
 def test_the_lens_is_found_within_its_error(fov, k1):
     camera = Camera.from_fov(SHAPE, fov, k1)
-    (found,) = reconstruct(tracks_of(trajectory(turn=0.01, camera=camera)), SHAPE, None)
+    (found,) = reconstruct(tracks_of(trajectory(yaw_rate=0.01, camera=camera)), SHAPE, None)
     assert abs(np.log(found.lens.camera.focal / camera.focal)) < found.lens.focal_error < 0.05
     assert found.lens.camera.k1 == pytest.approx(k1, abs=0.01)
     assert not found.zooms
 
 
 def test_a_stated_fov_is_used_and_the_measured_one_kept():
-    (found,) = reconstruct(tracks_of(trajectory(turn=0.01)), SHAPE, 60)
+    (found,) = reconstruct(tracks_of(trajectory(yaw_rate=0.01)), SHAPE, 60)
     assert found.trajectory.camera.fov == pytest.approx(60, abs=1)
     assert found.lens.camera.fov == pytest.approx(CAMERA.fov, abs=1)

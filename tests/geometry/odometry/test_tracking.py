@@ -11,8 +11,10 @@ def texture(seed=0):
     return np.clip(128 + sum(25 * layer / layer.std() for layer in layers), 0, 255).astype(np.uint8)
 
 
-def warp(angle=0.0, zoom=1.0, shift=0.0):
-    return cv2.getRotationMatrix2D((160, 120), angle, zoom) + np.array([[0, 0, shift], [0, 0, 0]])
+def warp(angle=0.0, zoom=1.0, translation=0.0):
+    return cv2.getRotationMatrix2D((160, 120), angle, zoom) + np.array(
+        [[0, 0, translation], [0, 0, 0]]
+    )
 
 
 def follow(warps, gains=None):
@@ -35,7 +37,7 @@ def test_corners_do_not_slide_as_they_grow_and_dim():
     assert np.median(errors) < 0.15
 
 
-@pytest.mark.parametrize("jump", [warp(shift=110), warp(angle=12, shift=40)])
+@pytest.mark.parametrize("jump", [warp(translation=110), warp(angle=12, translation=40)])
 def test_a_jerk_of_the_head_is_followed(jump):
     errors = errors_at_the_end(follow([warp(), jump]), jump)
     assert len(errors) > 40

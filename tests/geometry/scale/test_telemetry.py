@@ -16,7 +16,7 @@ from sk_egoheight.geometry._camera import Camera
 from sk_egoheight.geometry._odometry.lens import LensEstimate
 from sk_egoheight.geometry._scale.gps import height_from_speed
 from sk_egoheight.geometry._scale.telemetry import add_sensors
-from sk_egoheight.geometry._survey import _improves_on
+from sk_egoheight.geometry._walk.window import _improves_on
 from tests.datasets.walks.samples import one
 
 FRAMES = np.zeros((2, 4, 4), np.uint8)
@@ -174,5 +174,5 @@ def test_gravity_follows_a_rotation_tag(real_data, tmp_path, monkeypatch):
     matrix = data.find(b"tkhd", data.rfind(b"moov")) + 44
     struct.pack_into(">5i", data, matrix, 0, 2**16, 0, -(2**16), 0)
     (tmp_path / "sideways.mp4").write_bytes(data)
-    monkeypatch.delattr("sk_egoheight.geometry._survey.find_image_down")
+    monkeypatch.delattr("sk_egoheight.geometry._walk.window.find_image_down")
     assert sk.estimate_height(tmp_path / "sideways.mp4").height_cm == pytest.approx(172, abs=5)

@@ -41,7 +41,7 @@ def test_a_lifted_hand_is_not_a_drift_of_scale():
 
 def test_a_drift_of_scale_is_undone():
     units, points = np.geomspace(1, 1.4, len(WALK)), points_on(WALK, flat(1))
-    steps = np.vstack([np.zeros(3), WALK.steps * units[1:, None]])
+    steps = np.vstack([np.zeros(3), WALK.displacements * units[1:, None]])
     path = replace(WALK, centres=steps.cumsum(0))
     ground = find(
         path, replace(points, offsets=points.offsets * units[points.frames, None]), UNSURE

@@ -8,7 +8,7 @@ from tests.geometry.synthetic import points_on, trajectory
 
 
 @pytest.mark.parametrize(("frames_seen", "expected"), [(200, 1.8), (120, 1.8), (40, 0)])
-def test_a_ceiling_must_show_along_much_of_the_way(monkeypatch, frames_seen, expected):
+def test_a_ceiling_must_stretch_along_the_way(monkeypatch, frames_seen, expected):
     path = trajectory(count=200)
     overhead = points_on(path, lambda z: 0 * z - 0.8, aside=(-0.3, 0.3), per_frame=3)
     monkeypatch.setattr(planes, "sweep_plane", lambda *_: overhead[overhead.frames < frames_seen])

@@ -13,15 +13,15 @@ def corridor(yaw=5, pitch=12, roll=3, fov=70, shape=(270, 480)):
     rows, columns = np.indices((2 * shape[0], 2 * shape[1]))
     focal = max(shape) / np.tan(np.radians(fov / 2))
     rays = np.dstack([columns + 0.5 - shape[1], rows + 0.5 - shape[0], np.full(rows.shape, focal)])
-    turn = Rotation.from_euler("YXZ", [yaw, -pitch, roll], degrees=True).as_matrix()
-    x, y, z = np.moveaxis(rays @ turn.T + 1e-9, -1, 0)
+    rotation = Rotation.from_euler("YXZ", [yaw, -pitch, roll], degrees=True).as_matrix()
+    x, y, z = np.moveaxis(rays @ rotation.T + 1e-9, -1, 0)
     to_wall, to_level = np.where(x < 0, LEFT, RIGHT) / x, np.where(y > 0, FLOOR, CEILING) / y
     reach = np.minimum(to_wall, to_level)
     x, y, z = x * reach, y * reach, np.minimum(z * reach, 12)
     wall = 190 - 60 * ((z % 1.2 < 0.5) & (y > -0.7) & (y < 0.9))
     level = 90 + 25 * (z % 1 < 0.5) + 15 * (x % 0.8 < 0.4)
     image = np.where(to_wall < to_level, wall, level).astype(np.uint8)
-    return cv2.resize(image, shape[::-1], interpolation=cv2.INTER_AREA), turn[2]
+    return cv2.resize(image, shape[::-1], interpolation=cv2.INTER_AREA), rotation[2]
 
 
 @pytest.fixture(scope="module")

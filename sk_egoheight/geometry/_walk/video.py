@@ -5,13 +5,11 @@ from typing import Any
 from sk_egoheight._core.cache import map_cached
 from sk_egoheight.geometry._appearance import MeanAppearance
 from sk_egoheight.geometry._camera import Floats
-from sk_egoheight.geometry._conclusion import conclude
 from sk_egoheight.geometry._footage import sample, split_evenly
-from sk_egoheight.geometry._measurement import (
-    WalkMeasurement,
-)
+from sk_egoheight.geometry._measurement import WalkMeasurement
 from sk_egoheight.geometry._scale.telemetry import add_sensors, check_imu
-from sk_egoheight.geometry._survey import survey_window
+from sk_egoheight.geometry._walk.combination import combine_windows
+from sk_egoheight.geometry._walk.window import measure_window
 from sk_egoheight.io._video.probe import check_video
 from sk_egoheight.io._video.source import Video
 
@@ -54,10 +52,10 @@ def measure_walk(
     >>> measure_walk(Video(np.zeros((5, 90, 160), np.uint8), fps=10)).refusal
     'no travel: ...'
     """
-    return survey([check_video(video)], [fov], start=start, end=end, memory=memory)[0][0]
+    return measure_videos([check_video(video)], [fov], start=start, end=end, memory=memory)[0][0]
 
 
-def survey(
+def measure_videos(
     videos: list[Video],
     fovs: list[float | None],
     *,
@@ -70,14 +68,8 @@ def survey(
     rows = [as_measured(video, fov) for video, fov in zip(videos, fovs, strict=True)]
     for video in videos:  # A fault in a table should not wait for the pictures to be measured.
         check_imu(video)
-    results = map_cached(
-        _survey_one,
-        rows,
-        {"start": start, "end": end},
-        n_jobs=n_jobs,
-        memory=memory,
-        label="Measuring walks",
-    )
+    work = {"n_jobs": n_jobs, "memory": memory, "label": "Measuring walks"}
+    results = map_cached(_measure_one, rows, {"start": start, "end": end}, **work)
     return [
         (add_sensors(walk, video), appearance)
         for video, (walk, appearance) in zip(videos, results, strict=True)
@@ -94,10 +86,10 @@ def as_measured(video: Video, fov: float | None) -> Video:
     return video
 
 
-def _survey_one(
+def _measure_one(
     video: Video, start: float | None, end: float | None
 ) -> tuple[WalkMeasurement, Floats]:
     indices = sample(video, start, end)
-    windows = list(filter(None, (survey_window(video, part) for part in split_evenly(indices))))
+    windows = list(filter(None, (measure_window(video, part) for part in split_evenly(indices))))
     appearance = MeanAppearance.pooled([window.appearance for window in windows])
-    return conclude(windows, video, (indices[0], indices[-1])), appearance
+    return combine_windows(windows, video, (indices[0], indices[-1])), appearance

@@ -8,18 +8,18 @@ import numpy as np
 from sk_egoheight.geometry._camera import Floats, Integers
 from sk_egoheight.geometry._measurement import Measure
 from sk_egoheight.geometry._odometry.tracking import Tracks
-from sk_egoheight.geometry._segment import Segment
 from sk_egoheight.geometry._signals import gaussian, weighted_median
+from sk_egoheight.geometry._walk.segment import Segment
 
-_STANDING = (0.15, 0.35)  # of the usual speed, between which standing turns into walking
+_STANDING = (0.15, 0.35)  # of the typical speed, between which standing turns into walking
 _PERSISTENCE = 1.5  # seconds for which a walker keeps the pace
-_WALKING_CHANCE = 0.5
+_WALKING_CHANCE = 0.5  # in frames that gave no map
 _PARALLAX_SLACK = 2.0  # A scene that is further off gives less parallax at the same speed.
 _MAX_SPAN = 0.35  # seconds between frames, past which their parallax says nothing of the travel
-_NEAR_ERROR, _UNSEEN_ERROR = 0.15, 0.4  # of the pace beside a segment, and in missing frames
+_NEAR_ERROR, _UNSEEN_ERROR = 0.15, 0.4  # relative, of the speed: beside a segment, and in a gap
 # Camera heights that may be missing where all tracks end, if no clock says how long the cut was.
 _UNTIMED_CUT_ERROR = 1.0
-_MAX_ERROR = 0.1  # With more, too much of the way is guessed to call it measured.
+_MAX_ERROR = 0.1  # relative. With more, too much of the way is guessed.
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,13 @@ def whole_distance(
         speeds[steps], errors[steps] = segment.travel / spans[steps], segment.error
     known = np.isfinite(speeds)
     travel = (speeds * spans)[known]
-    usual = weighted_median(speeds[known], travel)
+    typical = weighted_median(speeds[known], travel)
 
-    guesses, deviations = _bridge(speeds, usual, timeline.parallax / spans, times)
+    guesses, deviations = _bridge(speeds, typical, timeline.parallax / spans, times)
     speeds = np.where(known, speeds, guesses)
     # The hand's moves while a walker stands are no part of the way walked, though some count them.
     walks = any(segment.gait.activity != "unknown" for segment in segments)
-    standing = walks * (speeds * spans) @ np.interp(speeds / usual, _STANDING, (1, 0))
+    standing = walks * (speeds * spans) @ np.interp(speeds / typical, _STANDING, (1, 0))
     total = speeds @ spans - standing
     # The walk may have gone on behind a black or frozen start or end.
     hidden = speeds[0] * (times[0] - clock[span[0]]) + speeds[-1] * (clock[span[1]] - times[-1])
@@ -79,11 +79,13 @@ def whole_distance(
     if not timed:
         cuts = np.diff(np.isnan(timeline.parallax).astype(int), prepend=0) > 0
         guessed += _UNTIMED_CUT_ERROR * cuts.sum()
-    unsure = math.hypot(errors[known] @ travel, guessed, standing / 2, _UNSEEN_ERROR * hidden)
-    return Measure(float(total), unsure / total) if unsure < _MAX_ERROR * total else None
+    error = math.hypot(errors[known] @ travel, guessed, standing / 2, _UNSEEN_ERROR * hidden)
+    return Measure(float(total), error / total) if error < _MAX_ERROR * total else None
 
 
-def _bridge(speeds: Floats, usual: float, parallax: Floats, times: Floats) -> tuple[Floats, Floats]:
+def _bridge(
+    speeds: Floats, typical: float, parallax: Floats, times: Floats
+) -> tuple[Floats, Floats]:
     """Return a guess, and its deviation, at each speed that is NaN. `parallax` is a second's."""
     known, middles = np.isfinite(speeds), (times[1:] + times[:-1]) / 2
     edges = np.concatenate([[-np.inf], middles[known], [np.inf]])
@@ -93,11 +95,10 @@ def _bridge(speeds: Floats, usual: float, parallax: Floats, times: Floats) -> tu
     # Through missing frames the walk most likely went on. Frames that are there and gave no map
     # show a stop as often as not, and surely so if they have no parallax.
     is_missing = np.diff(times) > _MAX_SPAN
-    usual_parallax = weighted_median(parallax[known], speeds[known]) + 1e-9
-    shown = np.where(is_missing | np.isnan(parallax), np.inf, usual * parallax / usual_parallax)
-    far = np.where(is_missing, usual, _WALKING_CHANCE * np.minimum(usual, shown))
+    typical_parallax = weighted_median(parallax[known], speeds[known]) + 1e-9
+    shown = np.where(is_missing | np.isnan(parallax), np.inf, typical * parallax / typical_parallax)
+    far = np.where(is_missing, typical, _WALKING_CHANCE * np.minimum(typical, shown))
     beside = np.minimum(beside, _PARALLAX_SLACK * shown)
     far_error = np.where(is_missing, _UNSEEN_ERROR, 1)
-    return near * beside + (1 - near) * far, near * beside * _NEAR_ERROR + (
-        1 - near
-    ) * far * far_error
+    beside, far = near * beside, (1 - near) * far
+    return beside + far, beside * _NEAR_ERROR + far * far_error

@@ -5,22 +5,22 @@ from dataclasses import dataclass, field
 from sk_egoheight._utils.blas import serial_numpy_blas
 from sk_egoheight.geometry._appearance import MeanAppearance
 from sk_egoheight.geometry._camera import Integers
-from sk_egoheight.geometry._distance import Timeline
 from sk_egoheight.geometry._footage import has_clock, read_window
-from sk_egoheight.geometry._measurement import (
-    NO_FLOOR,
-    NO_TRAVEL,
-    NO_VERTICAL,
-    Measure,
-)
-from sk_egoheight.geometry._odometry.lens import LensEstimate, fovs_differ, surest
+from sk_egoheight.geometry._measurement import NO_FLOOR, NO_TRAVEL, NO_VERTICAL, Measure
+from sk_egoheight.geometry._odometry.lens import LensEstimate, fovs_differ, most_precise
 from sk_egoheight.geometry._odometry.reconstruction import Reconstruction, reconstruct
 from sk_egoheight.geometry._odometry.tracking import Tracks, track_corners
 from sk_egoheight.geometry._scale.telemetry import file_times
 from sk_egoheight.geometry._scene.gait import measure_gait
 from sk_egoheight.geometry._scene.ground import level_roughly
 from sk_egoheight.geometry._scene.vertical import find_image_down, fit_down
-from sk_egoheight.geometry._segment import MIN_FRAMES, Segment, measure_segments, rhythm_measures
+from sk_egoheight.geometry._walk.distance import Timeline
+from sk_egoheight.geometry._walk.segment import (
+    MIN_FRAMES,
+    Segment,
+    measure_segments,
+    rhythm_measures,
+)
 from sk_egoheight.io._telemetry.gopro import read_gopro
 from sk_egoheight.io._video.source import Video
 
@@ -29,7 +29,7 @@ _FILE_LENS_ERROR = 0.05
 
 
 @dataclass
-class Findings:
+class WindowMeasurement:
     """What is kept of a window."""
 
     timeline: Timeline
@@ -40,34 +40,35 @@ class Findings:
     lens: LensEstimate | None = None
 
 
-def survey_window(video: Video, indices: Integers) -> Findings | None:
+def measure_window(video: Video, indices: Integers) -> WindowMeasurement | None:
     """Measure these frames. None means that they show no picture."""
     if (window := read_window(video, indices)) is None:
         return None
     with serial_numpy_blas():
         tracks, timed = track_corners(window.images), has_clock(video)
-        findings = Findings(Timeline.of(window.indices, tracks), MeanAppearance.of(window.images))
-        own, shape = read_gopro(video), window.images.shape[1:]
+        appearance = MeanAppearance.of(window.images)
+        result = WindowMeasurement(Timeline.of(window.indices, tracks), appearance)
+        gopro, shape = read_gopro(video), window.images.shape[1:]
         reconstructions = _reconstruct(tracks, shape, video.fov)
-        if video.fov is None and own.fov and _improves_on(own.fov, reconstructions):
-            reconstructions = _reconstruct(tracks, shape, own.fov)
+        if video.fov is None and gopro.fov and _improves_on(gopro.fov, reconstructions):
+            reconstructions = _reconstruct(tracks, shape, gopro.fov)
         if not reconstructions:
-            return findings
-        findings.lens = surest(found.lens for found in reconstructions)
-        image_down = own.image_down(*file_times(video)[window.indices[[0, -1]]])
+            return result
+        result.lens = most_precise(found.lens for found in reconstructions)
+        image_down = gopro.image_down(*file_times(video)[window.indices[[0, -1]]])
         if image_down is None:
             image_down = find_image_down(window.images, window.times, reconstructions)
-        findings.refusal = NO_VERTICAL if image_down is None else NO_FLOOR
+        result.refusal = NO_VERTICAL if image_down is None else NO_FLOOR
         if image_down is None:
-            return findings
+            return result
         for reconstruction in reconstructions:
-            findings.segments += measure_segments(window, reconstruction, image_down, timed)
-        if timed and not findings.segments:
+            result.segments += measure_segments(window, reconstruction, image_down, timed)
+        if timed and not result.segments:
             longest = max(reconstructions, key=lambda found: len(found.frames))
             levelled = level_roughly(longest, fit_down(longest.trajectory, image_down))
             gait = measure_gait(levelled, window.times[longest.frames], timed)
-            findings.rhythm = rhythm_measures(gait)
-        return findings
+            result.rhythm = rhythm_measures(gait)
+        return result
 
 
 def _reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> list[Reconstruction]:
@@ -75,9 +76,9 @@ def _reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> l
 
 
 def _improves_on(fov: float, reconstructions: list[Reconstruction]) -> bool:
-    """Tell whether a file's lens is surer than the footage's, and does not contradict it."""
+    """Tell whether a file's lens is more precise than the footage's, and does not contradict it."""
     if not reconstructions:
         return False
-    lens = surest(found.lens for found in reconstructions)
+    lens = most_precise(found.lens for found in reconstructions)
     differs = fovs_differ(fov, lens.camera.fov, lens.focal_error, _FILE_LENS_ERROR)
     return lens.focal_error > _FILE_LENS_ERROR and not differs

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import pytest
 
 from sk_egoheight.geometry._camera import Camera
-from sk_egoheight.geometry._conclusion import _changes_lens
 from sk_egoheight.geometry._measurement import Measure
 from sk_egoheight.geometry._odometry.lens import LensEstimate
-from sk_egoheight.geometry._pooling import pool
+from sk_egoheight.geometry._walk.combination import _changes_lens
+from sk_egoheight.geometry._walk.pooling import pool
 
 
 def segment(measures=(), fov=64, focal_error=0.05):
@@ -26,7 +26,7 @@ def test_a_ceiling_counts_by_the_share_of_the_walk_that_shows_it():
     assert brief["door_over_height"] == pytest.approx(whole["door_over_height"])
 
 
-def test_a_zoom_is_found_when_the_surest_lens_lies_midway():
+def test_a_zoom_is_found_when_the_most_precise_lens_lies_midway():
     midway = segment(fov=57, focal_error=0.04)
     assert _changes_lens([segment(fov=64), midway, segment(fov=51)])
     assert not _changes_lens([segment(fov=60), midway, segment(fov=55)])

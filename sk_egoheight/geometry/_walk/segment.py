@@ -20,21 +20,21 @@ from sk_egoheight.geometry._scene.stairs import (
 )
 from sk_egoheight.geometry._scene.sweep import halve
 from sk_egoheight.geometry._scene.vertical import fit_down
-from sk_egoheight.geometry._signals import trend
+from sk_egoheight.geometry._signals import runs, trend
 
-MIN_FRAMES = 12
+MIN_FRAMES = 12  # two steps
 _MIN_EXTENT = 0.35  # camera heights across the path; with less, the camera only stands and turns
-_MIN_HALVED_FRAMES, _MIN_FLIGHT_FRAMES = 60, 30
+_MIN_BISECTED_FRAMES = 60  # Shorter halves gather too few votes for a floor.
+_MIN_FLIGHT_FRAMES = 30  # A flight of stairs takes longer.
 _MAX_ACCELERATION = 8.0  # camera heights a second squared: about gravity
-_SHAKE = 10.0  # a second; poses are noisier by this much of the speed
+_POSE_NOISE = 10.0  # a second: the acceleration that noise in the poses adds, over the speed
 _PATH_SMOOTHING = 0.25  # seconds; bob, sway and jitter are no part of the way walked
-_UNTIMED_SMOOTHING = 0.1  # That is one frame, which may be a long way from the next.
-_MIRRORED_WALK_RATIO = 0.14  # step over height over cadence: half of anyone's
+_UNTIMED_SMOOTHING = 0.1  # one frame: with no clock, frames may be far apart
+_MIRRORED_WALK_RATIO = 0.14  # step over height over cadence: less means a mirrored ceiling
 _FLOOR_POINTS = 5  # for each frame, that are kept to be drawn
-# The surface's own error is too hopeful, since it takes every pose as exact.
-_SURFACE_OVERCONFIDENCE = 3.0
+_SURFACE_OVERCONFIDENCE = 3.0  # factor on the surface's error, which takes every pose as exact
 _DRIFT_LEFT = 0.1  # share of a drift of scale that stays after the ground has corrected it
-_CADENCE_WANDER, _CADENCE_GAIN = 0.003, 0.15  # relative: in any walk, and in a second of noise
+_CADENCE_WANDER, _CADENCE_GAIN = 0.003, 0.15  # relative errors: a floor, and for 1 s at unit SNR
 _SPEED_GAIN = 0.05  # relative error of the speed of one second
 _GAIT_ERRORS = {"bob": 0.1, "sway": 0.15, "nod_deg": 0.2, "swing_deg": 0.2, "rock_deg": 0.2}
 
@@ -69,19 +69,20 @@ def measure_segments(
     if len(frames) < MIN_FRAMES:
         return []
     images, times = window.images[frames[0] : frames[-1] + 1], window.times[frames]
-    halves = halve(images)
+    half_images = halve(images)
     down = fit_down(reconstruction.trajectory, image_down)
-    search = GroundSearch(halves, reconstruction, down)
+    search = GroundSearch(half_images, reconstruction, down)
     ground = search.floor()
-    sound = ~(ground.slips | _jumps(ground, times)) if ground else np.zeros(len(frames), bool)
-    if ground is None or not sound.all():
+    valid = ~(ground.slips | _jumps(ground, times)) if ground else np.zeros(len(frames), bool)
+    if ground is None or not valid.all():
         rough = level_roughly(reconstruction, down)
         if len(frames) >= _MIN_FLIGHT_FRAMES and climbs_past_lines(images, rough, image_down):
             flight = _bare_segment(window, reconstruction, rough, timed)
             return [replace(flight, on_stairs=True)]
+        parts = [slice(run[0], run[-1] + 1) for run in runs(valid) if valid[run[0]]]
         return [
             segment
-            for part in (_runs(sound) if ground else _halves(search, len(frames)))
+            for part in (parts if ground else _bisect(search, len(frames)))
             for segment in measure_segments(window, reconstruction[part], image_down, timed)
         ]
     trajectory, points = level(ground)
@@ -96,7 +97,7 @@ def measure_segments(
         return [replace(segment, on_stairs=True)]
     drift = float(ground.surface.log_scales.std())
     error = math.hypot(_SURFACE_OVERCONFIDENCE * ground.error, _DRIFT_LEFT * drift)
-    room, doors = measure_room(images, halves, trajectory)
+    room, doors = measure_room(images, half_images, trajectory)
     lengths = room | _gait_lengths(segment.gait, timed)
     measures = {name: Measure(v, math.hypot(e, error)) for name, (v, e) in lengths.items()}
     measures |= rhythm_measures(segment.gait)
@@ -122,21 +123,16 @@ def _bare_segment(
 
 def _jumps(ground: Ground, times: Floats) -> Mask:
     """Mark the frames at which the camera changes pace faster than a person can."""
-    velocities = level(ground)[0].steps[:, ::2] / np.diff(times)[:, None]
+    velocities = level(ground)[0].displacements[:, ::2] / np.diff(times)[:, None]
     changes = np.linalg.norm(np.diff(velocities, axis=0), axis=1) / (times[2:] - times[:-2]) * 2
-    limit = _MAX_ACCELERATION + _SHAKE * np.median(np.linalg.norm(velocities, axis=1))
+    limit = _MAX_ACCELERATION + _POSE_NOISE * np.median(np.linalg.norm(velocities, axis=1))
     return np.pad(changes > limit, 1)
 
 
-def _runs(mask: Mask) -> list[slice]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
-
-
-def _halves(search: GroundSearch, count: int) -> list[slice]:
-    """Return the halves of frames that no one surface fits, unless furniture was what fitted."""
+def _bisect(search: GroundSearch, count: int) -> list[slice]:
+    """Split frames in two that no one surface fits, unless furniture was what fitted."""
     is_furniture = search.strongest is not None and search.strongest.is_clear
-    if is_furniture or count < _MIN_HALVED_FRAMES:
+    if is_furniture or count < _MIN_BISECTED_FRAMES:
         return []
     return [slice(0, count // 2 + 1), slice(count // 2, count)]
 

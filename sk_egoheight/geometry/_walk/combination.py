@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sk_egoheight.geometry._camera import Floats
-from sk_egoheight.geometry._distance import Timeline, whole_distance
+from sk_egoheight.geometry._camera import Camera, Floats
 from sk_egoheight.geometry._footage import (
     MIN_SIDE,
     RATE,
@@ -26,26 +25,30 @@ from sk_egoheight.geometry._measurement import (
     WalkMeasurement,
     with_measures,
 )
-from sk_egoheight.geometry._odometry.lens import surest
-from sk_egoheight.geometry._pooling import one_walk, pool, weights_of
-from sk_egoheight.geometry._route import join_segments
+from sk_egoheight.geometry._odometry.lens import most_precise
 from sk_egoheight.geometry._scene.gait import name_activity
-from sk_egoheight.geometry._segment import MIN_FRAMES, Segment
 from sk_egoheight.geometry._signals import trend
-from sk_egoheight.geometry._survey import Findings
+from sk_egoheight.geometry._walk.distance import Timeline, whole_distance
+from sk_egoheight.geometry._walk.pooling import one_walk, pool, steady_seconds
+from sk_egoheight.geometry._walk.route import join_segments
+from sk_egoheight.geometry._walk.segment import MIN_FRAMES, Segment
+from sk_egoheight.geometry._walk.window import WindowMeasurement
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
 
 _VIEW_CANDIDATES = 12  # frames, of which the one that shows the most floor is drawn
 _MAJORITY = 0.7  # of the steady travel, that must be one walk and off the stairs
 _NEGLIGIBLE = 0.1  # of it, that may seem to have another lens: among many segments, one will
-STILL_PARALLAX = 0.5  # pixels a frame
+_STILL_PARALLAX = 0.5  # pixels a frame; a camera that mostly has less stands still
 _LIFT_SMOOTHING = 0.4  # seconds, which takes out the steps
-# A frame under half the working size blurs the floor's texture away, and travel comes out too long.
+# Relative error that is added as frames shrink from half the working size to nothing. They blur the
+# floor's texture away, and travel comes out too long.
 _COARSENESS_ERROR = 0.15
 
 
-def conclude(windows: list[Findings], video: Video, span: tuple[int, int]) -> WalkMeasurement:
+def combine_windows(
+    windows: list[WindowMeasurement], video: Video, span: tuple[int, int]
+) -> WalkMeasurement:
     """Combine the windows that cover the video from one frame to another."""
     if min(working_size(video)[0]) < MIN_SIDE:
         return WalkMeasurement(refusal=TOO_SMALL)
@@ -57,7 +60,7 @@ def conclude(windows: list[Findings], video: Video, span: tuple[int, int]) -> Wa
         furthest = max(windows, key=lambda window: window.refusal != NO_TRAVEL)
         if np.ptp(frame_times(video)[list(span)]) < (MIN_FRAMES - 1) / RATE:
             return WalkMeasurement(refusal=TOO_SHORT)
-        still = not len(timeline.parallax) or (timeline.parallax < STILL_PARALLAX).mean() > 0.5
+        still = not len(timeline.parallax) or (timeline.parallax < _STILL_PARALLAX).mean() > 0.5
         if still and furthest.refusal == NO_TRAVEL:
             return WalkMeasurement("standing", NO_TRAVEL)
         measures = dict(furthest.rhythm)
@@ -68,10 +71,10 @@ def conclude(windows: list[Findings], video: Video, span: tuple[int, int]) -> Wa
     if _changes_lens(found):
         return WalkMeasurement(refusal=ZOOM)
     level = [segment for segment in found if not segment.on_stairs]
-    if weights_of(level).sum() < _MAJORITY * weights_of(found).sum():
+    if steady_seconds(level).sum() < _MAJORITY * steady_seconds(found).sum():
         return WalkMeasurement(refusal=STAIRS)
     segments = one_walk(level, timeline)
-    if weights_of(segments).sum() < _MAJORITY * weights_of(level).sum():
+    if steady_seconds(segments).sum() < _MAJORITY * steady_seconds(level).sum():
         return WalkMeasurement(refusal=MIXED_SHOTS)
     measures = pool(segments)
     distance = whole_distance(timeline, segments, frame_times(video), span, has_clock(video))
@@ -83,12 +86,12 @@ def conclude(windows: list[Findings], video: Video, span: tuple[int, int]) -> Wa
 
 
 def _changes_lens(segments: list[Segment]) -> bool:
-    """Compare each lens with the surest, which may lie mid-zoom, and with every long segment's."""
-    negligible = _NEGLIGIBLE * weights_of(segments).sum()
-    lenses = [surest(s.lens for s in segments)]
+    """Compare each lens with the most precise, which may lie mid-zoom, and each long segment's."""
+    negligible = _NEGLIGIBLE * steady_seconds(segments).sum()
+    lenses = [most_precise(s.lens for s in segments)]
     lenses += [s.lens for s in segments if s.gait.seconds > negligible]
     zoomed = [s for s in segments if s.zooms or any(map(s.lens.differs_from, lenses))]
-    return weights_of(zoomed).sum() > negligible
+    return steady_seconds(zoomed).sum() > negligible
 
 
 def _with_activity(walk: WalkMeasurement) -> WalkMeasurement:
@@ -98,9 +101,9 @@ def _with_activity(walk: WalkMeasurement) -> WalkMeasurement:
 
 def _describe(segments: list[Segment], video: Video) -> WalkMeasurement:
     """Return the lens, the manner of filming, and the signals frame by frame."""
-    info, clock, weights = probe_video(video), frame_times(video), weights_of(segments)
+    info, clock, weights = probe_video(video), frame_times(video), steady_seconds(segments)
     main = segments[weights.argmax()]
-    lens = surest(segment.lens for segment in segments)
+    lens = most_precise(segment.lens for segment in segments)
     coarseness = _COARSENESS_ERROR * max(1 - 2 * max(info.height, info.width) / SIDE, 0)
     focal_error = np.average([s.lens.error_of(video.fov) for s in segments], weights=weights)
     lifts = [
@@ -116,7 +119,7 @@ def _describe(segments: list[Segment], video: Video) -> WalkMeasurement:
     )
 
     def shown(pixels: Floats) -> Floats:
-        return pixels[((pixels >= 0) & (pixels <= (info.width - 1, info.height - 1))).all(1)]
+        return pixels[Camera(info.height, info.width, focal=1).shows(pixels)]
 
     places = np.unique(np.linspace(0, len(walk.path) - 1, _VIEW_CANDIDATES).astype(int))
     best = max(places, key=lambda place: len(shown(walk.floor_at(place))))

@@ -69,7 +69,7 @@ def test_start_and_end_choose_the_part_that_is_measured():
 
 @tipped_by_old_opencv
 def test_a_fisheye_calibrates_itself():
-    walk = measure(film(fov=120.0, bend=1.0), fov=None)
+    walk = measure(film(fov=120.0, fisheye=1.0), fov=None)
     assert walk.fov == pytest.approx(120, abs=5)
     assert walk.speed_over_height * truth.HEIGHT == pytest.approx(truth.SPEED, rel=0.06)
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sk_egoheight.geometry._camera import DOWN, FORWARD, Floats, Trajectory
-from sk_egoheight.geometry._segment import Segment
+from sk_egoheight.geometry._walk.segment import Segment
 
 
 def join_segments(segments: list[Segment], times: Floats) -> dict[str, Any]:
@@ -18,10 +18,10 @@ def join_segments(segments: list[Segment], times: Floats) -> dict[str, Any]:
     parts, place, heading = [], np.zeros(3), 0.0
     for number, segment in enumerate(segments):
         path = segment.trajectory
-        turn = Rotation.from_rotvec((heading - _headings(path)[0]) * DOWN).as_matrix()
+        rotation = Rotation.from_rotvec((heading - _headings(path)[0]) * DOWN).as_matrix()
         # A segment has its floor at y = 1, and a walk at y = 0.
-        shift = (place - turn @ path.centres[0]) * (1 - DOWN) - DOWN
-        path = Trajectory(turn @ path.rotations, path.centres @ turn.T + shift, path.camera)
+        translation = (place - rotation @ path.centres[0]) * (1 - DOWN) - DOWN
+        path = path.transformed(rotation, translation)
         place, heading = path.centres[-1], _headings(path)[-1]
         by_frame = {
             "frame_indices": segment.indices,
@@ -33,7 +33,7 @@ def join_segments(segments: list[Segment], times: Floats) -> dict[str, Any]:
         }
         if number and segments[number - 1].indices[-1] == segment.indices[0]:
             by_frame = {name: values[1:] for name, values in by_frame.items()}
-        scene = {"floor": segment.floor @ turn.T + shift, "doors": segment.doors @ turn.T + shift}
+        scene = {k: getattr(segment, k) @ rotation.T + translation for k in ("floor", "doors")}
         parts.append(by_frame | scene | {"step_times": segment.gait.step_times})
     joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     pitches = np.degrees(np.arcsin(joined["rotations"][:, 1, 2].clip(-1, 1)))
