@@ -1,6 +1,5 @@
 """Writing a motion for OpenSim or for an animation program."""
 
-import io
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -61,10 +60,10 @@ def write_motion(motion: Motion, path: FilePath) -> None:
     formats = [f"%.{_DECIMALS}f"] * rows.shape[1]
     if layout is _trc_layout:
         formats[0] = "%d"
-    body = io.StringIO()
-    np.savetxt(body, rows.round(_DECIMALS) + 0.0, formats, " " if layout is _bvh_layout else "\t")
+    line = (" " if layout is _bvh_layout else "\t").join(formats) + "\n"
+    body = "".join(line % tuple(row.tolist()) for row in rows.round(_DECIMALS) + 0.0)
     with atomic_path(path) as scratch:
-        text = "\n".join([*header, body.getvalue().replace("nan", "NaN")])
+        text = "\n".join([*header, body.replace("nan", "NaN")])
         scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
