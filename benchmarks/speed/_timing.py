@@ -12,6 +12,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from sk_egoheight._core.cache import clear_memory_cache
+from sk_egoheight.io._video.probe import _file_index
 
 
 @dataclass
@@ -51,6 +52,7 @@ def _seconds(work: Callable[[], object] | float, clock: Callable[[], float]) -> 
     if not callable(work):
         return work
     clear_memory_cache()
+    _file_index.cache_clear()
     start = clock()
     work()
     return clock() - start

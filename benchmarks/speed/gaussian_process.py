@@ -1,9 +1,11 @@
 """The Gaussian process beside scikit-learn's and GPyTorch's, on simulated features."""
 
+import warnings
 from collections.abc import Iterator
 from functools import cache, partial
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks._scikit_learn_gp import paper_kernel_model
 from benchmarks.speed._timing import Comparison
@@ -33,17 +35,20 @@ def _fit(X: np.ndarray, y: np.ndarray) -> GaussianProcessPoseRegressor:
 
 
 def _fit_each(X: np.ndarray, y: np.ndarray) -> list:
-    return [paper_kernel_model(X).fit(X, values) for values in y.T]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return [paper_kernel_model(X).fit(X, values) for values in y.T]
 
 
-def _fitting(n_rows: int, n_features: int, timed: int) -> Comparison:
+def _fitting(n_rows: int, n_features: int, timed: int, threads: int | None = None) -> Comparison:
     X, y = make_problem(n_rows, n_features)
     return Comparison(
-        f"Gaussian process fit, {n_rows:,} x {n_features:,}, 30 outputs",
+        f"Gaussian process fit, {n_rows:,} x {n_features:,}, 30 outputs"
+        + ", one thread" * (threads == 1),
         f"scikit-learn, a model per output ({timed} of the 30 timed)",
         partial(_fit, X, y),
         partial(_fit_each, X, y[:, :timed]),
         repeats=1,
+        threads=threads,
         peer_scale=N_OUTPUTS / timed,
         warm_up=n_rows == 200,
     )
@@ -97,7 +102,7 @@ def _predicting(works: list[str]) -> Iterator[Comparison]:
 
 
 def headline() -> Iterator[Comparison]:
-    yield _fitting(200, 60, timed=5)
+    yield _fitting(200, 60, timed=5, threads=1)  # At this size, more threads slow the peer.
     yield _fitting(1500, 60, timed=2)
     yield from _predicting(["deviations of 1,000 rows"])
 
