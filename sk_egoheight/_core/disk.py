@@ -13,7 +13,7 @@ import numpy as np
 import xxhash
 
 from sk_egoheight._utils.atomic import atomic_path
-from sk_egoheight._utils.mapping import detach
+from sk_egoheight._utils.memmap import detach
 
 MISSING: Any = object()
 SUBFOLDER = "sk_egoheight"

@@ -21,7 +21,7 @@ from sk_egoheight.geometry._scale.mixture import HEIGHT, STATURE, TRAVEL, Eviden
 from sk_egoheight.geometry._scale.priors import FILMING, MOUNTS, WEARING, Priors, check_priors
 from sk_egoheight.geometry._scale.refusals import find_refusal
 from sk_egoheight.geometry._walk.video import measure_walk
-from sk_egoheight.io._video.errors import UnsupportedFootageError
+from sk_egoheight.io._video.errors import Refusal, UnsupportedFootageError, advice_for
 from sk_egoheight.io._video.probe import check_video
 
 # Stature is reported only if its interval is under this share of the population's.
@@ -181,7 +181,7 @@ def estimate_height(
     stated.check(video.name)
     walk = measure_walk(video, fov, start=start, end=end, memory=memory)
     if refusal := find_refusal(walk, stated, priors):
-        raise UnsupportedFootageError(f"{video.name}: {refusal}")
+        raise UnsupportedFootageError(Refusal(f"{video.name}: {refusal}", advice_for(refusal)))
     return estimate_from(walk, stated, priors)
 
 

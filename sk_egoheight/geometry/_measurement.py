@@ -7,15 +7,39 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sk_egoheight.geometry._camera import Camera, Floats, Integers
+from sk_egoheight.io._video.errors import Refusal
 
-NO_TRAVEL = "no travel: the camera stays in one place, or nothing in view can be followed"
-NO_FLOOR = "no floor: no level surface shows beneath the camera's path"
-MIXED_SHOTS = "no scale: the video cuts between walks that do not agree, so trim it to one"
-NO_VERTICAL = "no floor: the footage does not show which way is up, and may not play upright"
-STAIRS = "no floor: the walk is on stairs, so trim it to a level part"
-ZOOM = "no scale: the lens zooms or changes, so trim the video to a part with one field of view"
-TOO_SHORT = "no travel: the video is too short to show any"
-TOO_SMALL = "no travel: the frames are too small or too narrow to be followed"
+NO_TRAVEL = Refusal(
+    "no travel: the camera stays in one place, or nothing in view can be followed",
+    "Film at least five seconds of walking, in good light, with things in view that stand still.",
+)
+NO_FLOOR = Refusal(
+    "no floor: no level surface shows beneath the camera's path",
+    "Tilt the camera down until the floor a few steps ahead is in view, and walk on level ground.",
+)
+MIXED_SHOTS = Refusal(
+    "no scale: the video cuts between walks that do not agree, so trim it to one",
+    "Trim the video to one walk, or get each one's height with egoheight track.",
+)
+NO_VERTICAL = Refusal(
+    "no floor: the footage does not show which way is up, and may not play upright",
+    "Turn the video so that it plays upright, and keep the floor in view.",
+)
+STAIRS = Refusal(
+    "no floor: the walk is on stairs, so trim it to a level part",
+    "Trim the video to a level part, or let egoheight track find one.",
+)
+ZOOM = Refusal(
+    "no scale: the lens zooms or changes, so trim the video to a part with one field of view",
+    "Trim the video to one side of the zoom, or film again without touching it.",
+)
+TOO_SHORT = Refusal(
+    "no travel: the video is too short to show any", "Film at least five seconds of walking."
+)
+TOO_SMALL = Refusal(
+    "no travel: the frames are too small or too narrow to be followed",
+    "Use the whole picture, at least 200 pixels across.",
+)
 # Tables hold a refusal's place here, so new ones go at the end.
 REFUSALS = (None, NO_TRAVEL, NO_FLOOR, MIXED_SHOTS, NO_VERTICAL, STAIRS, ZOOM, TOO_SHORT, TOO_SMALL)
 _NEAR_FLOOR = 5.0  # camera heights, within which the path has not drifted against its floor

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from sk_egoheight.io._video.errors import UnsupportedFootageError
+from sk_egoheight.io._video.errors import Refusal, UnsupportedFootageError
 
 if TYPE_CHECKING:
     from sk_egoheight.geometry import HeightEstimate, WalkMeasurement
@@ -25,7 +25,8 @@ class Outcome:
     @classmethod
     def failed(cls, fault: Exception, **fields: Any) -> Self:
         if isinstance(fault, UnsupportedFootageError):
-            return cls(refused=str(fault), **fields)
+            reason = next(iter(fault.args), None)
+            return cls(refused=reason if isinstance(reason, Refusal) else str(fault), **fields)
         if isinstance(fault, INPUT_FAULTS):
             return cls(error=str(fault) or type(fault).__name__, **fields)
         return cls(error=f"unexpected {type(fault).__name__}: {fault}", **fields)

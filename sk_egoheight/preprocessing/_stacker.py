@@ -9,7 +9,7 @@ from sklearn.utils import check_scalar
 
 from sk_egoheight._core.base import VideoTransformer
 from sk_egoheight._core.rows import ragged
-from sk_egoheight.io._video.errors import UnsupportedFootageError
+from sk_egoheight.io._video.errors import Refusal, UnsupportedFootageError
 from sk_egoheight.io._video.frames import frames_at_rate
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
@@ -112,10 +112,12 @@ class OpticalFlowStacker(VideoTransformer):
             if steps.shape[1] == length - 1:  # A slow video's last frame can miss the last tick.
                 steps = np.concatenate([steps, steps[:, -1:]], axis=1)
             if steps.shape[1] < length:
-                raise UnsupportedFootageError(
+                reason = (
                     f"{video.name}: too short: {steps.shape[1] / self.fps:.2f} s are not black, "
                     f"and {self.clip_seconds:g} s are needed"
                 )
+                advice = "Film at least five seconds of walking."
+                raise UnsupportedFootageError(Refusal(reason, advice))
             clips.append(
                 sliding_window_view(steps, length, axis=1)[:, ::hop].transpose(1, 0, 4, 2, 3)
             )

@@ -20,22 +20,34 @@ from sk_egoheight.geometry._scale.cues import (
 from sk_egoheight.geometry._scale.fusion import fuse
 from sk_egoheight.geometry._scale.mixture import HEIGHT, Evidence, GaussianMixture
 from sk_egoheight.geometry._scale.priors import FILMING, HEIGHTS, MOUNTS, Priors
+from sk_egoheight.io._video.errors import Refusal
 
-_NO_CUE = (
-    "no scale: no steps, doors or ceiling show, so give a speed, a distance or another known size"
+_NO_CUE = Refusal(
+    "no scale: no steps, doors or ceiling show, so give a speed, a distance or another known size",
+    "Give one thing that you know: --distance, --speed, --step-length, --ceiling or --path-width.",
 )
-_WRONG_CLOCK = (
+_WRONG_CLOCK = Refusal(
     "no scale: the steps do not keep a person's time, as in slow motion or time-lapse, "
-    "so give the rate of capture as fps, or the distance walked"
+    "so give the rate of capture as fps, or the distance walked",
+    "Give the rate at which the camera recorded with --fps, or the metres walked with --distance.",
 )
-_NO_CLOCK = "no scale: the frames have no rate, so give their fps or the distance walked"
-_BROKEN_PATH = (
+_NO_CLOCK = Refusal(
+    "no scale: the frames have no rate, so give their fps or the distance walked",
+    "Give the frames' rate with --fps, or the metres walked with --distance.",
+)
+_BROKEN_PATH = Refusal(
     "no scale: too much of the path could not be followed to use its speed or distance, "
-    "so trim the video to a part in which the floor shows"
+    "so trim the video to a part in which the floor shows",
+    "Trim the video to a part in which the floor stays in view, and give the speed or distance of "
+    "that part.",
 )
-_IMPLAUSIBLE = "no scale: the cues give a height at which nobody carries a camera"
-_FURNITURE = (
-    "no floor: the lowest surface in view may be furniture, as the camera does not head over it"
+_IMPLAUSIBLE = Refusal(
+    "no scale: the cues give a height at which nobody carries a camera",
+    "Check the units: m/s for --speed, metres for --distance, cm for --ceiling.",
+)
+_FURNITURE = Refusal(
+    "no floor: the lowest surface in view may be furniture, as the camera does not head over it",
+    "Film again while walking forward over open floor. If this surface is the floor, add --insist.",
 )
 _HOW_TO_INSIST = "Check it, or keep it with insist=True (--insist)"
 
@@ -52,9 +64,11 @@ def find_refusal(walk: WalkMeasurement, stated: Stated, priors: Priors) -> str |
     # A wrong lens can be why no floor was found, so it is named first.
     fov_error = walk.errors.get("measured_fov", math.inf)
     if not stated.insist and fovs_differ(walk.fov, walk.measured_fov, fov_error, _FOV_TOLERANCE):
-        return (
+        return Refusal(
             f"no scale: the fov is given as {walk.fov:g} degrees, but the footage shows about "
-            f"{walk.measured_fov:.0f} across the picture's longer side. {_HOW_TO_INSIST}"
+            f"{walk.measured_fov:.0f} across the picture's longer side. {_HOW_TO_INSIST}",
+            "Leave --fov out, or give the angle across the longer side. If the value is right, "
+            "add --insist.",
         )
     if walk.refusal:
         return walk.refusal
@@ -64,7 +78,8 @@ def find_refusal(walk: WalkMeasurement, stated: Stated, priors: Priors) -> str |
     if not (sizes or has_step_length(walk) or _is_indoors(walk)):
         return _missing_cue(walk, stated)
     if not stated.insist and (reason := _contradiction(walk, stated, references, unstated, priors)):
-        return f"no scale: {reason}. {_HOW_TO_INSIST}"
+        advice = "Check that value and its unit. If it is right, add --insist."
+        return Refusal(f"no scale: {reason}. {_HOW_TO_INSIST}", advice)
     leading = sizes[:1] or building + gait_cues(walk, FILMING, priors)
     heights = [math.exp(cue.value) for cue in leading]
     is_timed = references and references[0].name == "speed" and walk.activity == "unknown"

@@ -1,5 +1,7 @@
 """The errors that footage can cause."""
 
+from typing import Self
+
 
 class VideoError(ValueError):
     """A video or an image cannot be read.
@@ -14,6 +16,17 @@ class VideoError(ValueError):
     """
 
 
+class Refusal(str):
+    """The words of an `UnsupportedFootageError`, with the `advice` that a report adds to them."""
+
+    advice: str
+
+    def __new__(cls, reason: str, advice: str = "") -> Self:
+        refusal = super().__new__(cls, reason)
+        refusal.advice = advice
+        return refusal
+
+
 class UnsupportedFootageError(ValueError):
     """A video can be read, but what it shows does not support an answer.
 
@@ -26,6 +39,11 @@ class UnsupportedFootageError(ValueError):
     Traceback (most recent call last):
     sk_egoheight.io._video.errors.UnsupportedFootageError: frames in memory: the video is ...
     """
+
+
+def advice_for(reason: object) -> str:
+    general = "Film one steady walk on level ground, with the floor in view."
+    return getattr(reason, "advice", "") or general
 
 
 def damaged(path: str, cause: str) -> VideoError:

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from sk_egoheight.geometry import Cue, HeightEstimate, WalkMeasurement
-from sk_egoheight.plotting._walks.words import disagrees, height_text, interval_of
+from sk_egoheight.plotting._walks.text import disagrees, height_text, interval_of
 
 _LINE, _ANSWER, _DISAGREEMENT, _FLOOR, _DOOR = "#1f5fa8", "#1d2430", "#c62828", "#8fd19e", "#d01fd0"
 _MAX_FLOOR_POINTS = 1500

@@ -16,7 +16,7 @@ from sk_egoheight.io._video.probe import check_video, probe_video
 from sk_egoheight.io._video.source import as_video
 from sk_egoheight.io._video.writer import write_redrawn
 from sk_egoheight.plotting._walks.marks import draw_marks, marks_at
-from sk_egoheight.plotting._walks.words import height_text
+from sk_egoheight.plotting._walks.text import height_text
 
 _MAX_SIDE = 1920  # pixels; a larger frame takes longer to encode and shows the marks no better
 _LONGEST_GAP = 0.5  # seconds between poses; a whole step can hide in a longer one

@@ -14,11 +14,12 @@ from sk_egoheight._utils.progress import track
 from sk_egoheight._utils.text import printable
 from sk_egoheight.geometry import HeightEstimate, WalkMeasurement
 from sk_egoheight.inference._answer import Answer
+from sk_egoheight.io._video.errors import advice_for
 from sk_egoheight.io._video.source import Video, as_video
 from sk_egoheight.plotting._html import write_page
 from sk_egoheight.plotting._walks.charts import draw_cues, draw_heights, draw_path
 from sk_egoheight.plotting._walks.stills import draw_stills
-from sk_egoheight.plotting._walks.words import advice_for, disagrees, fov_text, height_text
+from sk_egoheight.plotting._walks.text import disagrees, fov_text, height_text
 
 _CHART_PIXELS, _DPI = (992, 448), 96
 _CHART_COLOURS = 64  # A palette makes the file a third of the size.
@@ -55,12 +56,12 @@ class _Entry:
     @property
     def reason(self) -> str:
         """The refusal or the error, without the name that it starts with."""
-        words = self.answer.refused or self.answer.error or ""
-        return printable(words.removeprefix(f"{self.video.name}: "))
+        message = self.answer.refused or self.answer.error or ""
+        return printable(message.removeprefix(f"{self.video.name}: "))
 
     @property
     def advice(self) -> str:
-        return advice_for(self.reason)
+        return advice_for(self.answer.refused)
 
     @property
     def fov(self) -> str:

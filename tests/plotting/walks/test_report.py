@@ -1,4 +1,5 @@
 import base64
+import pickle
 import re
 from dataclasses import replace
 
@@ -11,11 +12,14 @@ from numpy.testing import assert_allclose
 from sk_egoheight import HeightEstimate, Video, WalkDisplay
 from sk_egoheight._core.cache import clear_memory_cache
 from sk_egoheight.geometry._measurement import NO_TRAVEL, REFUSALS
+from sk_egoheight.geometry._scale.refusals import _NO_CUE
 from sk_egoheight.inference._answer import Answer
+from sk_egoheight.inference._footage import answer_from_geometry
+from sk_egoheight.inference._request import Request
+from sk_egoheight.io._video.errors import advice_for
 from sk_egoheight.io._video.writer import write_video
 from sk_egoheight.plotting._walks.marks import COLOURS
 from sk_egoheight.plotting._walks.report import write_walk_report
-from sk_egoheight.plotting._walks.words import advice_for
 from tests.plotting.walks.synthetic import FPS, coloured, estimate_of, grey_frames, straight_walk
 
 ANSWER = Answer(150, 141, 160, estimate=estimate_of(straight_walk()))
@@ -57,8 +61,8 @@ def test_an_answer_shows_its_doors_its_lens_and_the_cue_that_disagrees(clip, rep
 
 def test_refusals_get_a_frame_and_advice_and_errors_cost_only_their_own_row(clip, report):
     answers = [
-        Answer(refused=f"{clip.name}: {NO_TRAVEL}"),
-        Answer(refused="no scale: nothing shows", walk=straight_walk()),
+        answer_from_geometry(Request.of(clip, {})),
+        Answer(refused=_NO_CUE, walk=straight_walk()),
         Answer(error="<b>gone.mp4: no such file"),
     ]
     table, still, unscaled, broken = report([clip, clip, "<b>gone.mp4"], answers)
@@ -96,6 +100,11 @@ def test_a_second_report_decodes_nothing(clip, report, tmp_path, decoded):
 def test_each_refusal_has_advice_of_its_own():
     advice = {advice_for(reason) for reason in ("unheard of", *REFUSALS[1:])}
     assert len(advice) == len(REFUSALS)
+
+
+def test_advice_does_not_depend_on_the_words_of_a_refusal():
+    assert advice_for("my model refuses a walk on stairs") == advice_for("unheard of")
+    assert advice_for(pickle.loads(pickle.dumps(NO_TRAVEL))) == NO_TRAVEL.advice
 
 
 def test_the_display_is_to_scale_and_breaks_between_parts():
