@@ -120,11 +120,12 @@ def _check_mpeg(path: str, file: BinaryIO, is_transport: bool, gaps: np.ndarray)
         size, breaks = len(data), list(mpeg_breaks(data, is_transport))
     for start, stop in breaks:
         is_long = stop - start > _STRAY_BYTES
-        if stop < size and (is_long or gaps.any()):
+        is_inside = start > 0 and stop < size
+        if (is_long and stop < size) or (is_inside and gaps.any()):
             raise broken_at(path, start)
         if is_long:  # Cameras that reserve space leave zeros, or older data, after a stream.
             _warn(path, f"the last {1 - start / size:.0%} of the file is empty or unreadable")
-        elif stop < size:
+        elif is_inside:
             _warn(path, f"the recording breaks off at byte {start:,}")
 
 

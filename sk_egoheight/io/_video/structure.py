@@ -17,6 +17,9 @@ _IN_CLUSTER = {0xE7, 0x5854, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF, 0xEC, 0xBF}
 _LEAST_TOP_LEVEL = 0x10000000  # The children of a segment have four-byte identifiers.
 # Bytes in a packet of MPEG-TS: plain, with a timecode (M2TS), or with error correction.
 _TRANSPORT_SIZES = (188, 192, 204)
+_TIMECODE_BYTES = (
+    4  # Any of them can equal the sync byte for a while, and be followed in its place.
+)
 # Five sync bytes, each a packet after the last, are no coincidence.
 _TRANSPORT_SYNC = re.compile(
     b"|".join(b"(G.{%d}){4}G" % (size - 1) for size in _TRANSPORT_SIZES), re.DOTALL
@@ -87,13 +90,15 @@ def matroska_elements(path: str, file: BinaryIO) -> Iterator[tuple[int, int]]:
 def mpeg_breaks(data: mmap.mmap, is_transport: bool) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each run of bytes that lies outside the chain of packets."""
     pattern = _TRANSPORT_SYNC if is_transport else _PACK_SYNC
-    sync = pattern.search(data)
-    while sync:
-        position = _end_of_transport(data, sync) if is_transport else _end_of_program(data, sync)
-        if position >= len(data):
-            return
+    position = 0
+    while position < len(data):
         sync = pattern.search(data, position)
-        yield position, sync.start() if sync else len(data)
+        stop = sync.start() if sync else len(data)
+        if stop - position > _TIMECODE_BYTES:
+            yield position, stop
+        if not sync:
+            return
+        position = _end_of_transport(data, sync) if is_transport else _end_of_program(data, sync)
 
 
 def _end_of_transport(data: mmap.mmap, sync: re.Match[bytes]) -> int:

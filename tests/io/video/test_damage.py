@@ -67,7 +67,7 @@ def test_a_loss_is_noticed_whichever_frames_are_asked_for(tmp_path, name):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("fill", [bytes, np.random.default_rng(0).bytes])
-@pytest.mark.parametrize("start", [0.3, 0.6, 0.9])
+@pytest.mark.parametrize("start", [0, 0.3, 0.6, 0.9])
 @pytest.mark.parametrize(
     ("name", "codec"),
     [("a.ts", "libx264"), ("a.mpg", "mpeg1video"), ("a.vob", "mpeg2video"), ("a.wmv", "wmv2")],
@@ -78,6 +78,14 @@ def test_bytes_that_the_demuxer_skips_never_pass_in_silence(tmp_path, name, code
     overwrite(path, start, start + 0.1, fill)
     with pytest.raises((VideoError, UserWarning), match=name):
         read_frames(path, indices=[0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_timecode_that_looks_like_a_sync_byte_is_no_damage(tmp_path):
+    data = bytearray((path := healthy(tmp_path / "a.m2ts")).read_bytes())
+    data[1 : 40 * 192 : 192] = b"G" * 40
+    path.write_bytes(data)
+    assert probe_video(path).n_frames == 100
 
 
 def test_an_avi_that_lost_its_end_with_its_index_is_an_error(tmp_path):
