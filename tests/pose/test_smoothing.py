@@ -29,7 +29,7 @@ def test_jitter_goes_at_irregular_times_and_across_the_wrap():
 
 
 def test_it_is_scipys_smoothing_spline(monkeypatch):
-    monkeypatch.setattr(_spline, "_AGILITIES", np.array([0.01]))
+    monkeypatch.setattr(_spline, "_PROCESS_NOISES", np.array([0.01]))
     rng = np.random.default_rng(0)
     times, mean = np.arange(40.0), rng.normal(size=40)
     std = rng.permutation([0.5, 2.0] * 20)
