@@ -84,6 +84,8 @@ def test_a_cut_with_no_clock_may_hide_part_of_the_distance():
     timed, untimed = (measure_walk(Video(frames, fps=fps), 70) for fps in (RATE, None))
     assert np.isfinite(timed.distance_over_height)
     assert np.isnan(untimed.distance_over_height)
+    frames[25:30] = 0
+    assert np.isfinite(measure_walk(Video(frames), 70).distance_over_height)
 
 
 @pytest.mark.parametrize("knots", [(35, 36), (35, 50)])

@@ -8,7 +8,7 @@ import numpy as np
 from sk_egoheight.geometry._camera import Floats, Integers
 from sk_egoheight.geometry._measurement import Measure
 from sk_egoheight.geometry._odometry.tracking import Tracks
-from sk_egoheight.geometry._signals import gaussian, weighted_median
+from sk_egoheight.geometry._signals import gaussian, runs, weighted_median
 from sk_egoheight.geometry._walk.segment import Segment
 
 _STANDING = (0.15, 0.35)  # of the typical speed, between which standing turns into walking
@@ -76,9 +76,9 @@ def whole_distance(
     # The walk may have gone on behind a black or frozen start or end.
     hidden = speeds[0] * (times[0] - clock[span[0]]) + speeds[-1] * (clock[span[1]] - times[-1])
     guessed = (deviations * spans)[~known].sum()
-    if not timed:
-        cuts = np.diff(np.isnan(timeline.parallax).astype(int), prepend=0) > 0
-        guessed += _UNTIMED_CUT_ERROR * cuts.sum()
+    if not timed:  # Frozen or blank frames still count off the time, so their gap is no such cut.
+        is_cut = np.isnan(timeline.parallax) & (spans <= _MAX_SPAN)
+        guessed += _UNTIMED_CUT_ERROR * sum(is_cut[run[0]] for run in runs(is_cut))
     error = math.hypot(errors[known] @ travel, guessed, standing / 2, _UNSEEN_ERROR * hidden)
     return Measure(float(total), error / total) if error < _MAX_ERROR * total else None
 
