@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def number(value: float | None, digits: int = 1) -> str:
-    return "-" if value is None else f"{value:.{digits}f}"
+    return "-" if value is None else f"{value:z.{digits}f}"
 
 
 def span(ends: Sequence[float] | None, digits: int = 1) -> str:

@@ -277,4 +277,5 @@ def pose_r2(
         raise ValueError(f"y has the shape {truth.shape}, the predictions {predicted.shape}.")
     errors = wrap_degrees(predicted - truth)
     truth = np.column_stack([unwrap(angles)[0] for angles in truth.T])
-    return r2_score(truth, truth + errors, sample_weight=sample_weight)
+    # Rounding errors would make a constant angle vary, and its R² hugely negative.
+    return r2_score(truth.round(6), (truth + errors).round(6), sample_weight=sample_weight)

@@ -13,6 +13,8 @@ _HIPS, _ANKLES = (
 )
 # In lengths of the leg: a foot lands at least this far ahead of the other, even in a shuffle.
 _SHORTEST_STEP = 0.15
+# A foot further above the other than a stair is in the air.
+_MOST_RISE = 0.25
 # Lunges and a change of stance are slower than this.
 _LONGEST_STEP_SECONDS = 1.3
 # The lead must fall back by this share of the shortest step, for its peak not to be a tremor.
@@ -39,7 +41,8 @@ def find_steps(times: np.ndarray, joints: np.ndarray) -> pd.DataFrame:
     lead = ((ankles[:, 0] - ankles[:, 1]) * forward).sum(axis=1)
     landings = []
     if np.isfinite(lead).any():
-        shortest = _SHORTEST_STEP * np.nanmax(np.linalg.norm(hips - ankles, axis=-1))
+        leg = np.nanmax(np.linalg.norm(hips - ankles, axis=-1))
+        shortest = _SHORTEST_STEP * leg
         for side, sign in (("left", 1), ("right", -1)):
             peaks, _ = find_peaks(
                 sign * lead, height=shortest, prominence=_PEAK_PROMINENCE * shortest
@@ -47,6 +50,7 @@ def find_steps(times: np.ndarray, joints: np.ndarray) -> pd.DataFrame:
             landings += [
                 (times[row], side, _length(times, joints, row, sign, forward[row]), np.nan)
                 for row in peaks
+                if abs(ankles[row, 0, 1] - ankles[row, 1, 1]) < _MOST_RISE * leg
             ]
     steps = pd.DataFrame(sorted(landings), columns=list(_COLUMNS)).astype(_COLUMNS)
     intervals = steps["time"].diff()

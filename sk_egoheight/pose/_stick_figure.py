@@ -84,5 +84,8 @@ def with_gaps_at_zero(keypoints: np.ndarray) -> np.ndarray:
 
 def has_a_pose(keypoints: np.ndarray) -> np.ndarray:
     """Whether each of `keypoints` (..., 17, 3) has enough limb joints to tell a pose."""
-    is_seen = with_gaps_at_zero(keypoints)[..., LIMB_KEYPOINTS, 2] > 0
-    return is_seen.sum(axis=-1) >= LEAST_JOINTS
+    limbs = with_gaps_at_zero(keypoints)[..., LIMB_KEYPOINTS, :]
+    # Some detectors put every point in one place when they find nobody.
+    places = np.sort(np.where(limbs[..., 2] > 0, limbs[..., 0] + 1j * limbs[..., 1], np.inf))
+    n_places = (places[..., 1:] != places[..., :-1]).sum(axis=-1) + np.isfinite(places[..., -1])
+    return n_places >= LEAST_JOINTS

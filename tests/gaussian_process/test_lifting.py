@@ -73,3 +73,9 @@ def test_the_shipped_lifter_is_a_small_ordinary_pipeline_with_its_credit():
     assert isinstance(model[-1], GaussianProcessPoseRegressor)
     assert "mocap.cs.cmu.edu" in notes["credit"]
     assert MODEL_PATH.stat().st_size < 5e6
+
+
+def test_an_angle_that_only_rounding_varies_does_not_swamp_the_score(lifter):
+    X, y = views(7, 40)
+    noisy = y + np.random.default_rng(0).normal(0, 1e-15, y.shape)
+    assert lifter.score(X, noisy) == pytest.approx(lifter.score(X, y))

@@ -74,6 +74,7 @@ def predict(
     from sk_egoheight.inference._poses.estimate import lifter_of
     from sk_egoheight.inference._poses.result import save_poses
     from sk_egoheight.inference._poses.videos import predict_videos
+    from sk_egoheight.io._video.probe import check_clock
 
     if video:
         check_video_output(video, len(paths))
@@ -82,6 +83,8 @@ def predict(
     given = {name: options.pop(name) for name in _FOR_KEYPOINTS}
     fitted, notes = open_model(model, "pose", trusted, **options) if model else (None, {})
     videos = [io.Video(path, fps=fps, fov=given["fov"]) for path in paths]
+    if output and not output.lower().endswith(TABLE_SUFFIXES):
+        check_clock(videos[0], io.probe_video(videos[0]))
     from_keypoints = fitted is None or lifter_of(fitted) is not None
     results: Any
     if from_keypoints:
@@ -98,14 +101,14 @@ def predict(
 
     all_answered = all(result.answered for result in results)
     records = [_record(result, as_json, listed=not output) for result in results]
-    if output and (all_answered or output.lower().endswith(TABLE_SUFFIXES)):
-        save_poses(results, output)
-    if as_json:
-        print_json({"videos": records, "output": output})
     if report:
         from sk_egoheight.plotting._poses.clip_report import write_clip_report
 
         write_clip_report(results, report)
+    if output and (all_answered or output.lower().endswith(TABLE_SUFFIXES)):
+        save_poses(results, output)
+    if as_json:
+        print_json({"videos": records, "output": output})
     if not all_answered:
         click.get_current_context().exit(1)
     if video and from_keypoints:

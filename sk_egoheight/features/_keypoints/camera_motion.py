@@ -26,9 +26,8 @@ class ViewCounter:
         if self._times and time < self._times[-1] + _CHECK_SECONDS and not is_last:
             return
         scale = _SIDE / max(image.shape[:2])
-        double = cv2.cvtColor(
-            cv2.resize(image, None, fx=2 * scale, fy=2 * scale), cv2.COLOR_RGB2GRAY
-        )
+        size = [max(2, round(2 * scale * side)) for side in image.shape[1::-1]]
+        double = cv2.cvtColor(cv2.resize(image, size), cv2.COLOR_RGB2GRAY)
         grey = cv2.equalizeHist(cv2.pyrDown(double))  # So that a change of exposure is no shift.
         moved = self._has_moved(grey)
         if moved:
@@ -51,10 +50,11 @@ class ViewCounter:
         stayed = is_found.astype(bool) & (np.linalg.norm(found - corners, axis=-1) < _TOLERANCE)
         return bool(stayed.mean() < _STILL_SHARE)
 
-    def is_fixed(self, times: np.ndarray) -> np.ndarray:
-        """Mark the `times` in the one view that lasts for most of the video, if there is one."""
+    def is_fixed(self, times: np.ndarray, has_person: np.ndarray) -> np.ndarray:
+        """Mark the `times` in the one view, if any, that has most of the person's frames."""
         views, checks = np.array(self._views), np.array(self._times)
-        held = checks[views == np.bincount(views).argmax()]
-        if held[-1] - held[0] <= (checks[-1] - checks[0]) / 2:
-            return np.zeros(len(times), bool)
-        return (times >= held[0]) & (times <= held[-1])
+        before = views[np.searchsorted(checks, times, "right").clip(1) - 1]
+        after = views[np.searchsorted(checks, times).clip(max=len(checks) - 1)]
+        is_held = (before == after) & (np.bincount(views)[before] > 1)
+        counts = np.bincount(before, is_held & has_person)
+        return is_held & (before == counts.argmax()) & (counts.max() > has_person.sum() / 2)

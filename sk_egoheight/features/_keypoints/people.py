@@ -62,10 +62,13 @@ class Person:
             if len(self.gallery) > _GALLERY_SIZE:  # The first half stays, as an anchor.
                 del self.gallery[_GALLERY_SIZE // 2]
 
+    def is_recent(self, time: float) -> bool:
+        return abs(time - self.seen_at) < _RECENT_SECONDS
+
     def is_beside(self, other: "Person") -> bool:
         """Whether `other` may overlap this person in the image, going by their last sightings."""
         own, their = self.body.region, other.body.region
-        is_recent = abs(self.seen_at - other.seen_at) < _RECENT_SECONDS
+        is_recent = other.is_recent(self.seen_at)
         return is_recent and np.hypot(*(own.centre - their.centre)) < 0.6 * (
             own.radius + their.radius
         )

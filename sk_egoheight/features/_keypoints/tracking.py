@@ -9,18 +9,19 @@ import numpy as np
 from sk_egoheight._utils.progress import track
 from sk_egoheight.features._keypoints.appearance import appearance_of
 from sk_egoheight.features._keypoints.camera_motion import ViewCounter
-from sk_egoheight.features._keypoints.networks import BlazePose, Body, Region, borrowed_networks
+from sk_egoheight.features._keypoints.networks import BlazePose, Body, borrowed_networks
 from sk_egoheight.features._keypoints.people import (
     SAME_APPEARANCE,
     Person,
     forget_the_least_seen,
     identify,
 )
+from sk_egoheight.features._keypoints.search import CLARITY_OF_A_PERSON, Search, coincide, is_a_pose
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.io._video.frames import frames_at_rate, stream_frames
 from sk_egoheight.io._video.probe import VideoInfo, probe_video
 from sk_egoheight.io._video.source import Video
-from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES, LEAST_JOINTS, LIMB_KEYPOINTS
+from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES
 
 # Frames a second for the network. Walking has next to nothing above a third of this rate.
 NETWORK_FPS = 20.0
@@ -31,20 +32,15 @@ _MAX_SIDE = 1920
 _COUNT_SECONDS = 1.0  # Between counts of the people in view.
 _SEARCH_SECONDS = 0.14  # Between searches, while the person is lost.
 _RETRY_SECONDS = 0.3  # For so long, a lost person is also looked for where they last were.
-_LEAST_SCORE = 0.5
-# The network's score is high for tripods and cars too, but their heatmaps are blurred: their
-# clarity is 0.3 to 0.6, where that of people is 0.7 to 0.9. These are what a frame needs to go
-# on with a track and to start one, and what a quarter of a track's frames need.
-_LEAST_CLARITY, _LEAST_NEW_CLARITY, _CLARITY_OF_A_PERSON = 0.42, 0.55, 0.65
-# Two bodies whose keypoints lie this near, in radii, are the same one.
-_SAME_BODY = 0.2
 # Another's colours must fit this much better than the person's own to count as a mix-up.
 _MIX_UP_RATIO = 0.6
 _CHANGED_APPEARANCE = 0.65 * SAME_APPEARANCE
+_SAME_POSE = 0.07  # In radii: how far most keypoints move between two frames of a steady motion.
+_SPARSE_FPS = 4  # At this rate or less, or with no clock, a frame says little of the next.
+# A joint whose mean confidence is lower is behind something, and its place is the network's guess.
+_HIDDEN_CONFIDENCE = 0.3
 # A joint may be out of view for this share of the frames within so many seconds.
 _MOST_FLICKER, _FLICKER_SECONDS = 0.2, 0.4
-_MOST_CANDIDATES = 8
-_TILE_SHARES = (9 / 16, 0.3)  # Of the frame's longer side.
 # Someone who is seen for less than this share of the most prominent does not get a number.
 _LEAST_PROMINENCE = 0.1
 
@@ -60,6 +56,12 @@ class KeypointTrack:
     world: np.ndarray | None  # (n, 17, 3): the network's own guess at them in space.
     is_fixed: np.ndarray  # (n,): whether the camera stands in its lasting place.
     n_people: int = 1
+
+    def rows(self, chosen: np.ndarray) -> "KeypointTrack":
+        world = None if self.world is None else self.world[chosen]
+        return KeypointTrack(
+            self.frames[chosen], self.keypoints[chosen], world, self.is_fixed[chosen], self.n_people
+        )
 
 
 def check_choice(person: Any) -> Choice:
@@ -90,9 +92,7 @@ def track_person(
         first = _Tracker(networks, person)
         keypoints, world, is_fixed = first.run(video, frames)
         real = [
-            each
-            for each in first.people
-            if np.quantile(each.clarities, 0.75) > _CLARITY_OF_A_PERSON
+            each for each in first.people if np.quantile(each.clarities, 0.75) > CLARITY_OF_A_PERSON
         ]
         most = max((each.prominence for each in real), default=0)
         people = [each for each in real if each.prominence >= _LEAST_PROMINENCE * most]
@@ -107,6 +107,8 @@ def track_person(
                 f"{video.name}: there is no person {person}: {len(people)} were seen, "
                 "and they are counted from 0"
             )
+        if chosen is None and people:
+            raise UnsupportedFootageError(f"{video.name}: nobody is at the pixel {person}")
         if chosen is None:
             keypoints[:] = world[:] = np.nan
         elif chosen is not first.followed:
@@ -115,29 +117,6 @@ def track_person(
             second = _Tracker(networks, person, first.people, chosen)
             keypoints, world, is_fixed = second.run(video, frames)
     return KeypointTrack(frames, keypoints, world, is_fixed, len(people))
-
-
-def settle(networks: BlazePose, image: np.ndarray, region: Region) -> Body | None:
-    """Return the body near a rough `region`, if the network is sure of it in its own crop too."""
-    rough = networks.locate(image, region, mirror=True)
-    if not _is_a_pose(rough, _LEAST_CLARITY):
-        return None
-    body = networks.locate(image, rough.region)
-    return body if _is_a_pose(body, _LEAST_NEW_CLARITY) and _coincide(rough, body) else None
-
-
-def _is_a_pose(body: Body, least_clarity: float) -> bool:
-    confident = body.keypoints[LIMB_KEYPOINTS, 2] > 0.5
-    return (
-        body.score > _LEAST_SCORE
-        and body.clarity > least_clarity
-        and confident.sum() >= LEAST_JOINTS
-    )
-
-
-def _coincide(body: Body, other: Body) -> bool:
-    distances = np.linalg.norm(body.keypoints[:, :2] - other.keypoints[:, :2], axis=1)
-    return bool(np.median(distances) < _SAME_BODY * other.region.radius)
 
 
 class _Tracker:
@@ -154,7 +133,7 @@ class _Tracker:
         self._networks, self._choice = networks, choice
         self._is_tracking = False
         self._counted_at = self._searched_at = -np.inf
-        self._n_searches = 0
+        self._search, self._is_sparse = Search(networks), False
         self._difference = 0.0  # Of the followed body's colours from the person's own.
 
     def run(self, video: Video, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -162,6 +141,7 @@ class _Tracker:
         times = clock_of(info)[frames]
         keypoints, world = np.full((2, len(frames), len(KEYPOINT_NAMES), 3), np.nan)
         views = ViewCounter()
+        self._is_sparse = not info.fps > _SPARSE_FPS
         images = stream_frames(video, color=True, indices=frames, max_side=_MAX_SIDE)
         self._scale = max(1.0, max(info.height, info.width) / _MAX_SIDE)
         for row, (image, _) in enumerate(track(images, "Finding keypoints", len(frames))):
@@ -171,8 +151,11 @@ class _Tracker:
             if body is not None:
                 keypoints[row], world[row] = body.keypoints, body.world
         keypoints[..., :2] *= self._scale
-        keypoints[..., 2] *= _stays_in_view(keypoints[..., 2], times)
-        return keypoints, world, views.is_fixed(times)
+        has_person = np.isfinite(keypoints[:, 0, 0])
+        confidence = keypoints[has_person, :, 2]
+        spans = times[has_person] if not self._is_sparse else np.arange(len(confidence))
+        keypoints[has_person, :, 2] = confidence * _stays_in_view(confidence, spans)
+        return keypoints, world, views.is_fixed(times, has_person)
 
     def _step(self, image: np.ndarray, time: float, mirror: bool) -> Body | None:
         body = self._follow(image, time, mirror)
@@ -180,7 +163,7 @@ class _Tracker:
         just_lost = body is None and self._is_tracking
         # Changed colours may be those of someone stepping in front, so look before learning them.
         is_changed = body is not None and self._difference > _CHANGED_APPEARANCE
-        is_due = time >= self._searched_at + _SEARCH_SECONDS
+        is_due = self._is_sparse or time >= self._searched_at + _SEARCH_SECONDS
         if is_count or just_lost or (is_due and (body is None or is_changed)):
             body = self._look_around(image, time, body, is_count)
         self._is_tracking = body is not None
@@ -192,7 +175,7 @@ class _Tracker:
         if person is None or not (self._is_tracking or 0 <= time - person.seen_at < _RETRY_SECONDS):
             return None
         body = self._networks.locate(image, person.body.region, mirror)
-        if not _is_a_pose(body, _LEAST_CLARITY):
+        if not is_a_pose(body):
             return None
         appearance = appearance_of(image, body)
         own = self._difference = person.difference(appearance)
@@ -210,10 +193,20 @@ class _Tracker:
     ) -> Body | None:
         """Identify everyone in view, and return the followed person's body."""
         self._searched_at = time
-        others = self._detect(image, body)
+        # The detector needs a face, so those who were just seen are also tried where they were.
+        likely = [
+            each.body.region
+            for each in self.people
+            if each is not self.followed and each.is_recent(time)
+        ]
+        # Someone who names a person may mean a distant one.
+        others = self._search.find(image, body, likely, self._choice is not None or not self.people)
         sightings = [(other, appearance_of(image, other)) for other in others]
         candidates = [each for each in self.people if body is None or each is not self.followed]
         seen = identify(candidates, sightings, time)
+        if body is None and self.followed and len(seen) == 1 and self._goes_on_as(seen[0]):
+            self.followed.sighted(others[0], time)
+            seen = [self.followed]
         self.people += [each for each in seen if each not in self.people]
         if self.followed is None:
             self.followed = self._first_choice(seen)
@@ -231,6 +224,21 @@ class _Tracker:
         forget_the_least_seen(self.people, self.followed)
         return self.followed.body if self.followed in seen else None
 
+    def _goes_on_as(self, sole: Person) -> bool:
+        """Whether the only one in view is the followed person, though their colours are new.
+
+        The light can change, and between frames that are far apart so can the whole pose.
+        """
+        followed = self.followed
+        if followed is None or sole in self.people:
+            return False
+        if self._is_sparse:
+            return len(self.people) == 1
+        is_alone = not any(
+            followed.is_beside(other) for other in self.people if other is not followed
+        )
+        return self._is_tracking and is_alone and coincide(sole.body, followed.body, _SAME_POSE)
+
     def _first_choice(self, seen: list[Person]) -> Person | None:
         if not isinstance(point := self._choice, tuple):
             return max(seen, key=lambda person: person.body.region.radius, default=None)
@@ -243,56 +251,10 @@ class _Tracker:
         # No part of a body lies further from a keypoint than a third of its radius.
         return nearest if nearest and distance(nearest) < 1 / 3 else None
 
-    def _detect(self, image: np.ndarray, known: Body | None) -> list[Body]:
-        """Return the bodies in view but for `known`."""
-        bodies = [] if known is None else [known]
-        # The first search is thorough, and later ones take turns at the parts of the frame.
-        height, width = image.shape[:2]
-        # Someone who names a person may mean a distant one.
-        shares = _TILE_SHARES[: 1 if self._choice is None else None]
-        tiles = [tile for share in shares for tile in _tiles(height, width, share)]
-        if self._n_searches:
-            tiles = [tiles[self._n_searches % len(tiles)]]
-        self._n_searches += 1
-        boxes = [(0, 0, width, height), *tiles]
-        regions = [region for box in boxes for region in self._networks.detect(image, box)]
-        # The detector needs a face, so those who were just seen are also tried where they were.
-        regions += [
-            person.body.region
-            for person in self.people
-            if person is not self.followed
-            and 0 <= self._searched_at - person.seen_at < 1.5 * _COUNT_SECONDS
-        ]
-        tried = 0
-        for region in regions:
-            if tried == _MOST_CANDIDATES or any(_holds(body, region) for body in bodies):
-                continue
-            tried += 1
-            body = settle(self._networks, image, region)
-            if body is not None and not any(_coincide(body, other) for other in bodies):
-                bodies.append(body)
-        return bodies[known is not None :]
-
 
 def _stays_in_view(confidence: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """A joint that flickers at the frame's edge lies beyond it, where the network cannot put it."""
+    """Mark the joints that are not hidden. One that flickers at the frame's edge lies beyond it."""
     first, stop = np.searchsorted(times, times + np.array([[-1], [1]]) * _FLICKER_SECONDS)
-    counts = np.pad((confidence == 0).cumsum(axis=0), ((1, 0), (0, 0)))
-    return counts[stop] - counts[first] <= _MOST_FLICKER * (stop - first)[:, None]
-
-
-def _holds(body: Body, region: Region) -> bool:
-    """Whether a rough `region` is that of a body that has been found."""
-    own = body.region
-    ends = np.array([region.centre - own.centre, region.centre + region.up - own.centre - own.up])
-    return bool(np.linalg.norm(ends, axis=1).max() < 0.35 * own.radius)
-
-
-def _tiles(height: int, width: int, share: float) -> list[tuple[int, int, int, int]]:
-    """Return overlapping squares of the frame, in which a distant face is larger."""
-    side = min(height, width, max(1, round(max(height, width) * share)))
-    lefts, tops = (
-        np.linspace(0, length - side, int(np.ceil((length - side) / (0.8 * side))) + 1).astype(int)
-        for length in (width, height)
-    )
-    return [(x, y, x + side, y + side) for x in lefts for y in tops]
+    totals = np.pad(np.cumsum([confidence == 0, confidence], axis=1), ((0, 0), (1, 0), (0, 0)))
+    flicker, mean = (totals[:, stop] - totals[:, first]) / (stop - first)[:, None]
+    return (flicker <= _MOST_FLICKER) & (mean > _HIDDEN_CONFIDENCE)

@@ -18,18 +18,19 @@ from sk_egoheight._core.rows import (
     source_key,
 )
 from sk_egoheight.features._keypoints.networks import Region, borrowed_networks
+from sk_egoheight.features._keypoints.search import settle
 from sk_egoheight.features._keypoints.tracking import (
     NETWORK_FPS,
     Choice,
     KeypointTrack,
     check_choice,
-    settle,
     track_person,
 )
 from sk_egoheight.io._video.probe import check_video
 from sk_egoheight.io._video.source import Frame, Video
 from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES
 
+_LEAST_FPS = 4  # Frames further apart would be taken for a loss of the person.
 _COLUMNS = [f"{name}_{value}" for name in KEYPOINT_NAMES for value in ("x", "y", "confidence")]
 
 
@@ -42,8 +43,8 @@ def cached_tracks(
     memory: Any = None,
 ) -> list[KeypointTrack]:
     """Return the track of one person in each video."""
-    if fps is not None and not (isinstance(fps, Real) and float(fps) > 0):
-        raise ValueError(f"network_fps must be a positive number or None, not {fps!r}")
+    if fps is not None and not (isinstance(fps, Real) and float(fps) >= _LEAST_FPS):
+        raise ValueError(f"network_fps must be None or at least {_LEAST_FPS}, not {fps!r}")
     # Of a video's facts, only the clock changes its keypoints.
     rows = [Video(video.source, fps=video.fps) for video in videos]
     params = {"person": person, "fps": fps}

@@ -29,6 +29,10 @@ _ERROR_WEIGHT = 0.5
 
 def check_keypoint_rows(estimator: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
     """Return `X`, a table of 51 columns or an array of keypoints, in the shape (n, 17, 3)."""
+    if getattr(X, "dtype", None) == np.dtype(object) and X.ndim == 1:
+        raise ValueError(
+            "this step takes a row for each frame. For a whole video, use estimate_pose"
+        )
     table = np.reshape(X, (len(X), -1)) if np.ndim(X) == 3 else X
     dtypes = np.float64, np.float32
     rows = validate_data(estimator, table, reset=reset, dtype=dtypes, ensure_all_finite="allow-nan")

@@ -1,5 +1,6 @@
 """The estimator that learns to lift keypoints from a user's own motion capture."""
 
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import circmean
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, check_random_state, check_scalar, gen_batches
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
@@ -22,6 +24,7 @@ from sk_egoheight.pose._skeleton import ANGLE_NAMES
 from sk_egoheight.pose._stick_figure import LIMB_JOINTS, TO_BONES, has_a_pose, whole_body
 
 _DRAWS = 12
+_LEAST_ROWS, _LEAST_VIEWS = 3, 10
 _MOST_CALIBRATION_ROWS = 2000
 
 
@@ -81,9 +84,10 @@ class PoseLifter(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from keypoints `X` (n, 51) or (n, 17, 3), and angles `y` (n, 30) in degrees.
 
-        `groups`, the trial or person of each row, calibrates the Gaussian process's variance.
+        `groups`, the trial or person of each row, lets the bands hold for a new one. Without
+        them, they are set on the last third of the rows.
         """
-        check_scalar(self.n_views, "n_views", Integral, min_val=10)
+        check_scalar(self.n_views, "n_views", Integral, min_val=_LEAST_VIEWS)
         keypoints = check_keypoint_rows(self, X, reset=True)
         angles = check_array(y, ensure_2d=False, input_name="y")
         check_consistent_length(keypoints, angles)
@@ -92,29 +96,38 @@ class PoseLifter(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 f"y must hold the body's 30 angles, not shape {angles.shape}. For a file of "
                 "joint centres, load it with angular=True or --angles"
             )
+        rows = np.flatnonzero(has_a_pose(keypoints))
+        if len(rows) < _LEAST_ROWS:
+            raise ValueError(
+                f"a person was found in {len(rows)} frames, and {_LEAST_ROWS} are needed"
+            )
         bones = TO_BONES @ forward_kinematics(angles)[:, LIMB_JOINTS]
-        self.lifter_ = train_lifter(
-            bones,
-            None if groups is None else check_groups(groups, len(angles)),
-            self.embedding or KeypointEmbedding(),
-            n_views=self.n_views,
+        labels = None if groups is None else check_groups(groups, len(angles))
+        train = partial(
+            train_lifter,
+            embedding=self.embedding or KeypointEmbedding(),
             n_inducing=self.n_inducing,
             seed=check_random_state(self.random_state).randint(2**31),
         )
-        rows = np.flatnonzero(has_a_pose(keypoints))
-        if not len(rows):
-            raise ValueError("no person was found in any of the frames")
-        rows = rows[:: -(-len(rows) // _MOST_CALIBRATION_ROWS)]
-        mean, spread = self._angles(keypoints[rows])
-        self.offsets_ = circmean(angles[rows] - mean, 180, -180, axis=0)
-        errors = np.abs(wrap_degrees(angles[rows] - mean - self.offsets_))
+
+        # A lifter knows the poses that it has learned too well, so a quicker one sets the bands.
+        tested = rows[_held_out(None if labels is None else labels[rows], len(rows))]
+        known = np.delete(np.arange(len(angles)), tested)
+        trial = train(bones[known], None, n_views=max(self.n_views // 3, _LEAST_VIEWS))
+        tested, rows = (each[:: -(-len(each) // _MOST_CALIBRATION_ROWS)] for each in (tested, rows))
+        self.lifter_ = train(bones, labels, n_views=self.n_views)
+        self.offsets_ = circmean(
+            angles[rows] - _angles(self.lifter_, keypoints[rows])[0], 180, -180, axis=0
+        )
+        mean, spread = _angles(trial, keypoints[tested])
+        errors = np.abs(wrap_degrees(angles[tested] - mean - self.offsets_))
         self.band_factors_ = np.quantile(errors / spread, COVERAGE, axis=0) / Z_90
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Return the angles (n, 30), and with `return_std` their deviations. NaN for nobody."""
         check_is_fitted(self)
-        mean, spread = self._angles(check_keypoint_rows(self, X, reset=False))
+        mean, spread = _angles(self.lifter_, check_keypoint_rows(self, X, reset=False))
         mean = wrap_degrees(mean + self.offsets_)
         return (mean, spread * self.band_factors_) if return_std else mean
 
@@ -122,22 +135,30 @@ class PoseLifter(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Return R² of differences round the circle. Nobody counts as the mean of `y`."""
         return pose_r2(y, self.predict(X), circmean(y, 180, -180, axis=0), True, sample_weight)
 
-    def _angles(self, keypoints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the angles on level axes that face the camera, and their spread under noise."""
-        draws = np.random.default_rng(0).normal(size=(_DRAWS + 1, 1, 11, 3))
-        draws[0] = 0
-        mean, spread = np.empty((2, len(keypoints), len(ANGLE_NAMES)))
-        for rows in gen_batches(len(keypoints), 1024):
-            bones, deviations, up = lift(self.lifter_, keypoints[rows])
-            level = (bones + draws * deviations) @ frame_from(up, np.array([1.0, 0, 0]))
-            angles = rotations_to_angles(joints_to_rotations(whole_body(level)))
-            mean[rows] = angles[0]
-            # A degree more, for the angles that keypoints never move, such as the head's.
-            spread[rows] = np.sqrt((wrap_degrees(angles[1:] - angles[0]) ** 2).mean(axis=0) + 1)
-        return mean, spread
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False  # No table will do but one of keypoints.
         tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         return tags
+
+
+def _held_out(groups: np.ndarray | None, n_rows: int) -> np.ndarray:
+    """Mark every third group, or else the last third of the rows."""
+    if groups is None or len(np.unique(groups)) == 1:
+        return np.arange(n_rows) >= 2 * n_rows // 3
+    return np.isin(groups, np.unique(groups)[::3])
+
+
+def _angles(lifter: Pipeline, keypoints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the angles on level axes that face the camera, and their spread under noise."""
+    draws = np.random.default_rng(0).normal(size=(_DRAWS + 1, 1, 11, 3))
+    draws[0] = 0
+    mean, spread = np.empty((2, len(keypoints), len(ANGLE_NAMES)))
+    for rows in gen_batches(len(keypoints), 1024):
+        bones, deviations, up = lift(lifter, keypoints[rows])
+        level = (bones + draws * deviations) @ frame_from(up, np.array([1.0, 0, 0]))
+        angles = rotations_to_angles(joints_to_rotations(whole_body(level)))
+        mean[rows] = angles[0]
+        # A degree more, for the angles that keypoints never move, such as the head's.
+        spread[rows] = np.sqrt((wrap_degrees(angles[1:] - angles[0]) ** 2).mean(axis=0) + 1)
+    return mean, spread

@@ -11,6 +11,7 @@ from sk_egoheight.io._tables.keypoints import read_keypoint_table
 from sk_egoheight.io._video.frames import stream_frames
 from sk_egoheight.io._video.probe import VideoInfo
 from sk_egoheight.io._video.source import Video
+from sk_egoheight.pose._stick_figure import has_a_pose
 
 # Most detectors score a guess below the first, and a joint in plain view above the second.
 _GUESS, _SURE = 0.2, 0.7
@@ -39,7 +40,9 @@ def given_track(source: Any, video: Video, info: VideoInfo) -> KeypointTrack:
     images = stream_frames(video, color=True, indices=checked, max_side=_VIEW_SIDE)
     for frame, (image, _) in zip(checked, images, strict=True):
         views.see(image, clock[frame], None, is_last=True)
-    return KeypointTrack(frames, keypoints, None, views.is_fixed(clock[frames]))
+    return KeypointTrack(
+        frames, keypoints, None, views.is_fixed(clock[frames], has_a_pose(keypoints))
+    )
 
 
 def _frames(
@@ -52,7 +55,7 @@ def _frames(
 ) -> np.ndarray:
     """Return the frame of each row of keypoints."""
     if frames is not None:
-        if frames[0] == 1 and frames[-1] == info.n_frames:  # Counted from 1.
+        if frames[0] > 0 and frames[-1] == info.n_frames:  # Counted from 1.
             frames = frames - 1
     elif times is not None and np.isfinite(info.duration):
         edges = np.r_[(info.times[1:] + info.times[:-1]) / 2, info.duration + 0.5 / info.fps]

@@ -24,7 +24,8 @@ def write_motion(motion: Motion, path: FilePath) -> None:
     A body's TRC and MOT share their axes: y is up, and quarter turns about it make the person
     face along x, as OpenSim's models do. MOT has the coordinates of Rajagopal's full-body model.
 
-    A frame with nobody is NaN in TRC, and has no row in MOT. BVH has no gaps and one frame
+    A frame with nobody is NaN in TRC, and has no row in MOT. Nor has a frame that lacks an
+    angle, unless half of them do, which leaves the angle out. BVH has no gaps and one frame
     time, so it is resampled, a gap holds the last pose, and an added joint ``Gap`` marks it.
 
     Parameters
@@ -69,8 +70,8 @@ def write_motion(motion: Motion, path: FilePath) -> None:
 
 def _checked(motion: Motion) -> tuple[Motion, np.ndarray]:
     """Return the motion and its times, without the rows that repeat a time, as some videos do."""
-    if motion.times is None:
-        raise ValueError("its rows have no times")
+    if motion.times is None or np.isnan(motion.times).any():
+        raise ValueError("its rows have no times; for frames with no clock, give their fps")
     if motion.poses.shape != (len(motion.times), len(motion.target_names)):
         raise ValueError("it needs a row of poses for each time, and a name for each column")
     if not motion.unit:
@@ -125,12 +126,15 @@ def _mot_layout(motion: Motion, times: np.ndarray) -> tuple[list[str], np.ndarra
         columns = dict(zip(motion.target_names, motion.poses.T, strict=True))
         if motion.root is not None:
             columns |= zip(TRANSLATIONS, motion.root.T, strict=True)
-    columns = {name: values for name, values in columns.items() if np.isfinite(values).any()}
+    # One NaN spoils the splines that OpenSim fits to a column, while its times may be uneven.
+    counts = {name: np.isfinite(values).sum() for name, values in columns.items()}
+    columns = {name: columns[name] for name in columns if counts[name] > max(counts.values()) / 2}
     if not columns:
         raise ValueError("no frame has both shoulders and both hips")
-    # One NaN spoils the splines that OpenSim fits to a column, while its times may be uneven.
     rows = np.column_stack([times, *columns.values()])
-    rows = rows[np.isfinite(rows[:, 1:]).any(axis=1)]
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if not len(rows):
+        raise ValueError("no frame has all the angles that most frames have")
     header = ["Coordinates", "version=1", f"nRows={len(rows)}", f"nColumns={rows.shape[1]}"]
     header += ["inDegrees=yes", f"software={_ORIGIN}", "endheader", _line(["time", *columns])]
     return header, rows

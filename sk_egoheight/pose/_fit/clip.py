@@ -11,7 +11,14 @@ from sk_egoheight.pose._fit.costs import HEAD, PELVIS, TO_POINTS, Observations
 from sk_egoheight.pose._fit.floor import Floor, find_floor
 from sk_egoheight.pose._fit.normal_equations import FrameCost, frame_equations, gauss_newton_step
 from sk_egoheight.pose._rotations import unit
-from sk_egoheight.pose._stick_figure import ADULT_BONES, BONE_KINDS, EAR_HEIGHT, TRUNK
+from sk_egoheight.pose._stick_figure import (
+    ADULT_BONES,
+    BONE_KINDS,
+    EAR_HEIGHT,
+    SHANKS,
+    THIGHS,
+    TRUNK,
+)
 
 # A longer loss of the person is not bridged: a limb can go and come back in this time.
 _LONGEST_GAP_SECONDS = 0.35
@@ -20,7 +27,7 @@ _WINDOW, _MARGIN = 128, 8
 _STEPS_BEFORE_FLOOR, _STEPS_WITH_FLOOR = 2, 3
 _DISAGREEMENT_ROWS = 1.5  # Over so many, the flicker of a network averages out.
 # The bones that make up the stature: the trunk, a thigh and a shank.
-_STANDING = [TRUNK, 7, 9]
+_STANDING = [TRUNK, THIGHS.start, SHANKS.start]
 
 
 class ClipFit(NamedTuple):
@@ -47,6 +54,16 @@ def fit_clip(seen: Observations) -> ClipFit:
     state = _descend(state, seen, lengths, find_floor(state, seen), _STEPS_WITH_FLOOR)
     state[:, :PELVIS] = unit(state[:, :PELVIS]) * lengths[:, None]
     return ClipFit(state, _covariance(state, seen, lengths), lengths, find_floor(state, seen))
+
+
+def reprojection_errors(fit: ClipFit, seen: Observations) -> np.ndarray:
+    """Return the metres from the body within which three quarters of a frame's keypoints lie."""
+    points = TO_POINTS @ fit.state
+    errors = np.linalg.norm(points[..., :2] - seen.points * points[..., 2:], axis=-1)
+    errors[points[..., 2] <= 0] = np.inf
+    is_seen = seen.confidence > 0
+    ordered = np.sort(np.where(is_seen, errors, np.nan), axis=1)
+    return ordered[np.arange(len(ordered)), is_seen.sum(axis=1) * 3 // 4]
 
 
 def _lengths(parts: np.ndarray, variances: np.ndarray) -> np.ndarray:

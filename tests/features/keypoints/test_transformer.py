@@ -129,3 +129,33 @@ def test_dropping_the_silhouette_changes_no_other_output(clips):
         np.testing.assert_array_equal(pruned.output(name), whole.output(name))
     with pytest.raises(KeyError):
         pruned.output("Identity_2")
+
+
+@pytest.mark.parametrize("gain", [0.6, (1, 0.9, 0.72)])
+def test_a_sudden_change_of_light_loses_nobody(clips, alone, gain):
+    frames = clips[0].copy()
+    frames[18:] = frames[18:] * np.array(gain)
+    assert distances(keypoints(frames), alone).max() < 6
+
+
+def test_frames_far_apart_are_all_of_the_one_person(clips):
+    assert estimate_pose(clips[0][::7]).has_person.all()
+
+
+def test_legs_behind_a_desk_get_no_angle(clips):
+    frames = clips[0].copy()
+    frames[:, 315:] = (120, 90, 60)
+    pose = estimate_pose(Video(frames, fps=FPS))
+    assert pose.has_person.mean() > 0.9
+    assert pose.angles["left_knee_flexion"].isna().mean() > 0.8
+    assert not (pose.angles_std["left_knee_flexion"] < 15).any()
+
+
+def test_a_long_black_lead_in_does_not_move_the_camera(clips):
+    frames = np.concatenate([np.zeros_like(clips[0]), clips[0][:18]])
+    assert np.isfinite(estimate_pose(Video(frames, fps=FPS)).position[-10:]).all()
+
+
+def test_a_pixel_with_nobody_is_named(clips):
+    with pytest.raises(UnsupportedFootageError, match="nobody is at the pixel"):
+        keypoints(clips[0][:3], person=(5, 5))

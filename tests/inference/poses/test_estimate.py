@@ -178,3 +178,30 @@ def test_a_pirouette_is_not():
     standing = ROOM[0] - ROOM[0, 0] * (1, 0, 1)
     seen = np.stack([on_camera_axes(standing, 27 * frame) for frame in range(len(ROOM))])
     assert error_mm(estimate_pose(VIDEO, keypoints=keypoints_of(seen)), seen, "centred, mm") < 90
+
+
+def test_keypoints_that_no_body_has_give_no_pose(pose):
+    rng = np.random.default_rng(0)
+    scattered = estimate_pose(VIDEO, keypoints=rng.uniform(0, 180, (len(ROOM), 17, 2)))
+    assert scattered.has_person.mean() < 0.1
+    assert scattered.steps.empty
+    assert not estimate_pose(VIDEO, keypoints=np.full((len(ROOM), 17, 2), 100)).has_person.any()
+    keypoints = KEYPOINTS.copy()
+    keypoints[30, :, :2] = 100
+    assert error_mm(estimate_pose(VIDEO, keypoints=keypoints)) < error_mm(pose) + 2
+
+
+def test_an_image_is_not_taken_for_a_video():
+    with pytest.raises(ValueError, match=r"image\[None\]"):
+        estimate_pose(np.zeros((64, 48, 3), np.uint8))
+
+
+def test_a_mot_holds_no_gap_inside_a_row(tmp_path):
+    keypoints = KEYPOINTS.copy()
+    keypoints[3:, KEYPOINT_NAMES.index("left_wrist")] = np.nan
+    keypoints[20:35, KEYPOINT_NAMES.index("left_ankle")] = np.nan
+    estimate_pose(VIDEO, keypoints=keypoints).save(tmp_path / "walk.mot")
+    text = (tmp_path / "walk.mot").read_text()
+    assert "nRows=45" in text
+    assert "NaN" not in text
+    assert ("elbow_flex_r" in text, "elbow_flex_l" in text) == (True, False)
