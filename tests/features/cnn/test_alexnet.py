@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from sk_egoheight import CNNFeatureTransformer, cnn_features
 from sk_egoheight.features._cnn.networks import _load_alexnet
-from tests.features.test_cnn import imagenet_input
+from tests.features.cnn.test_transformer import imagenet_input
 
 models = pytest.importorskip("torchvision").models
 
