@@ -10,7 +10,6 @@ import pytest
 from sk_egoheight import UnsupportedFootageError, Video, estimate_height, measure_walk
 from tests.datasets.walks.samples import one, scan
 from tests.geometry.corridor import film
-from tests.geometry.marks import tipped_by_old_opencv
 
 RATE = 10
 
@@ -50,7 +49,6 @@ def test_black_bars_are_no_part_of_the_field_of_view(bars):
 
 
 @pytest.mark.parametrize("filler", ["frozen", "black"])
-@tipped_by_old_opencv
 def test_frames_that_show_nothing_new_are_a_gap_in_time(filler):
     frames, truth = simulated(mount="waist")
     frames = frames.copy()
@@ -58,7 +56,16 @@ def test_frames_that_show_nothing_new_are_a_gap_in_time(filler):
     assert height(frames, truth) == pytest.approx(truth["height_cm"], rel=0.04)
 
 
-@tipped_by_old_opencv
+@pytest.mark.parametrize("seed", [4, 10])
+def test_no_track_crosses_a_gap_by_landing_on_a_like_corner(seed):
+    frames, truth = simulated(mount="waist")
+    rng = np.random.default_rng(seed)
+    noise = (rng.random(frames.shape) < 0.02) * rng.choice([-1, 1], frames.shape)
+    frames = (frames + noise).clip(0, 255).astype(np.uint8)
+    frames[32:47] = 0
+    assert height(frames, truth) == pytest.approx(truth["height_cm"], rel=0.04)
+
+
 def test_dropped_frames_are_a_gap_in_time(tmp_path):
     frames, truth = simulated(mount="waist")
     with av.open(tmp_path / "gap.mkv", "w") as container:

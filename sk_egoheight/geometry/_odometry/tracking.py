@@ -30,6 +30,7 @@ _BASE_DEVIATION = 0.15  # pixels; what a rigid scene and a one-term lens leave u
 _DRIFT_DEVIATION = 0.03  # pixels a frame, by which even an aligned track drifts
 _RETRY_SURVIVAL, _MATCH_SURVIVAL = 0.7, 0.35  # shares below which a harder search is worth its time
 _CUT_SURVIVAL = 0.5  # share of corners that can find a match by chance, even across a cut
+_GAP_INTERVALS = 4.5  # times the usual interval, from which frames are missing, not just late
 _KEYFRAME_PARALLAX = 8.0  # pixels that rotation leaves unexplained, at the upper quartile
 _KEYFRAME_SURVIVAL = 0.75  # share of the last keyframe's tracks, below which new ones are needed
 _FAINT_VARIANCE = 0.2  # square pixels, past which compression drags a corner along with its block
@@ -48,10 +49,12 @@ class Tracks:
     parallax: Floats  # of each frame against the keyframe before it, in pixels; NaN after a cut
 
 
-def track_corners(images: Images) -> Tracks:
-    """Follow corners through grey frames of one size."""
+def track_corners(images: Images, times: Floats | None = None) -> Tracks:
+    """Follow corners through grey frames of one size. `times` tell where frames are missing."""
+    intervals = np.ones(len(images)) if times is None else np.diff(times, prepend=times[0])
+    after_gap = intervals > _GAP_INTERVALS * np.median(intervals)
     tracker = _Tracker(Camera.from_fov(images[0].shape, _NOMINAL_FOV))
-    steps = [tracker.advance(Pyramid(image)) for image in images]
+    steps = list(map(tracker.advance, map(Pyramid, images), after_gap))
     track_ids, pixels, covariances, is_keyframe, parallax = zip(*steps, strict=True)
     return Tracks(
         np.repeat(np.arange(len(images)), [len(ids) for ids in track_ids]),
@@ -77,10 +80,12 @@ class _Tracker:
         self.covariances, self.inherited = np.zeros((2, _MAX_CORNERS, 3))
         self.next_id = self.keyframe_size = 0
 
-    def advance(self, view: Pyramid) -> tuple[Integers, Floats, Floats, bool, float]:
+    def advance(
+        self, view: Pyramid, after_gap: bool
+    ) -> tuple[Integers, Floats, Floats, bool, float]:
         """Return the frame's observations, whether it is a keyframe, and its parallax."""
         if self.view is not None and self.alive.any():
-            self._follow(self.view, view)
+            self._follow(self.view, view, after_gap)
         self.view = view
         parallax = self._parallax()
         thinned = self.alive.sum() <= _KEYFRAME_SURVIVAL * self.keyframe_size
@@ -98,7 +103,7 @@ class _Tracker:
         covariances[:, ::2] += _BASE_DEVIATION**2
         return self.track_ids[slots], self.pixels[slots], covariances
 
-    def _follow(self, before: Pyramid, after: Pyramid) -> None:
+    def _follow(self, before: Pyramid, after: Pyramid, after_gap: bool) -> None:
         slots = np.flatnonzero(self.alive)
         corners, moved = self.pixels[slots], self.pixels[slots]
         correlations = np.zeros(len(slots))
@@ -117,7 +122,8 @@ class _Tracker:
             search(extrapolate(*match_descriptors(before, after), corners))
         found = correlations > 0
         may_be_cut = found.mean() < _CUT_SURVIVAL or found.sum() < MIN_CORNERS
-        if may_be_cut and not is_rigid(corners[found], moved[found]):
+        # Over a gap, a few corners can each land on the next like one, and so hide the travel.
+        if may_be_cut and (after_gap or not is_rigid(corners[found], moved[found])):
             self.alive[:] = False
             return
         self.alive[slots], self.pixels[slots] = found, moved

@@ -45,7 +45,7 @@ def measure_window(video: Video, indices: Integers) -> WindowMeasurement | None:
     if (window := read_window(video, indices)) is None:
         return None
     with serial_numpy_blas():
-        tracks, timed = track_corners(window.images), has_clock(video)
+        tracks, timed = track_corners(window.images, window.times), has_clock(video)
         appearance = MeanAppearance.of(window.images)
         result = WindowMeasurement(Timeline.of(window.indices, tracks), appearance)
         gopro, shape = read_gopro(video), window.images.shape[1:]

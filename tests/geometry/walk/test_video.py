@@ -1,5 +1,6 @@
 import tracemalloc
 
+import cv2
 import numpy as np
 import pytest
 
@@ -9,7 +10,6 @@ from sk_egoheight.geometry import _footage
 from sk_egoheight.geometry._camera import Camera
 from tests.geometry import corridor as truth
 from tests.geometry.corridor import film
-from tests.geometry.marks import tipped_by_old_opencv
 
 
 def measure(frames, fov=truth.FOV, fps=truth.RATE):
@@ -67,7 +67,12 @@ def test_start_and_end_choose_the_part_that_is_measured():
         measure_walk(video, start=5, end=2)
 
 
-@tipped_by_old_opencv
+@pytest.mark.xfail(
+    (cv2.getVersionMajor(), cv2.getVersionMinor()) < (4, 13),
+    reason="a fisheye's own field of view moves by 10 degrees or more with the pixels' rounding",
+    raises=AssertionError,
+    strict=False,
+)
 def test_a_fisheye_calibrates_itself():
     walk = measure(film(fov=120.0, fisheye=1.0), fov=None)
     assert walk.fov == pytest.approx(120, abs=5)
