@@ -14,7 +14,7 @@ from sk_egoheight import (
     make_poses,
     save_model,
 )
-from sk_egoheight.inference._poses.frames import estimate_poses
+from sk_egoheight.inference._poses.frames import predict_frames
 from tests.stage import film
 
 both_methods = pytest.mark.parametrize("method", ["auto", "bow"])
@@ -124,6 +124,6 @@ def test_a_search_gives_no_number_for_an_empty_frame(method, crop, train, test):
     )
     model = make_pose_pipeline(method, crop=crop, random_state=0)
     search = GridSearchCV(model, {"regressor__shared": [True]}, cv=2).fit(rows, train[1])
-    found = estimate_poses(search, new_rows)
+    found = predict_frames(search, new_rows)
     assert found.answered.tolist() == [False] + [True] * 24
     assert np.isfinite(found.boxes[1:]).all() == crop

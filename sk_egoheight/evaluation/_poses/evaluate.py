@@ -19,7 +19,7 @@ from sk_egoheight.evaluation._poses.scores import (
     varying_targets,
 )
 from sk_egoheight.evaluation._poses.splits import BY_RECORDING, join_sets, pose_folds, take_rows
-from sk_egoheight.inference._poses.frames import PoseEstimates, cropper_of, estimate_poses
+from sk_egoheight.inference._poses.frames import FramePoses, cropper_of, predict_frames
 from sk_egoheight.inference._poses.videos import pose_table
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.pipelines._pose import make_pose_pipeline
@@ -180,7 +180,7 @@ def evaluate_poses(
 
     tested = np.unique(np.concatenate([rows for _, rows in folds]))
     first, scored = next(iter(methods)), take_rows(data, tested)
-    found = {name: PoseEstimates.empty(*scored.poses.shape) for name in methods}
+    found = {name: FramePoses.empty(*scored.poses.shape) for name in methods}
     baseline = np.full(scored.poses.shape, np.nan)
     # Smoothing stops at a fold's edge, since the next fold's model has trained on these frames.
     runs = np.unique(scored.sequences, return_inverse=True)[1] * len(folds)
@@ -232,13 +232,13 @@ def _usable_rows(model: Any, data: Bunch, refusals: dict[str, str]) -> np.ndarra
 
 def _fit_predict(
     data: Bunch, usable: dict[str, np.ndarray], name: str, model: Any, fold: Fold
-) -> PoseEstimates:
+) -> FramePoses:
     train, test = fold
     known, asked = take_rows(data, train[usable[name][train]]), usable[name][test]
     if not len(known.poses):
         raise UnsupportedFootageError("with the refused videos left out, a fold has no training")
-    found = PoseEstimates.empty(len(test), data.poses.shape[1])
+    found = FramePoses.empty(len(test), data.poses.shape[1])
     if asked.any():
         fit_poses(model, known, set(known.groups).isdisjoint(data.groups[test]))
-        found.put(asked, estimate_poses(model, data.frames[test[asked]]))
+        found.put(asked, predict_frames(model, data.frames[test[asked]]))
     return found

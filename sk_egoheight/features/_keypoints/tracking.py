@@ -199,8 +199,9 @@ class _Tracker:
             for each in self.people
             if each is not self.followed and each.is_recent(time)
         ]
-        # Someone who names a person may mean a distant one.
-        others = self._search.find(image, body, likely, self._choice is not None or not self.people)
+        # Someone who names a person may mean a distant one, as may a video with nobody near.
+        is_fine = self._choice is not None or (not self.people and time > 0)
+        others = self._search.find(image, body, likely, is_fine)
         sightings = [(other, appearance_of(image, other)) for other in others]
         candidates = [each for each in self.people if body is None or each is not self.followed]
         seen = identify(candidates, sightings, time)

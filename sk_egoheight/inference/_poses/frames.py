@@ -14,7 +14,7 @@ _BATCH = 2048
 
 
 @dataclass
-class PoseEstimates:
+class FramePoses:
     """A row for each frame, NaN where nobody was found. `std` is NaN if the model gives none."""
 
     mean: np.ndarray
@@ -22,14 +22,14 @@ class PoseEstimates:
     boxes: np.ndarray
 
     @classmethod
-    def empty(cls, n_frames: int, n_targets: int) -> "PoseEstimates":
+    def empty(cls, n_frames: int, n_targets: int) -> "FramePoses":
         return cls(*(np.full((n_frames, width), np.nan) for width in (n_targets, n_targets, 4)))
 
     @property
     def answered(self) -> np.ndarray:
         return np.isfinite(self.mean).all(axis=1)
 
-    def put(self, rows: np.ndarray, part: "PoseEstimates") -> None:
+    def put(self, rows: np.ndarray, part: "FramePoses") -> None:
         self.mean[rows], self.std[rows], self.boxes[rows] = part.mean, part.std, part.boxes
 
     def smoothed(self, times: np.ndarray, sequences: Any, angular: bool) -> np.ndarray | None:
@@ -44,7 +44,7 @@ def cropper_of(model: Any) -> PersonCropper | None:
     return first if isinstance(first, PersonCropper) else None
 
 
-def estimate_poses(model: Any, frames: np.ndarray) -> PoseEstimates:
+def predict_frames(model: Any, frames: np.ndarray) -> FramePoses:
     """Predict `frames`, with deviations if the model's last step offers them."""
     steps = steps_of(model)
     boxes = np.full((len(frames), 4), np.nan)
@@ -56,7 +56,7 @@ def estimate_poses(model: Any, frames: np.ndarray) -> PoseEstimates:
     batches = [_predict(steps, frames[i : i + _BATCH]) for i in range(0, len(frames), _BATCH)]
     mean, std = (np.concatenate(parts) for parts in zip(*batches, strict=True))
     mean[nobody] = std[nobody] = np.nan
-    return PoseEstimates(mean, std, boxes)
+    return FramePoses(mean, std, boxes)
 
 
 def _predict(steps: list[Any], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from sk_egoheight._core.models import steps_of, transform_through
 from sk_egoheight.features._bag_of_words import BagOfVisualWords
 from sk_egoheight.features._edge_maps import EdgeMapTransformer
 from sk_egoheight.gaussian_process._regressor import GaussianProcessPoseRegressor
-from sk_egoheight.inference._poses.frames import PoseEstimates, cropper_of
+from sk_egoheight.inference._poses.frames import FramePoses, cropper_of
 from sk_egoheight.inference._poses.scene import is_plain, scene_of, similarity
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 
@@ -45,7 +45,7 @@ def training_scenes(model: Any, data: Bunch) -> list[np.ndarray]:
 
 
 def check_familiar(
-    model: Any, notes: dict[str, Any], frames: np.ndarray, found: PoseEstimates
+    model: Any, notes: dict[str, Any], frames: np.ndarray, found: FramePoses
 ) -> None:
     """Refuse the `frames` of one video if they are unlike those that `model` was trained on."""
     if not found.answered.any():

@@ -11,7 +11,7 @@ import pandas as pd
 from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight._core.rows import ragged
 from sk_egoheight.inference._answer import INPUT_FAULTS, Outcome
-from sk_egoheight.inference._poses.frames import PoseEstimates, estimate_poses
+from sk_egoheight.inference._poses.frames import FramePoses, predict_frames
 from sk_egoheight.inference._poses.novelty import check_familiar
 from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._video.probe import check_video, probe_video
@@ -49,7 +49,7 @@ class VideoPoses(Outcome):
 
     video: Video
     times: np.ndarray = field(default_factory=lambda: np.empty(0))
-    estimates: PoseEstimates = field(default_factory=lambda: PoseEstimates.empty(0, 0))
+    estimates: FramePoses = field(default_factory=lambda: FramePoses.empty(0, 0))
     targets: Targets = field(default_factory=lambda: Targets([], ""))
     smoothed: bool = False
 
@@ -105,7 +105,7 @@ def _predict_video(video: Video, model: Any, notes: dict[str, Any], smooth: bool
         video = check_video(video)
         times = probe_video(video).times
         frames = ragged(Frame(video, index) for index in range(len(times)))
-        found = estimate_poses(model, frames)
+        found = predict_frames(model, frames)
         check_familiar(model, notes, frames, found)
     except INPUT_FAULTS as fault:
         return VideoPoses.failed(fault, video=video)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from sk_egoheight._utils.blas import serial_numpy_blas, serial_scipy_blas
 from sk_egoheight.pose._fit import costs
 from sk_egoheight.pose._fit.costs import HEAD, PELVIS, TO_POINTS, Observations
 from sk_egoheight.pose._fit.floor import Floor, find_floor
@@ -45,6 +46,8 @@ def unbroken_runs(times: np.ndarray) -> list[slice]:
     return list(map(slice, edges[:-1], edges[1:]))
 
 
+@serial_numpy_blas()
+@serial_scipy_blas()
 def fit_clip(seen: Observations) -> ClipFit:
     """Fit the body to all of `seen`."""
     variances = (np.linalg.inv(seen.whiteners) ** 2).sum(axis=(-2, -1))
