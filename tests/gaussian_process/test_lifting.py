@@ -10,6 +10,8 @@ from sk_egoheight import (
     estimate_pose,
     load_model,
     make_pose_pipeline,
+    make_poses,
+    save_model,
 )
 from sk_egoheight.inference._lifter import MODEL_PATH
 from tests.figures import backdrop, keypoints_of, on_camera_axes, performance
@@ -79,3 +81,17 @@ def test_an_angle_that_only_rounding_varies_does_not_swamp_the_score(lifter):
     X, y = views(7, 40)
     noisy = y + np.random.default_rng(0).normal(0, 1e-15, y.shape)
     assert lifter.score(X, noisy) == pytest.approx(lifter.score(X, y))
+
+
+def test_the_pipeline_learns_from_footage_and_survives_a_file(real_data, tmp_path):
+    data = make_poses(tmp_path, n_subjects=1, actions=["walk"], duration=4, fps=10, size=(240, 320))
+    test = data.sequences == data.sequences[-1]
+    model = make_pose_pipeline("keypoints", random_state=0).set_params(
+        regressor__embedding=KeypointEmbedding((96, 48), n_epochs=8),
+        regressor__n_views=15_000,
+        regressor__n_inducing=40,
+    )
+    save_model(model.fit(data.frames[~test], data.poses[~test]), tmp_path / "walk.model")
+    found = load_model(tmp_path / "walk.model").predict(data.frames[test])
+    constant = np.broadcast_to(data.poses[~test].mean(axis=0), found.shape)
+    assert angular_error(data.poses[test], found) < angular_error(data.poses[test], constant)
