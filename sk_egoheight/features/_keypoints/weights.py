@@ -17,19 +17,15 @@ SHA256 = {
 _TIMEOUT_SECONDS = 20
 
 
-class WeightsError(OSError):
-    """The networks' files are not to be had, which is the fault of no video."""
-
-
 def read_weights(name: str) -> bytes:
     """Return the content of one network's file, whose checksum is the pinned one."""
     folder = os.environ.get("EGOHEIGHT_MODELS")
     path = Path(folder, name).expanduser() if folder else _download(name)
     if not path.is_file():
-        raise WeightsError(f"{path}: no such file. {_instructions(path.parent)}")
+        raise OSError(f"{path}: no such file. {_instructions(path.parent)}")
     content = path.read_bytes()
     if hashlib.sha256(content).hexdigest() != SHA256[name]:
-        raise WeightsError(f"{path}: damaged, or another version. {_instructions(path.parent)}")
+        raise OSError(f"{path}: damaged, or another version. {_instructions(path.parent)}")
     return content
 
 
@@ -42,7 +38,7 @@ def _download(name: str) -> Path:
         pooch.retrieve(ADDRESS + name, SHA256[name], name, folder, downloader=downloader)
     except (OSError, ValueError) as error:
         cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
-        raise WeightsError(
+        raise OSError(
             f"{ADDRESS}{name} could not be fetched ({cause}). {_instructions(folder)}, "
             "or into a folder that the environment variable EGOHEIGHT_MODELS names"
         ) from error
