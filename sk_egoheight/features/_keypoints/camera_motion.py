@@ -22,8 +22,9 @@ class ViewCounter:
         self._views: list[int] = []
         self._reference: tuple[np.ndarray, np.ndarray | None] | None = None
 
-    def see(self, image: np.ndarray, time: float, person: Region | None, is_last: bool) -> None:
-        if self._times and time < self._times[-1] + _CHECK_SECONDS and not is_last:
+    def see(self, image: np.ndarray, time: float, person: Region | None, force: bool) -> None:
+        """Compare the image's background with the view's, if a check is due or with `force`."""
+        if self._times and time < self._times[-1] + _CHECK_SECONDS and not force:
             return
         scale = _SIDE / max(image.shape[:2])
         size = [max(2, round(2 * scale * side)) for side in image.shape[1::-1]]

@@ -89,8 +89,8 @@ def track_person(
     """Follow the most prominent person, the one counted from the left, or the one at a point."""
     frames = frames_to_see(video, probe_video(video), fps)
     with borrowed_networks() as networks:
-        first = _Tracker(networks, person)
-        keypoints, world, is_fixed = first.run(video, frames)
+        first = _Tracker(networks, video, person)
+        keypoints, world, is_fixed = first.run(frames)
         real = [
             each for each in first.people if np.quantile(each.clarities, 0.75) > CLARITY_OF_A_PERSON
         ]
@@ -114,8 +114,8 @@ def track_person(
         elif chosen is not first.followed:
             for each in first.people:
                 each.body, each.seen_at = each.first_seen
-            second = _Tracker(networks, person, first.people, chosen)
-            keypoints, world, is_fixed = second.run(video, frames)
+            second = _Tracker(networks, video, person, first.people, chosen)
+            keypoints, world, is_fixed = second.run(frames)
     return KeypointTrack(frames, keypoints, world, is_fixed, len(people))
 
 
@@ -125,6 +125,7 @@ class _Tracker:
     def __init__(
         self,
         networks: BlazePose,
+        video: Video,
         choice: Choice,
         people: list[Person] | None = None,
         followed: Person | None = None,
@@ -133,21 +134,21 @@ class _Tracker:
         self._networks, self._choice = networks, choice
         self._is_tracking = False
         self._counted_at = self._searched_at = -np.inf
-        self._search, self._is_sparse = Search(networks), False
+        self._video, self._search = video, Search(networks)
+        info = probe_video(video)
+        self._clock, self._is_sparse = clock_of(info), not info.fps > _SPARSE_FPS
+        self._scale = max(1.0, max(info.height, info.width) / _MAX_SIDE)
         self._difference = 0.0  # Of the followed body's colours from the person's own.
 
-    def run(self, video: Video, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        info = probe_video(video)
-        times = clock_of(info)[frames]
+    def run(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        times = self._clock[frames]
         keypoints, world = np.full((2, len(frames), len(KEYPOINT_NAMES), 3), np.nan)
         views = ViewCounter()
-        self._is_sparse = not info.fps > _SPARSE_FPS
-        images = stream_frames(video, color=True, indices=frames, max_side=_MAX_SIDE)
-        self._scale = max(1.0, max(info.height, info.width) / _MAX_SIDE)
+        images = stream_frames(self._video, color=True, indices=frames, max_side=_MAX_SIDE)
         for row, (image, _) in enumerate(track(images, "Finding keypoints", len(frames))):
             # The network leans to one side, which flipping every other frame averages out.
             body = self._step(image, times[row], mirror=bool(row % 2))
-            views.see(image, times[row], body and body.region, is_last=row == len(frames) - 1)
+            views.see(image, times[row], body and body.region, force=row == len(frames) - 1)
             if body is not None:
                 keypoints[row], world[row] = body.keypoints, body.world
         keypoints[..., :2] *= self._scale

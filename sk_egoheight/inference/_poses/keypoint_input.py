@@ -39,7 +39,7 @@ def given_track(source: Any, video: Video, info: VideoInfo) -> KeypointTrack:
     checked = frames_to_see(video, info, _VIEW_CHECKS_A_SECOND)
     images = stream_frames(video, color=True, indices=checked, max_side=_VIEW_SIDE)
     for frame, (image, _) in zip(checked, images, strict=True):
-        views.see(image, clock[frame], None, is_last=True)
+        views.see(image, clock[frame], None, force=True)
     return KeypointTrack(
         frames, keypoints, None, views.is_fixed(clock[frames], has_a_pose(keypoints))
     )
