@@ -9,7 +9,7 @@ import click
 
 from sk_egoheight._utils.atomic import check_replaceable
 from sk_egoheight._utils.text import printable
-from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
+from sk_egoheight.pipelines._methods import OUTPUT_TABLE_SUFFIXES, POSE_SUFFIXES
 
 _SNIFFED_BYTES = 256  # enough for the signatures below
 
@@ -82,7 +82,7 @@ _MOTIONS = (
     rb"|HIERARCHY\nROOT Hips[^J]+JOINT Spine\W+OFFSET( 0.0000){3}\n[^J]+JOINT Neck"
 )
 
-TABLE_FILE = _Output("a table", TABLE_SUFFIXES, _RESULTS)
+TABLE_FILE = _Output("a table", OUTPUT_TABLE_SUFFIXES, _RESULTS)
 POSE_FILE = _Output("a table or motion", POSE_SUFFIXES, _RESULTS + _MOTIONS)
 REPORT_FILE = _Output("an HTML page", (".html", ".htm"), rb"\s*<!doctype html")
 MODEL_FILE = _Output("a model", (".model",), rb'.{4}\0{4}\{"')  # safetensors: a length, then JSON
@@ -97,7 +97,7 @@ def check_video_output(path: str, n_inputs: int) -> None:
 def check_pose_output(path: str | None, n_inputs: int = 1) -> None:
     if path is not None and not path.lower().endswith(POSE_SUFFIXES):
         raise click.UsageError(f"{printable(path)}: -o writes {', '.join(POSE_SUFFIXES)}")
-    if path is not None and n_inputs > 1 and not path.lower().endswith(TABLE_SUFFIXES):
+    if path is not None and n_inputs > 1 and not path.lower().endswith(OUTPUT_TABLE_SUFFIXES):
         raise click.UsageError(f"{printable(path)}: this format holds the poses of one VIDEO")
 
 

@@ -2,5 +2,5 @@
 
 HEIGHT_METHODS = ("auto", "geometry", "two-stream", "temporal", "spatial", "hog")
 POSE_METHODS = ("auto", "bow", "keypoints")
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
-POSE_SUFFIXES = (*TABLE_SUFFIXES, ".trc", ".mot", ".bvh")
+OUTPUT_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+POSE_SUFFIXES = (*OUTPUT_TABLE_SUFFIXES, ".trc", ".mot", ".bvh")

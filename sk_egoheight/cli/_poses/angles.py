@@ -11,7 +11,7 @@ from sk_egoheight._utils.text import printable
 from sk_egoheight.cli._common import json_option, reporting_faults
 from sk_egoheight.cli._outputs import POSE_FILE, check_outputs, check_pose_output, overwrite_option
 from sk_egoheight.cli._printing import print_json, print_ranges
-from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
+from sk_egoheight.pipelines._methods import OUTPUT_TABLE_SUFFIXES, POSE_SUFFIXES
 
 
 def _joints(_context: Any, _option: Any, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -61,7 +61,7 @@ def angles(
         body = joints_of(motion, up, joints)
         table = angle_table(motion, body)
     rows = table.round(3).reset_index().round(6)
-    if output and output.lower().endswith(TABLE_SUFFIXES):
+    if output and output.lower().endswith(OUTPUT_TABLE_SUFFIXES):
         write_table(rows, output)
     elif output:
         centres = replace(motion, poses=body.reshape(len(body), -1), target_names=JOINT_COLUMNS)

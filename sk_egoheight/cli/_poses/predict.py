@@ -19,7 +19,7 @@ from sk_egoheight.cli._outputs import (
 )
 from sk_egoheight.cli._poses.training import fps_option, smooth_option
 from sk_egoheight.cli._printing import print_json, print_ranges, print_table
-from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
+from sk_egoheight.pipelines._methods import OUTPUT_TABLE_SUFFIXES, POSE_SUFFIXES
 
 _FOR_KEYPOINTS = ("fov", "stature", "person", "keypoints", "every_frame")
 
@@ -83,7 +83,7 @@ def predict(
     given = {name: options.pop(name) for name in _FOR_KEYPOINTS}
     fitted, notes = open_model(model, "pose", trusted, **options) if model else (None, {})
     videos = [io.Video(path, fps=fps, fov=given["fov"]) for path in paths]
-    if output and not output.lower().endswith(TABLE_SUFFIXES):
+    if output and not output.lower().endswith(OUTPUT_TABLE_SUFFIXES):
         check_clock(videos[0], io.probe_video(videos[0]))
     from_keypoints = fitted is None or lifter_of(fitted) is not None
     results: Any
@@ -105,7 +105,7 @@ def predict(
         from sk_egoheight.plotting._poses.clip_report import write_clip_report
 
         write_clip_report(results, report)
-    if output and (all_answered or output.lower().endswith(TABLE_SUFFIXES)):
+    if output and (all_answered or output.lower().endswith(OUTPUT_TABLE_SUFFIXES)):
         save_poses(results, output)
     if as_json:
         print_json({"videos": records, "output": output})

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sk_egoheight._core.parallel import parallel_map
-from sk_egoheight.inference._answer import INPUT_FAULTS, Outcome
+from sk_egoheight.inference._answer import INPUT_FAULTS
 from sk_egoheight.inference._poses.estimate import estimate_pose
+from sk_egoheight.inference._poses.outcome import PoseOutcome
 from sk_egoheight.inference._poses.result import PoseEstimate
 from sk_egoheight.io._motion.angles import angle_ranges
 from sk_egoheight.io._motion.record import Motion
@@ -17,21 +19,17 @@ from sk_egoheight.io._video.source import Video
 
 
 @dataclass(frozen=True)
-class ClipPoses(Outcome):
-    """A video's poses, or the reason why it has none."""
+class ClipPoses(PoseOutcome):
+    """What `estimate_pose` made of a video."""
 
-    video: Video
     pose: PoseEstimate | None = None
 
+    @property
+    def has_person(self) -> np.ndarray:
+        return np.zeros(0, bool) if self.pose is None else self.pose.has_person
+
     def summary(self) -> dict[str, Any]:
-        pose = self.pose
-        record = {
-            "video": self.video.name,
-            "frames": 0 if pose is None else len(pose.times),
-            "frames_with_a_person": 0 if pose is None else int(pose.has_person.sum()),
-            "refused": self.refused,
-            "error": self.error,
-        }
+        pose, record = self.pose, super().summary()
         if pose is None or not self.answered:
             return record
         return record | {
@@ -41,9 +39,8 @@ class ClipPoses(Outcome):
             "steps": json.loads(pose.steps.round(3).to_json(orient="records")),
         }
 
-    def to_frame(self) -> pd.DataFrame:
-        if self.pose is None:
-            return pd.DataFrame({"video": [self.video.name], "status": self.error or self.refused})
+    def _frame_rows(self) -> pd.DataFrame:
+        assert self.pose is not None
         return self.pose.to_frame()
 
     def to_motion(self) -> Motion:
@@ -63,5 +60,4 @@ def _estimate(video: Video, **options: Any) -> ClipPoses:
         pose = estimate_pose(video, **options)
     except INPUT_FAULTS as fault:
         return ClipPoses.failed(fault, video=video)
-    nobody = None if pose.has_person.any() else f"{video.name}: no person was found in any frame"
-    return ClipPoses(video, pose, refused=nobody)
+    return ClipPoses(video, pose).refused_if_empty()

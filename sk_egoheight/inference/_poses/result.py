@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sk_egoheight.inference._poses.outcome import frame_labels
 from sk_egoheight.io._motion.body import JOINT_COLUMNS, joint_motion
 from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._motion.write import write_motion
 from sk_egoheight.io._tables.write import write_table
 from sk_egoheight.io._video.source import Video
-from sk_egoheight.pipelines._methods import POSE_SUFFIXES, TABLE_SUFFIXES
+from sk_egoheight.pipelines._methods import OUTPUT_TABLE_SUFFIXES, POSE_SUFFIXES
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +86,7 @@ class PoseEstimate:
         values = np.hstack([self.angles, self.joints.reshape(count, -1)])
         spreads = np.hstack([self.angles_std, self.joints_std.reshape(count, -1)])
         columns = {
-            "video": self.video.name,
-            "status": np.where(self.has_person, "ok", "no person"),
-            "frame": pd.array(range(count), "Int64"),
-            "time": self.times,
+            **frame_labels(self.video, self.times, self.has_person),
             **dict(zip(names, values.T, strict=True)),
             **{
                 f"position_{axis}_m": each
@@ -113,7 +111,7 @@ def save_poses(results: Sequence[Any], path: str | os.PathLike[str]) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in POSE_SUFFIXES:
         raise ValueError(f"{path}: poses can be written as {', '.join(POSE_SUFFIXES)}")
-    if suffix in TABLE_SUFFIXES:
+    if suffix in OUTPUT_TABLE_SUFFIXES:
         write_table(pd.concat([each.to_frame() for each in results], ignore_index=True), path)
     else:
         [only] = results

@@ -10,9 +10,10 @@ import pandas as pd
 
 from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight._core.rows import ragged
-from sk_egoheight.inference._answer import INPUT_FAULTS, Outcome
+from sk_egoheight.inference._answer import INPUT_FAULTS
 from sk_egoheight.inference._poses.frames import FramePoses, predict_frames
 from sk_egoheight.inference._poses.novelty import check_familiar
+from sk_egoheight.inference._poses.outcome import PoseOutcome, frame_labels
 from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._video.probe import check_video, probe_video
 from sk_egoheight.io._video.source import Frame, Video
@@ -44,38 +45,25 @@ class Targets:
 
 
 @dataclass(frozen=True)
-class VideoPoses(Outcome):
-    """Every frame's pose, or the reason why the video has none."""
+class VideoPoses(PoseOutcome):
+    """What a one-camera model made of a video."""
 
-    video: Video
     times: np.ndarray = field(default_factory=lambda: np.empty(0))
     estimates: FramePoses = field(default_factory=lambda: FramePoses.empty(0, 0))
     targets: Targets = field(default_factory=lambda: Targets([], ""))
     smoothed: bool = False
 
-    def summary(self) -> dict[str, Any]:
-        return {
-            "video": self.video.name,
-            "frames": len(self.times),
-            "frames_with_a_person": int(self.estimates.answered.sum()),
-            "unit": self.targets.unit,
-            "smoothed": self.smoothed,
-            "refused": self.refused,
-            "error": self.error,
-        }
+    @property
+    def has_person(self) -> np.ndarray:
+        return self.estimates.answered
 
-    def to_frame(self) -> pd.DataFrame:
-        """A row a frame, or a single row that says what went wrong."""
-        if not len(self.times):
-            return pd.DataFrame({"video": [self.video.name], "status": self.error or self.refused})
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"unit": self.targets.unit, "smoothed": self.smoothed}
+
+    def _frame_rows(self) -> pd.DataFrame:
         found = self.estimates
-        labels = {
-            "video": self.video.name,
-            "status": np.where(found.answered, "ok", "no person"),
-            "frame": pd.array(range(len(self.times)), "Int64"),
-            "time": self.times,
-            **dict(zip(("left", "top", "right", "bottom"), found.boxes.round(1).T, strict=True)),
-        }
+        labels = frame_labels(self.video, self.times, self.has_person)
+        labels |= zip(("left", "top", "right", "bottom"), found.boxes.round(1).T, strict=True)
         return pose_table(labels, self.targets.headers, found.mean, found.std).round(5)
 
     def to_motion(self) -> Motion:
@@ -110,8 +98,8 @@ def _predict_video(video: Video, model: Any, notes: dict[str, Any], smooth: bool
     except INPUT_FAULTS as fault:
         return VideoPoses.failed(fault, video=video)
     result = VideoPoses(video, times, found, Targets.of(model, notes, found.mean.shape[1]))
-    if not found.answered.any():
-        return replace(result, refused=f"{video.name}: no person was found in any frame")
+    if not (result := result.refused_if_empty()).answered:
+        return result
     if smooth and (mean := found.smoothed(times, None, result.targets.unit == "deg")) is not None:
         return replace(result, estimates=replace(found, mean=mean), smoothed=True)
     return result
