@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -8,6 +9,12 @@ settings.register_profile("quick", derandomize=True, max_examples=25, deadline=N
 settings.load_profile("quick")
 _BESIDE_THE_CLONE = Path(__file__).parents[2] / "shared" / "data"
 REAL_DATA = Path(os.environ.get("EGOHEIGHT_TEST_DATA", _BESIDE_THE_CLONE)).absolute()
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    """Estimators with no `random_state` draw from this, and no test may pass by chance."""
+    np.random.seed(0)  # noqa: NPY002
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,10 @@ from sk_egoheight.persistence._probes import check_answers, version_error
 
 
 def _sparse(data: Any, rows: Any, columns: Any, shape: Any, layout: str, is_matrix: bool) -> Any:
-    return (coo_matrix if is_matrix else coo_array)((data, (rows, columns)), shape).asformat(layout)
+    table = (coo_matrix if is_matrix else coo_array)((data, (rows, columns)), shape)
+    # Otherwise the entries are sorted, and products with them round differently than before.
+    table.has_canonical_format = layout in ("csr", "csc")
+    return table.asformat(layout)
 
 
 _FROM_ITEMS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}

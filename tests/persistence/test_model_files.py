@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from safetensors import safe_open
+from scipy.sparse import csr_matrix
 from sklearn import config_context
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
@@ -90,6 +91,14 @@ def test_scikit_learns_estimators_predict_the_same(tmp_path, inner):
     model = VideoRegressor(inner).fit(videos, np.arange(6))
     save_model(model, tmp_path / "m")
     np.testing.assert_array_equal(load_model(tmp_path / "m").predict(videos), model.predict(videos))
+
+
+def test_a_sparse_matrix_keeps_the_order_of_its_entries(tmp_path):
+    matrix = csr_matrix(([1.0, 2.0, 3.0], [2, 0, 1], [0, 3]))
+    save_model(Ridge(), tmp_path / "m", notes={"matrix": matrix})
+    found = load_model(tmp_path / "m", return_notes=True)[1]["matrix"]
+    assert found.indices.tolist() == [2, 0, 1]
+    assert found[0, 2] == 1
 
 
 def test_files_name_public_classes_and_no_cache_folder(tmp_path):
