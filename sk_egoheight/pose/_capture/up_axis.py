@@ -23,6 +23,9 @@ _ON_STEP, _ON_BED = (-0.35, 0.7), (-0.15, 1.3)
 _LYING_ON_FLOOR, _FLAT_ON_FLOOR = (-0.06, 0.24), (-0.15, 0.15)
 _LOWEST_PELVIS = 0.06  # A lower one is the origin itself, and says nothing of a floor.
 _FLOOR_QUANTILE = 0.05  # of the lowest joint over time, so that jumps and stairs do not count
+# Someone who lies on their side has the pelvis half their shoulders' width above the lowest joint,
+# and on a bed it stays within about a hand's width of one place.
+_HIGHEST_RESTING_PELVIS, _MOST_RESTING_TRAVEL = 0.25, 0.15
 
 
 def to_y_up(up: str) -> np.ndarray:
@@ -39,27 +42,35 @@ def up_of_rig(joints: np.ndarray, usual: str) -> tuple[str, str | None]:
     `usual` is the rest pose's, which holds unless the motion rules it out.
     """
     body = unit(joints[:, NECK] - joints[:, ANKLES].mean(axis=1)) @ _AXES.T
+    trunk = unit(joints[:, NECK] - joints[:, PELVIS]) @ _AXES.T
     upright, mean_cosine = np.nanmax(body, axis=0) > _UPRIGHT_COSINE, np.nanmean(body, axis=0)
-    lowest = _heights(joints).min(axis=1)
-    lowest = np.quantile(lowest, _FLOOR_QUANTILE, axis=0, method="lower")
+    heights = _heights(joints)
+    lowest = np.quantile(heights.min(axis=1), _FLOOR_QUANTILE, axis=0, method="lower")
     grounded, default = _within(lowest, _ON_FLOOR), _NAMES.index(usual)
 
     standing = [axis for axis in (default, *range(6)) if upright[axis] and grounded[axis]]
     if standing and (standing[0] in (_Y, _Z) or not grounded[default]):
         return _NAMES[standing[0]], None
-    if upright[default] or _within(lowest[default], _ON_BED):
-        best = default
-    else:
+    is_over_floor = _within(lowest[default], _ON_BED)
+    if not upright[default] and not is_over_floor:
         # The usual axis has no floor: the pelvis may be kept at the origin, or y may point down.
         # Then one upright frame is not enough: the body must stand on average, or be on a floor.
         usually = np.flatnonzero(mean_cosine[:3] > _UPRIGHT_COSINE)
-        best = [*usually, *np.flatnonzero(grounded[:2]), default][0]
-    # Lying on a bed with y up, and climbing with z up, give the same coordinates.
+        if (best := [*usually, *np.flatnonzero(grounded[:2]), default][0]) != default:
+            return _NAMES[best], None
+
+    # A climber with z up has much the same coordinates as someone who lies down with y up.
     other = _Y + _Z - default
-    may_climb = lowest[other] > _ON_FLOOR[1] and mean_cosine[other] > mean_cosine[default]
-    is_settled = upright[default] or _within(lowest[default], _FLAT_ON_FLOOR)
-    is_unsure = best == default and may_climb and not is_settled
-    return _NAMES[best], _NAMES[other] if is_unsure else None
+    stands = (np.minimum(body, trunk)[:, default] > _UPRIGHT_COSINE).any()
+    is_flat = _within(lowest[default], _FLAT_ON_FLOOR) and _keeps_to_floor(heights[..., default])
+    lies = mean_cosine[other] > mean_cosine[default] or (
+        not is_over_floor and trunk[:, other].mean() > trunk[:, default].mean()
+    )
+    if stands or is_flat or not lies or lowest[other] < _ON_FLOOR[1]:
+        return usual, None
+    if _rests_on_bed(heights[..., default], heights[:, PELVIS]):
+        return usual, _NAMES[other]
+    raise _unknown_vertical(default, other)
 
 
 def up_of_points(joints: np.ndarray) -> str:
@@ -72,14 +83,49 @@ def up_of_points(joints: np.ndarray) -> str:
     along += np.nansum(joints[:, NECK] - joints[:, PELVIS], axis=0)
     standing, heights = int((_AXES @ along).argmax()), _heights(joints)
     lowest = [finite_median(axis) for axis in np.fmin.reduce(heights, axis=1).T]
-    lying = (
+    is_on_feet = _within(lowest[standing], _ON_STEP)
+    if is_on_feet and standing in (_Y, _Z):
+        return _NAMES[standing]
+    across = [
         axis
         for axis in (_Y, _Z)
-        if _within(lowest[axis], _LYING_ON_FLOOR)
-        and not _AXES[axis] @ _AXES[standing]
+        if not _AXES[axis] @ _AXES[standing]
         and finite_median(heights[:, PELVIS, axis]) > _LOWEST_PELVIS
+    ]
+    for axis in across:
+        is_flat = _within(lowest[axis], _LYING_ON_FLOOR) and _keeps_to_floor(heights[..., axis])
+        if is_flat and not is_on_feet:
+            return _NAMES[axis]
+    for axis in across:
+        if _rests_on_bed(heights[..., axis], heights[:, PELVIS]):
+            raise _unknown_vertical(axis, standing)
+    return _NAMES[standing]
+
+
+def _keeps_to_floor(heights: np.ndarray) -> bool:
+    """Whether some joint is always near zero. A walker only passes the zero of a level axis."""
+    lowest = np.fmin.reduce(heights, axis=1)
+    extremes = np.nanquantile(lowest, [_FLOOR_QUANTILE, 1 - _FLOOR_QUANTILE])
+    return bool(_within(extremes, _ON_FLOOR).all())
+
+
+def _rests_on_bed(heights: np.ndarray, pelvis: np.ndarray) -> bool:
+    """Whether joints at `heights` (n, 15) lie flat, at most on a bed, and `pelvis` stays put."""
+    lowest = np.fmin.reduce(heights, axis=1)
+    travel = np.fmax.reduce(pelvis) - np.fmin.reduce(pelvis)
+    return bool(
+        _within(finite_median(lowest), _ON_BED)
+        and finite_median(heights[:, PELVIS] - lowest) < _HIGHEST_RESTING_PELVIS
+        and travel.max() < _MOST_RESTING_TRAVEL
     )
-    return _NAMES[standing if _within(lowest[standing], _ON_STEP) else next(lying, standing)]
+
+
+def _unknown_vertical(lying: int, upright: int) -> ValueError:
+    return ValueError(
+        f"cannot tell which way is up: the person lies down if it is {_NAMES[lying]}, and stands "
+        f"or climbs if it is {_NAMES[upright]}. Give up={_NAMES[lying]!r} or "
+        f"up={_NAMES[upright]!r} (--up)"
+    )
 
 
 def _heights(joints: np.ndarray) -> np.ndarray:

@@ -1,10 +1,13 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from sk_egoheight.io import joint_angles, read_bvh, read_motion
+from sk_egoheight.io import MotionError, joint_angles, read_bvh, read_motion
 from sk_egoheight.pose import forward_kinematics, wrap_degrees
+from sk_egoheight.pose._capture.up_axis import up_of_rig
 from tests.motion_files import CASES, bone_axes, hinged_angles, rest_pose, write_bvh
 
 RESTS = pytest.mark.parametrize(
@@ -136,3 +139,23 @@ def test_someone_who_never_stands(tmp_path, world, root):
     angles[:, :2] = [90, 85], [90, 85], [0, 85]
     motion = read_bvh(write_bvh(tmp_path / "a.bvh", angles, world=world, root=root))
     assert_allclose(motion.poses, angles, atol=1e-3)
+
+
+def test_a_body_under_the_floor_of_its_rest_pose_is_not_laid_down(tmp_path):
+    angles = np.zeros((2, 30))
+    angles[:, 1] = 35
+    path = write_bvh(tmp_path / "a.bvh", angles, world=Z_UP, root=(0, -250, 200), order="XYZ")
+    with pytest.raises(MotionError, match=r"a\.bvh: cannot tell which way is up.*up='z'"):
+        read_bvh(path)
+    assert_allclose(read_bvh(path, up="z").poses, angles, atol=1e-3)
+
+
+@pytest.mark.parametrize("trial", ["01_02", "01_05", "01_06", "01_08", "01_12"])
+def test_no_second_of_real_climbing_gets_the_wrong_vertical(real_data, trial):
+    motion = read_motion(real_data / "mocap" / "varied" / f"{trial}.amc")
+    joints = forward_kinematics(motion.poses, motion.skeleton, motion.root)
+    for clip in np.split(joints, range(30, len(joints), 30))[:-1]:
+        assert up_of_rig(clip, "y") == ("y", None)
+        assert up_of_rig(clip @ Z_UP.T, "z") == ("z", None)
+        with suppress(ValueError):
+            assert up_of_rig(clip @ Z_UP.T, "y") == ("z", None)
