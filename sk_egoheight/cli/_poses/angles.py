@@ -58,14 +58,17 @@ def angles(
     check_outputs([output], [path])
     motion = io.read_motion(path, rate=rate, joints=joints, up=up)
     with reading(path, "motion"):
-        body = joints_of(motion, up, joints)
-        table = angle_table(motion, body)
+        table = angle_table(motion, up, joints)
     rows = table.round(3).reset_index().round(6)
+    if table.index.has_duplicates:  # Only their frames tell rows with one timestamp apart.
+        rows.insert(0, "frame", motion.frames)
     if output and output.lower().endswith(OUTPUT_TABLE_SUFFIXES):
         write_table(rows, output)
     elif output:
-        centres = replace(motion, poses=body.reshape(len(body), -1), target_names=JOINT_COLUMNS)
-        io.write_motion(motion if motion.angular else centres, output)
+        if not motion.angular:
+            body = joints_of(motion, up, joints).reshape(len(table), -1)
+            motion = replace(motion, poses=body, target_names=JOINT_COLUMNS)
+        io.write_motion(motion, output)
 
     ranges = angle_ranges(table)
     measured = int(table.notna().any(axis=1).sum())

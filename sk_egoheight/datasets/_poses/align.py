@@ -57,7 +57,7 @@ def pair_by_time(
 ) -> Pairing:
     """Blend neighbouring samples. Beside a gap or an end, take only one at the same moment."""
     times, samples = sample_times[whole], np.flatnonzero(whole)
-    steps = np.diff(sample_times)
+    steps = np.diff(np.unique(sample_times))
     period = np.quantile(steps, 0.5, method="lower") if len(steps) else LONGEST_BLEND_SECONDS
     position = np.searchsorted(times, frame_times)
     before, after = np.maximum(position - 1, 0), np.minimum(position, len(times) - 1)

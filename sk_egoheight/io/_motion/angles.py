@@ -58,12 +58,15 @@ def joint_angles(
         positions = np.asarray(source, dtype=float)
         motion = replace(joint_motion(np.arange(len(positions)), positions), times=None)
     with reading(str(source), "motion") if is_file else nullcontext():
-        return angle_table(motion, joints_of(motion, up, joints))
+        return angle_table(motion, up, joints)
 
 
-def angle_table(motion: Motion, joints: np.ndarray) -> pd.DataFrame:
-    """Lay out the clinical angles of `joints`, which have y up, by the rows of `motion`."""
-    angles = clinical_angles(joints)
+def angle_table(motion: Motion, up: str | None, joints: Mapping[str, str] | None) -> pd.DataFrame:
+    """Lay out the clinical angles by the rows of `motion`. Our own tables hold them already."""
+    if motion.angular and set(motion.target_names) >= set(CLINICAL_ANGLE_NAMES):
+        angles = motion.poses[:, list(map(motion.target_names.index, CLINICAL_ANGLE_NAMES))]
+    else:
+        angles = clinical_angles(joints_of(motion, up, joints))
     if np.isnan(angles).all():
         raise ValueError("no frame places enough of the body for any angle")
     if motion.angular and set(motion.target_names) >= set(ANGLE_NAMES):

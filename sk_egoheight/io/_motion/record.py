@@ -48,7 +48,8 @@ class Motion:
     Attributes
     ----------
     times : ndarray of shape (n_samples,) or None
-        Seconds, increasing. None for a table whose rows belong to video frames.
+        Seconds, in order. Only rows with `frames` may share a time. None for
+        a table whose rows belong to video frames.
     poses : ndarray of shape (n_samples, n_targets)
         In `unit`. NaN marks a gap in the capture.
     target_names : tuple of str

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._motion.record import FilePath, Motion
+from sk_egoheight.io._motion.record import FilePath, Motion, MotionError
 from sk_egoheight.io._tables.exports import read_export
 from sk_egoheight.io._tables.names import DEGREES, METRES, column_key
 from sk_egoheight.io._tables.numbers import is_gap_code
@@ -70,6 +70,7 @@ def read_pose_table(path: FilePath, *, angular: bool | None = None) -> Motion:
 
 def _motion(table: Table, angular: bool | None) -> Motion:
     table.find([], _KEYS)
+    _check_one_video(table)
     has_boxes = all(side in table.headers for side in _BOX)
     reserved = {column for meaning in _LABELS for column in table.candidates(meaning)}
     reserved |= {column for meaning in _KEYS for column in table.lookalikes(meaning)}
@@ -90,8 +91,11 @@ def _motion(table: Table, angular: bool | None) -> Motion:
     )
     boxes = [table.numbers(side, faults=faults) for side in _BOX] if has_boxes else None
     raise_together(faults)
-    times, frames = _times(table), _frames(table)
-    rows = np.arange(len(table)) if times is None else np.argsort(times)
+    frames = _frames(table)
+    times = _times(table, may_repeat=frames is not None)
+    rows = np.arange(len(table))
+    if times is not None:
+        rows = np.argsort(times) if frames is None else np.lexsort((frames, times))
     written = (poses / factors).round(6)
     if unit == "deg":
         poses[:, (is_gap_code(written) | np.isnan(poses)).all(axis=0)] = np.nan
@@ -107,6 +111,14 @@ def _motion(table: Table, angular: bool | None) -> Motion:
         frames=None if frames is None else frames[rows],
         boxes=None if boxes is None else np.column_stack(boxes)[rows],
     )
+
+
+def _check_one_video(table: Table) -> None:
+    """`egoheight pose predict` puts all of its videos in one table."""
+    if {"video", "status"} <= set(table.headers) and len(videos := set(table.text("video"))) > 1:
+        raise MotionError(
+            f"{table.path}: it holds the poses of {len(videos)} videos. Keep the rows of one"
+        )
 
 
 def _lost(written: np.ndarray, are_points: bool) -> np.ndarray:
@@ -152,10 +164,11 @@ def _in_order(targets: list[Target], unit: str) -> list[Target]:
     return [named[name] for name in ordered or named]
 
 
-def _times(table: Table) -> np.ndarray | None:
+def _times(table: Table, may_repeat: bool) -> np.ndarray | None:
+    """Return seconds. Some videos give two frames one timestamp."""
     if "time" not in table.columns or np.isnan(times := table.quantity("time")).all():
         return None
-    return _check_keys(table, table.columns["time"], times, np.isnan(times))
+    return _check_keys(table, table.columns["time"], times, np.isnan(times), may_repeat)
 
 
 def _frames(table: Table) -> np.ndarray | None:
@@ -172,9 +185,11 @@ def _frames(table: Table) -> np.ndarray | None:
     return None
 
 
-def _check_keys(table: Table, column: str, keys: np.ndarray, bad: np.ndarray) -> np.ndarray:
+def _check_keys(
+    table: Table, column: str, keys: np.ndarray, bad: np.ndarray, may_repeat: bool = False
+) -> np.ndarray:
     """Return `keys`, which place the rows, if each is usable and unique."""
-    repeated = np.ones(len(keys), bool)
+    repeated = np.full(len(keys), not may_repeat)
     repeated[np.unique(keys, return_index=True)[1]] = False
     for mask, cause in ((bad, "cannot place a pose"), (repeated, "is listed twice")):
         cells = table.cells[column][mask].items() if mask.any() else ()

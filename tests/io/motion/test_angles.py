@@ -12,7 +12,9 @@ from sk_egoheight import (
     JOINT_NAMES,
     Motion,
     MotionError,
+    PoseEstimate,
     Skeleton,
+    Video,
     clinical_angles,
     euler_to_matrix,
     forward_kinematics,
@@ -21,6 +23,7 @@ from sk_egoheight import (
     read_motion,
 )
 from sk_egoheight.cli._poses import pose
+from sk_egoheight.inference._poses.result import save_poses
 from tests.io.motion.test_write import TIMES, exercise
 from tests.motion_files import write_c3d, write_trc
 
@@ -67,6 +70,19 @@ def test_someone_on_the_floor_is_not_stood_up():
     prone = forward_kinematics([[0, 90, *[0] * 28]], root=(3, 0.15, 3))
     assert joint_angles(prone).trunk_flexion[0] == pytest.approx(90)
     assert joint_angles(prone + 5, up="y").trunk_flexion[0] == pytest.approx(90)
+
+
+def test_someone_on_a_bed_is_not_stood_up():
+    supine = forward_kinematics([[0, -90, *[0] * 28]], root=(3, 0.7, 3))
+    with pytest.raises(ValueError, match=r"cannot tell which way is up.*up='y'"):
+        joint_angles(supine)
+    assert joint_angles(supine, up="y").trunk_flexion[0] == pytest.approx(-90)
+
+
+def test_a_walker_who_passes_the_origin_is_not_laid_down():
+    root = np.linspace((0, 0, -1.9), (0, 0, 2.1), 9)
+    walk = forward_kinematics(np.zeros((9, 30)), root=root)
+    np.testing.assert_allclose(joint_angles(walk).trunk_flexion, 0, atol=1e-6)
 
 
 def test_legs_alone_give_the_knees():
@@ -185,3 +201,31 @@ def test_command_prints_json_and_guards_its_input(capture):
     assert record["angles"][0]["left_knee_flexion"] == pytest.approx(ANGLES[0, 21], abs=0.01)
     assert "would be overwritten" in run(capture, "-o", capture, status=1).output
     assert "-o writes" in run(capture, "-o", capture.with_suffix(".c3d"), status=2).output
+
+
+def estimate(name, times):
+    angles = pd.DataFrame(clinical_angles(JOINTS), columns=CLINICAL_ANGLE_NAMES)
+    body = JOINTS, JOINTS / 10, angles, angles / 10, ROOT, JOINTS
+    return PoseEstimate(Video(name), times, *body, pd.DataFrame(), JOINTS[..., :2], 1)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx"])
+@pytest.mark.parametrize("times", [TIMES, np.repeat(TIMES[::2], 2), TIMES * np.nan])
+def test_our_own_tables_read_back(tmp_path, times, suffix):
+    first, second = tmp_path / f"poses{suffix}", tmp_path / f"angles{suffix}"
+    estimate("a.webm", times).save(first)
+    assert read_motion(first).frames.tolist() == list(range(30))
+    np.testing.assert_allclose(
+        read_motion(first, angular=False).poses[:, :45], JOINTS.reshape(30, -1), atol=1e-5
+    )
+    run(first, "-o", second)
+    for path in first, second:
+        found = joint_angles(path)
+        np.testing.assert_allclose(found, clinical_angles(JOINTS), atol=1e-3)
+        np.testing.assert_allclose(found.index, np.fmin(times, range(30)), atol=1e-5)
+
+
+def test_a_table_of_several_videos_is_named_as_such(tmp_path):
+    save_poses([estimate("a.mp4", TIMES), estimate("b.mp4", TIMES)], tmp_path / "poses.csv")
+    with pytest.raises(MotionError, match="poses of 2 videos"):
+        read_motion(tmp_path / "poses.csv")
