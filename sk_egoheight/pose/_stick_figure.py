@@ -23,6 +23,7 @@ UPPER_ARMS, FOREARMS, THIGHS, SHANKS = (slice(at, at + 2) for at in range(3, 11,
 # Bones of one kind are equally long.
 BONE_KINDS = np.array([0, 1, 2, 3, 3, 4, 4, 5, 5, 6, 6])
 ADULT_STATURE_M = 1.70
+ADULT_ANKLE_HEIGHT_M = 0.043 * ADULT_STATURE_M  # of the joint, above the floor
 # Metres between the joint centres of an adult of that stature.
 ADULT_BONES = np.array([0.37, 0.50, 0.19, 0.29, 0.25, 0.41, 0.405])[BONE_KINDS]
 # In lengths of the trunk: from between the shoulders to between the ears, and on to the crown.

@@ -15,6 +15,7 @@ from sk_egoheight.pose._rotations import frame_from, unit
 from sk_egoheight.pose._skeleton import JOINT_NAMES
 from sk_egoheight.pose._steps import find_steps
 from sk_egoheight.pose._stick_figure import (
+    ADULT_ANKLE_HEIGHT_M,
     ADULT_STATURE_M,
     ANKLES,
     HIPS,
@@ -30,7 +31,6 @@ _JOINT_FLOOR_M, _ANGLE_FLOOR = 0.012, 2.0
 _MOVING_CAMERA_WIDENING = 1.25
 # The lifter guesses a hidden joint from the poses that it knows, and real people have more.
 _UNSEEN_WIDENING = 1.35
-_ANKLE_HEIGHT = 0.043  # Of the stature.
 # Where the frame cuts the body, or something hides a leg, all of BlazePose's keypoints suffer.
 _CUT_WIDENING = 1.7
 
@@ -103,7 +103,7 @@ def assemble(
 
     # The room's axes, as columns on the camera's.
     room = frame_from(up, np.array([1.0, 0, 0]))
-    ankle_height = _ANKLE_HEIGHT * ADULT_STATURE_M * scale
+    ankle_height = ADULT_ANKLE_HEIGHT_M * scale
     position = np.full_like(pelvis, np.nan)
     if np.isfinite(fit.floor.ankle_level):
         fixed = resample(seen.is_fixed.astype(float)) > 0.5

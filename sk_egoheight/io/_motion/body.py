@@ -18,10 +18,9 @@ from sk_egoheight.pose._kinematics import (
 )
 from sk_egoheight.pose._opensim import from_coordinates
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, HIPS, JOINT_NAMES, PART_JOINTS, Skeleton
+from sk_egoheight.pose._stick_figure import ADULT_ANKLE_HEIGHT_M
 
 JOINT_COLUMNS = tuple(f"{joint}_{axis}" for joint in JOINT_NAMES for axis in "xyz")
-# An adult's ankle joint is this share of the leg's length above the floor.
-_ANKLE_HEIGHT = 0.09
 
 
 def joint_motion(times: ArrayLike, joints: ArrayLike) -> Motion:
@@ -96,7 +95,7 @@ def body_of(motion: Motion) -> tuple[np.ndarray, np.ndarray]:
         )
     joints[np.isnan(joints[:, HIPS[0]]).any(axis=1)] = np.nan
     if motion.root is None:
-        joints[..., 1] += (1 + _ANKLE_HEIGHT) * skeleton.leg_length
+        joints[..., 1] += (1 + ADULT_ANKLE_HEIGHT_M / Skeleton().leg_length) * skeleton.leg_length
     return joints, rotations
 
 
