@@ -11,16 +11,18 @@ from av.stream import Discard
 from cachetools import LRUCache, cached
 
 from sk_egoheight.io._telemetry.gpmf import MAX_PAYLOAD_BYTES, Record, read_settings, streams
-from sk_egoheight.io._video.container import open_stream
 from sk_egoheight.io._video.errors import VideoError
-from sk_egoheight.io._video.index import FileIndex
+from sk_egoheight.io._video.file.container import open_video
+from sk_egoheight.io._video.file.index import FileIndex
 from sk_egoheight.io._video.limits import MAX_HOURS
 from sk_egoheight.io._video.probe import locate
 from sk_egoheight.io._video.source import Video, file_signature
 
 _CACHE_BYTES = 2**28
+_MALFORMED = (LookupError, ValueError, ArithmeticError)  # A record that raises one is passed over.
 _SENSORS = {b"ACCL": "accel", b"GYRO": "gyro", b"GRAV": "gravity", b"GPS5": "gps", b"GPS9": "gps"}
 _GROUND_SPEED, _DILUTION, _FIX = 3, 7, 8  # fields of a GPS sample; GPS5 lacks the last two
+_XYZ = [0, 1, 2]  # fields of any other sample
 _3D_FIX, _MAX_DILUTION = 3, 5.0  # GoPro calls a dilution of precision under 5 good.
 _MAX_ACCEL_RATE = 300.0  # Hz. It is 200, so more means that the video plays faster than life.
 _MAX_GYRO_RATE = 400.0  # Hz; some models record eight times this
@@ -81,20 +83,22 @@ def _read(path: str, index: FileIndex) -> GoProTelemetry:
     settings = read_settings(path)
     # Only for a camera that recorded the right way up are gravity's axes known to be the picture's.
     is_upright = b"OREN" in settings and settings[b"OREN"].text == "U"
-    bottom = _BOTTOMS[index.orientation.quarter_turns] if is_upright else None
-    return GoProTelemetry(imu, _joined(parts["gps"], 2), gravity, bottom, _fov(settings, index))
+    bottom = _BOTTOMS[index.display.quarter_turns] if is_upright else None
+    return GoProTelemetry(
+        imu, _joined(parts["gps"], 2), gravity, bottom, _fov(settings, index.display.size)
+    )
 
 
 def _payloads(path: str) -> Iterator[tuple[float, float, bytes]]:
     """Yield the start, the duration and the bytes of each packet of telemetry."""
-    with open_stream(path) as (container, picture):
-        tracks = [s for s in container.streams.data if "GoPro MET" in str(s.metadata)]
+    with open_video(path) as file:
+        tracks = [s for s in file.container.streams.data if "GoPro MET" in str(s.metadata)]
         if not tracks:
             return
-        for stream in container.streams:  # The demuxer then seeks past the pictures.
+        for stream in file.container.streams:  # The demuxer then seeks past the pictures.
             stream.discard = Discard.default if stream is tracks[0] else Discard.all
-        origin = float((picture.start_time or 0) * (picture.time_base or 0))
-        for packet in container.demux(tracks[0]):
+        origin = (file.stream.start_time or 0) * file.tick
+        for packet in file.container.demux(tracks[0]):
             if packet.pts is not None and packet.duration and packet.size <= MAX_PAYLOAD_BYTES:
                 tick = float(packet.time_base)
                 if (start := packet.pts * tick - origin) < MAX_HOURS * 3600:
@@ -106,16 +110,11 @@ def _readings(payload: bytes, duration: float) -> dict[str, np.ndarray]:
     readings = {}
     for stream in streams(payload):
         for key in _SENSORS.keys() & stream.keys():
-            with (
-                suppress(KeyError, ValueError, IndexError, ArithmeticError),
-                np.errstate(all="raise"),
-            ):
+            with suppress(*_MALFORMED), np.errstate(all="raise"):
                 layout = stream[b"TYPE"].text if b"TYPE" in stream else ""
                 values = stream[key].numbers(layout) / stream[b"SCAL"].numbers().ravel()
-                is_gps = _SENSORS[key] == "gps"
-                readings[_SENSORS[key]] = (
-                    _speeds(values, stream) if is_gps else values[:, [0, 1, 2]]
-                )
+                sensor = _SENSORS[key]
+                readings[sensor] = _speeds(values, stream) if sensor == "gps" else values[:, _XYZ]
     readings = {name: values for name, values in readings.items() if len(values)}
     if "gyro" in readings:
         thinning = max(round(len(readings["gyro"]) / duration / _MAX_GYRO_RATE), 1)
@@ -139,13 +138,10 @@ def _joined(parts: list[np.ndarray], width: int) -> np.ndarray:
     return rows[np.unique(rows[:, 0], return_index=True)[1]]
 
 
-def _fov(settings: dict[bytes, Record], index: FileIndex) -> float | None:
+def _fov(settings: dict[bytes, Record], size: tuple[int, int]) -> float | None:
     """Convert the stated diagonal, for the modes whose projection is known and with no zoom."""
-    with suppress(KeyError, ValueError, IndexError, ArithmeticError):
-        diagonal, share = (
-            settings[b"ZFOV"].numbers()[0, 0],
-            max(index.size) / math.hypot(*index.size),
-        )
+    with suppress(*_MALFORMED):
+        diagonal, share = settings[b"ZFOV"].numbers()[0, 0], max(size) / math.hypot(*size)
         if 0 < diagonal < 180 and not settings[b"DZST"].numbers().any():
             linear = 2 * math.degrees(math.atan(share * math.tan(math.radians(diagonal / 2))))
             return {"L": linear, "W": float(share * diagonal)}[settings[b"VFOV"].text]

@@ -1,23 +1,17 @@
 """GoPro's Metadata Format: nested records of key, length and value (gopro/gpmf-parser)."""
 
-import os
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from sk_egoheight.io._video.structure import find_boxes
+from sk_egoheight.io._video.file.structure import find_boxes
 
 MAX_PAYLOAD_BYTES = 2**20  # A second of telemetry takes under 30 KB.
 _HEADER = struct.Struct(">4scBH")  # key, type, bytes in a sample, samples
-_NUMBERS = dict(
-    zip(
-        "bBsSlLjJfd",
-        ["i1", "u1", ">i2", ">u2", ">i4", ">u4", ">i8", ">u8", ">f4", ">f8"],
-        strict=True,
-    )
-)
+# GPMF's letter for each type of number, and NumPy's.
+_NUMBERS = dict(zip("bBsSlLjJfd", "bBhHiIqQfd", strict=True))
 
 
 class Record(NamedTuple):
@@ -28,9 +22,9 @@ class Record(NamedTuple):
     def numbers(self, layout: str = "") -> np.ndarray:
         """Return one row a sample. `layout` has the type of each field, if they differ."""
         if self.kind == "?":
-            fields = np.dtype([("", _NUMBERS[kind]) for kind in layout])
+            fields = np.dtype([("", ">" + _NUMBERS[kind]) for kind in layout])
             return np.array(np.frombuffer(self.data, fields).tolist(), float, ndmin=2)
-        values = np.frombuffer(self.data, _NUMBERS[self.kind])
+        values = np.frombuffer(self.data, ">" + _NUMBERS[self.kind])
         return values.reshape(-1, self.size // values.itemsize).astype(float)
 
     @property
@@ -60,11 +54,9 @@ def streams(payload: bytes) -> Iterator[dict[bytes, Record]]:
 def read_settings(path: str) -> dict[bytes, Record]:
     """Return the camera's settings, from a box of the MP4 file that FFmpeg does not expose."""
     with open(path, "rb") as file:
-        boxes = find_boxes(file, 0, os.path.getsize(path), b"moov", b"udta", b"GPMF")
-        start, end = next(boxes, (0, 0))
+        start, end = next(find_boxes(file, "moov/udta/GPMF"), (0, 0))
         file.seek(start)
-        size = min(end - start, MAX_PAYLOAD_BYTES)
-        return dict(records(_first_device(file.read(size))))
+        return dict(records(_first_device(file.read(min(end - start, MAX_PAYLOAD_BYTES)))))
 
 
 def _first_device(payload: bytes) -> bytes:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from sk_egoheight._utils.pairs import check_pair
-from sk_egoheight.io._video.decoding import decode_frames
 from sk_egoheight.io._video.errors import VideoError
+from sk_egoheight.io._video.file.decoding import decode_frames
+from sk_egoheight.io._video.file.index import FileIndex
 from sk_egoheight.io._video.images import read_images, resize, set_channels, to_uint8, white_level
-from sk_egoheight.io._video.index import FileIndex
 from sk_egoheight.io._video.limits import MAX_BYTES_HELD, check_length
 from sk_egoheight.io._video.probe import VideoInfo, check_clock, describe, locate
 from sk_egoheight.io._video.source import Video, as_video
@@ -182,7 +182,7 @@ def _plan(
     target = fitted_size(*(shown if size is None else check_size(size)), max_side)
 
     if isinstance(content, FileIndex) and len(wanted):
-        images = decode_frames(video.name, content, wanted, target, color)
+        images = content.display.images(decode_frames(video.name, content, wanted), target, color)
     elif isinstance(content, np.ndarray):
         white = white_level(content)
         images = (

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sk_egoheight.io._video.clock import is_retimed
 from sk_egoheight.io._video.errors import VideoError
+from sk_egoheight.io._video.file.clock import is_retimed
+from sk_egoheight.io._video.file.index import FileIndex, index_file
 from sk_egoheight.io._video.images import is_image_path, list_images, read_image
-from sk_egoheight.io._video.index import FileIndex, index_file
 from sk_egoheight.io._video.limits import check_frame_size, check_length
 from sk_egoheight.io._video.source import Video, as_video, file_signature
 
@@ -117,12 +117,12 @@ def check_clock(video: Video, info: VideoInfo) -> None:
 
 def describe(video: Video, content: FileIndex | list[str] | np.ndarray) -> VideoInfo:
     if isinstance(content, FileIndex):
-        info = VideoInfo(*content.size, content.times, content.capture_fps)
+        count, (height, width) = len(content.times), content.display.size
+        info = VideoInfo(height, width, content.times, content.capture_fps)
         if video.fps is None:
             return info
         if np.isfinite(info.fps):
-            return VideoInfo(*content.size, content.times * (info.fps / video.fps))
-        count, (height, width) = info.n_frames, content.size
+            return VideoInfo(height, width, content.times * (info.fps / video.fps))
     elif isinstance(content, list):
         count, (height, width) = len(content), _image_size(file_signature(content[0]), content[0])
     else:
@@ -150,9 +150,7 @@ def locate(video: Video) -> FileIndex | list[str] | np.ndarray:
 
 @lru_cache(maxsize=4096)
 def _file_index(signature: tuple, path: str) -> FileIndex:
-    index = index_file(path)
-    index.times.flags.writeable = False
-    return index
+    return index_file(path)
 
 
 @lru_cache(maxsize=4096)

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sk_egoheight import Video, probe_video, read_frames
-from sk_egoheight.io._video.decoder import Decoder
+from sk_egoheight.io._video.file.decoder import Decoder
 from sk_egoheight.io._video.frames import frames_at_rate
 from tests.footage import encode, panning, remux
 

@@ -5,7 +5,7 @@ from typing import Any
 import av
 from av.video.stream import VideoStream
 
-from sk_egoheight.io._video.bitstream import Bitstream
+from sk_egoheight.io._video.file.bitstream import Bitstream
 
 
 class DecodingError(Exception):

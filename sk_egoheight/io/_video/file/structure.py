@@ -2,6 +2,7 @@
 
 import math
 import mmap
+import os
 import re
 from collections.abc import Iterator
 from itertools import filterfalse
@@ -9,17 +10,18 @@ from typing import BinaryIO
 
 from sk_egoheight.io._video.errors import broken_at
 
-SEGMENT, CLUSTER, TRACK_ENTRY = 0x18538067, 0x1F43B675, 0xAE
-_TRACKS, _VIDEO = 0x1654AE6B, 0xE0
-_ENTERED = {SEGMENT, CLUSTER, TRACK_ENTRY, _TRACKS, _VIDEO}
+_BOXES = {b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip", b"uuid", b"sidx", b"mfra"}
+_EBML = b"\x1a\x45\xdf\xa3"  # Matroska's first bytes
+CLUSTER, TRACK_ENTRY = 0x1F43B675, 0xAE
+_SEGMENT, _TRACKS, _VIDEO = 0x18538067, 0x1654AE6B, 0xE0
+_ENTERED = {_SEGMENT, CLUSTER, TRACK_ENTRY, _TRACKS, _VIDEO}
 # All that RFC 9559 allows in a cluster, with the void and the checksum.
 _IN_CLUSTER = {0xE7, 0x5854, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF, 0xEC, 0xBF}
 _LEAST_TOP_LEVEL = 0x10000000  # The children of a segment have four-byte identifiers.
 # Bytes in a packet of MPEG-TS: plain, with a timecode (M2TS), or with error correction.
 _TRANSPORT_SIZES = (188, 192, 204)
-_TIMECODE_BYTES = (
-    4  # Any of them can equal the sync byte for a while, and be followed in its place.
-)
+# A timecode's bytes. Any of them can equal the sync byte for a while, and be followed in its place.
+_TIMECODE_BYTES = 4
 # Five sync bytes, each a packet after the last, are no coincidence.
 _TRANSPORT_SYNC = re.compile(
     b"|".join(b"(G.{%d}){4}G" % (size - 1) for size in _TRANSPORT_SIZES), re.DOTALL
@@ -34,8 +36,27 @@ _ASF_DATA, _ASF_PACKET_COUNT, _ASF_FIRST_PACKET = bytes.fromhex("3626b2758e66cf1
 _ASF_ERROR_CORRECTION = b"\x82\0\0"  # If one data packet begins so, they all do.
 
 
-def boxes(file: BinaryIO, start: int, end: int) -> Iterator[tuple[bytes, int, int]]:
-    """Yield the name of each box between two positions, and where its content starts and ends."""
+def declared_size(file: BinaryIO, size: int) -> int:
+    """The bytes that a Matroska, AVI or MP4 file says it has, and 0 for any other format."""
+    if file.read(len(_EBML)) == _EBML:
+        return next((file.tell() + n for name, n in elements(file) if name == _SEGMENT), 0)
+    end = 0
+    while end + 8 <= size:
+        file.seek(end)
+        header, length = file.read(16), 0
+        if header[:4] == b"RIFF":
+            length = int.from_bytes(header[4:8], "little") + 8
+        elif header[4:8] in _BOXES:
+            length = int.from_bytes(header[8:] if header[:4] == b"\0\0\0\1" else header[:4])
+        if length < 8 or length == 0xFFFFFFFF + 8:  # Writers that stream leave 0 or all ones.
+            break
+        end += length
+    return end
+
+
+def boxes(file: BinaryIO, start: int = 0, end: int = 0) -> Iterator[tuple[bytes, int, int]]:
+    """Yield each MP4 box's name, and where its content starts and ends. `end` 0 is the file's."""
+    end = end or file.seek(0, os.SEEK_END)
     while True:
         file.seek(start)
         size, name = int.from_bytes(file.read(4)), file.read(4)
@@ -46,15 +67,16 @@ def boxes(file: BinaryIO, start: int, end: int) -> Iterator[tuple[bytes, int, in
         start += size
 
 
-def find_boxes(file: BinaryIO, start: int, end: int, *path: bytes) -> Iterator[tuple[int, int]]:
-    """Yield where the content starts and ends, for each box at this path of names."""
-    for name, first, stop in boxes(file, start, end):
-        if name == path[0]:
-            yield from find_boxes(file, first, stop, *path[1:]) if path[1:] else [(first, stop)]
+def find_boxes(file: BinaryIO, path: str, *within: int) -> Iterator[tuple[int, int]]:
+    """Yield where the content starts and ends, for each box at a path such as `moov/trak`."""
+    outer, _, inner = path.partition("/")
+    for name, start, end in boxes(file, *within):
+        if name == outer.encode():
+            yield from find_boxes(file, inner, start, end) if inner else [(start, end)]
 
 
-def matroska_elements(path: str, file: BinaryIO) -> Iterator[tuple[int, int]]:
-    """Yield each element's identifier and size, with the file at its content.
+def elements(file: BinaryIO) -> Iterator[tuple[int, int]]:
+    """Yield each Matroska element's identifier and size, with the file at its content.
 
     Raise where the chain of elements breaks. The demuxer only logs that, and skips ahead.
     """
@@ -74,9 +96,9 @@ def matroska_elements(path: str, file: BinaryIO) -> Iterator[tuple[int, int]]:
         in_cluster = name == CLUSTER or (in_cluster and name < _LEAST_TOP_LEVEL)
         is_foreign = split > 4 or (in_cluster and name != CLUSTER and name not in _IN_CLUSTER)
         if is_foreign or width > 8 or start + size > ends[-1]:
-            raise broken_at(path, position)
+            raise broken_at(file.name, position)
         yield name, size
-        if name == SEGMENT and size:
+        if name == _SEGMENT and size:
             ends = [start + size]
         elif name in _ENTERED and size:
             ends.append(start + size)
@@ -91,14 +113,12 @@ def mpeg_breaks(data: mmap.mmap, is_transport: bool) -> Iterator[tuple[int, int]
     """Yield the start and end of each run of bytes that lies outside the chain of packets."""
     pattern = _TRANSPORT_SYNC if is_transport else _PACK_SYNC
     position = 0
-    while position < len(data):
-        sync = pattern.search(data, position)
-        stop = sync.start() if sync else len(data)
-        if stop - position > _TIMECODE_BYTES:
-            yield position, stop
-        if not sync:
-            return
+    while sync := pattern.search(data, position):
+        if sync.start() - position > _TIMECODE_BYTES:
+            yield position, sync.start()
         position = _end_of_transport(data, sync) if is_transport else _end_of_program(data, sync)
+    if len(data) - position > _TIMECODE_BYTES:
+        yield position, len(data)
 
 
 def _end_of_transport(data: mmap.mmap, sync: re.Match[bytes]) -> int:

@@ -11,12 +11,11 @@ import av
 import numpy as np
 
 from sk_egoheight._utils.threads import thread_budget
-from sk_egoheight.io._video.bitstream import unhidden
-from sk_egoheight.io._video.container import open_stream, read_packets
-from sk_egoheight.io._video.decoder import Decoder, DecodingError
 from sk_egoheight.io._video.errors import damaged
-from sk_egoheight.io._video.index import FileIndex, index_by_decoding
-from sk_egoheight.io._video.pixels import Display
+from sk_egoheight.io._video.file.bitstream import unhidden
+from sk_egoheight.io._video.file.container import open_video
+from sk_egoheight.io._video.file.decoder import Decoder, DecodingError
+from sk_egoheight.io._video.file.index import FileIndex, index_by_decoding
 from sk_egoheight.io._video.source import file_signature
 
 logger = logging.getLogger("sk_egoheight.io")
@@ -29,24 +28,12 @@ _PARAMETER_SETS = ("h264", "hevc", "mpeg4", "mpeg2video")  # Their headers outla
 Run = Iterator[tuple[int, av.Packet]]  # consecutive packets, with their numbers
 
 
-def decode_frames(
-    path: str, index: FileIndex, wanted: np.ndarray, size: tuple[int, int], color: bool
-) -> Iterator[np.ndarray]:
-    """Yield one image for each of the ascending frame numbers in `wanted`."""
-    logger.debug("decoding %s", path)
-    display = Display(index.margins, index.orientation, size, color)
-    previous = None
-    for frame in _frames(path, index, wanted):
-        if frame is not previous:
-            previous, pixels = frame, display.pixels(frame)
-        yield pixels
-
-
-def _frames(path: str, index: FileIndex, wanted: np.ndarray) -> Iterator[av.VideoFrame]:
-    """Decode as little as the index allows.
+def decode_frames(path: str, index: FileIndex, wanted: np.ndarray) -> Iterator[av.VideoFrame]:
+    """Yield the frames with these ascending numbers, decoding as little as the index allows.
 
     After a failure, go on with an index that the decoder has made, and after another, skip nothing.
     """
+    logger.debug("decoding %s", path)
     served, skipping = 0, True
     while True:
         again = min(served, 1)  # Redo the last frame, whose references may be what failed.
@@ -100,10 +87,11 @@ def _decode(
     starts = index.key_packet[wanted] if skipping else np.full(len(wanted), index.start)
     needed, awaited = _needed_packets(starts, ends), set(own)
     whole = awaited.union(ends.tolist()) if skipping else range(len(needed))
-    with open_stream(path) as (container, stream):
-        is_large = stream.width * stream.height > _PIXELS_WORTH_THREADS
-        decoder = Decoder(stream, min(thread_budget(), _MOST_DECODER_THREADS) if is_large else 1)
-        numbered = zip(range(len(needed)), read_packets(container, stream), strict=False)
+    with open_video(path) as file:
+        is_large = file.stream.width * file.stream.height > _PIXELS_WORTH_THREADS
+        threads = min(thread_budget(), _MOST_DECODER_THREADS) if is_large else 1
+        decoder = Decoder(file.stream, threads)
+        numbered = enumerate(islice(file.packets(), len(needed)))
         for is_needed, run in groupby(numbered, lambda item: needed[item[0]]):
             if not is_needed:
                 _skip_run(decoder, run, index.start)
