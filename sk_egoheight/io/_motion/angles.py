@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -49,16 +48,14 @@ def joint_angles(
     >>> joint_angles(forward_kinematics(np.zeros((2, 30))))["left_knee_flexion"].tolist()
     [0.0, 0.0]
     """
-    is_file = isinstance(source, str | os.PathLike)
     if isinstance(source, str | os.PathLike):
         motion = read_motion(source, joints=joints, up=up)
-    elif isinstance(source, Motion):
-        motion = source
-    else:
+        with reading(source, "motion"):
+            return angle_table(motion, up, joints)
+    if not isinstance(source, Motion):
         positions = np.asarray(source, dtype=float)
-        motion = replace(joint_motion(np.arange(len(positions)), positions), times=None)
-    with reading(str(source), "motion") if is_file else nullcontext():
-        return angle_table(motion, up, joints)
+        source = replace(joint_motion(np.arange(len(positions)), positions), times=None)
+    return angle_table(source, up, joints)
 
 
 def angle_table(motion: Motion, up: str | None, joints: Mapping[str, str] | None) -> pd.DataFrame:
@@ -72,12 +69,9 @@ def angle_table(motion: Motion, up: str | None, joints: Mapping[str, str] | None
     if motion.angular and set(motion.target_names) >= set(ANGLE_NAMES):
         # The ten-part body's torso is rigid.
         angles[:, CLINICAL_ANGLE_NAMES.index("trunk_rotation")] = np.nan
-    if motion.times is not None:
-        index = pd.Index(motion.times, name="time")
-    else:
-        index = pd.Index(
-            range(len(angles)) if motion.frames is None else motion.frames, name="frame"
-        )
+    frames = range(len(angles)) if motion.frames is None else motion.frames
+    has_times = motion.times is not None
+    index = pd.Index(motion.times, name="time") if has_times else pd.Index(frames, name="frame")
     return pd.DataFrame(angles, index, list(CLINICAL_ANGLE_NAMES))
 
 

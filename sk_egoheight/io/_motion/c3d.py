@@ -51,12 +51,7 @@ def read_c3d(path: FilePath) -> Motion:
     with reading(path, "C3D") as file:
         labels, points, c3d = load_c3d(file)
         header, group = c3d["header"]["points"], c3d["parameters"]["POINT"]
-        derived = {
-            name.strip()
-            for kind in _NOT_POSITIONS
-            if kind in group
-            for name in group[kind]["value"]
-        }
+        derived = {name for kind in _NOT_POSITIONS for name in _texts(group, kind)}
         kept = [index for index, label in enumerate(labels) if label not in derived]
         names = _distinct(labels, _texts(group, "DESCRIPTIONS"))
         rate = check_positive(header["frame_rate"], "its frame rate")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -100,16 +101,14 @@ def _times(numbers: np.ndarray, times: np.ndarray, rate: float) -> np.ndarray:
 
 
 def _parse_rows(text: str, n_columns: int, separator: str | None) -> np.ndarray:
-    if separator != ",":
-        text = text.replace(",", ".")
+    text = text if separator == "," else text.replace(",", ".")
+    lines, columns = text.split("\n"), range(n_columns)
+    first = next(filter(None, map(str.strip, lines)), "")
     # Some programs write the header with tabs and the numbers with spaces, or the reverse.
-    separator = _separator(text.lstrip().partition("\n")[0].strip())
-    columns = range(n_columns)
-    try:
-        if text and not text.isspace():
-            return np.loadtxt(text.split("\n"), delimiter=separator, usecols=columns, ndmin=2)
-    except ValueError:
-        pass  # Some cells are empty, which only the slower pandas reads.
+    separator = _separator(first)
+    if first:
+        with suppress(ValueError):  # Only the slower pandas reads empty cells.
+            return np.loadtxt(lines, delimiter=separator, usecols=columns, ndmin=2)
     # The line of zeros fixes the width, since rows end early when their last markers are lost.
     rows = pd.read_csv(
         io.StringIO((separator or " ").join("0" * n_columns) + "\n" + text),

@@ -15,6 +15,7 @@ from sk_egoheight.pose._opensim import TRANSLATIONS, opensim_axes, to_coordinate
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, JOINT_NAMES
 
 _DECIMALS = 6
+_NUMBER = f"%.{_DECIMALS}f"
 _ORIGIN = "sk_egoheight"  # Marks our own files, which a command may replace; a capture it may not.
 
 
@@ -58,14 +59,12 @@ def write_motion(motion: Motion, path: FilePath) -> None:
         header, rows = layout(*_checked(motion))
     except ValueError as error:
         raise MotionError(f"{path}: cannot write this motion: {error}") from error
-    formats = [f"%.{_DECIMALS}f"] * rows.shape[1]
-    if layout is _trc_layout:
-        formats[0] = "%d"
-    line = (" " if layout is _bvh_layout else "\t").join(formats) + "\n"
-    body = "".join(line % tuple(row.tolist()) for row in rows.round(_DECIMALS) + 0.0)
+    formats = ["%d" if layout is _trc_layout else _NUMBER, *[_NUMBER] * (rows.shape[1] - 1)]
+    line = (" " if layout is bvh_layout else "\t").join(formats) + "\n"
+    rows = rows.round(_DECIMALS) + 0.0  # Adding zero drops the sign of -0.
+    body = "".join(line % tuple(row.tolist()) for row in rows).replace("nan", "NaN")
     with atomic_path(path) as scratch:
-        text = "\n".join([*header, body.replace("nan", "NaN")])
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+        scratch.write_text("\n".join([*header, body]), encoding="utf-8", newline="\n")
 
 
 def _checked(motion: Motion) -> tuple[Motion, np.ndarray]:
@@ -140,8 +139,4 @@ def _mot_layout(motion: Motion, times: np.ndarray) -> tuple[list[str], np.ndarra
     return header, rows
 
 
-def _bvh_layout(motion: Motion, times: np.ndarray) -> tuple[list[str], np.ndarray]:
-    return bvh_layout(times, *body_of(motion))
-
-
-_LAYOUTS = {".trc": _trc_layout, ".mot": _mot_layout, ".bvh": _bvh_layout}
+_LAYOUTS = {".trc": _trc_layout, ".mot": _mot_layout, ".bvh": bvh_layout}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import chain, dropwhile, islice, pairwise, takewhile
+from itertools import chain, dropwhile, pairwise, takewhile
 
 import numpy as np
 
@@ -48,12 +48,11 @@ def _nexus(sheet: Sheet, angular: bool | None) -> Table:
     """Each section has a title, a rate, names, axes and units, and ends at an empty row."""
     wanted = _NEXUS_ANGLES if angular else (*_NEXUS_POSITIONS, "joints")
     sections: dict[str, list[tuple[int, list[str]]]] = {}
-    rows = ((number, row) for number, row in enumerate(sheet.rows(), 1) if any(row))
     section = None
-    for number, row in rows:
-        if not any(row[1:]) and (title := spelling(row[0])) in _NEXUS_SECTIONS:
+    for number, row in sheet.rows():
+        if row and not any(row[1:]) and (title := spelling(row[0])) in _NEXUS_SECTIONS:
             section = sections.setdefault(title, []) if title in wanted else None
-        elif section is not None:
+        elif section is not None and any(row):
             section.append((number, row))
     if not (title := next(filter(sections.get, wanted), "")):
         needed = "Model Outputs" if angular else "Trajectories"
@@ -84,36 +83,34 @@ def _motive(sheet: Sheet, title: str) -> Table:
     if unit not in METRES:
         raise MotionError(f"{sheet.path}: the unit {unit!r} is not known")
     by_type: dict[str, dict[int, _Label]] = {}
-    for position, (name, quantity) in enumerate(
-        zip(name_axes(names, axes), quantities, strict=False)
-    ):
+    columns = zip(name_axes(names, axes), quantities, strict=False)
+    for position, (name, quantity) in enumerate(columns):
         if spelling(quantity) == "position" and not _is_unlabelled(name):
             by_type.setdefault(spelling(types[position]), {})[position] = name, unit
     kind = next(filter(by_type.get, _MOTIVE_TYPES), "")
     if kind == "bone" and settings.get("coordinatespace") == "local":
         raise MotionError(f"{sheet.path}: each bone is relative to its parent. Export as Global")
-    body = islice(enumerate(sheet.rows(), 1), filled[end][0] + 1, None)
-    return _table(sheet, 1, by_type.get(kind, {}), body)
+    return _table(sheet, 1, by_type.get(kind, {}), sheet.rows(filled[end][0] + 1))
 
 
 def _qualisys(sheet: Sheet) -> Table:
     """A setting a row, then millimetres. The frame, the time and column names are optional."""
-    rows = enumerate(sheet.rows(), 1)
-    settings = {}
-    for first in rows:
-        if first[1] and is_numeric(first[1][0]):
+    rows, settings = sheet.rows(), {}
+    for number, row in rows:
+        if row and is_numeric(row[0]):
+            rows = chain([(number, row)], rows)
             break
-        settings[spelling("".join(first[1][:1]))] = list(takewhile(bool, first[1][1:]))
+        settings[spelling("".join(row[:1]))] = list(takewhile(bool, row[1:]))
     names = [f"{marker}_{axis}" for marker in settings["markernames"] for axis in "xyz"]
-    width = len(list(takewhile(bool, first[1])))
+    width = len(list(takewhile(bool, row)))
     has_clock = "frame" in settings or width % 3 == 2
     labels = {i: (name, "mm") for i, name in enumerate(names, 2 * has_clock)}
     if "residual" in spelling("".join(settings.get("frame", []))) or width > len(names) + 2:
         raise MotionError(f"{sheet.path}: export the markers' x, y and z only")
-    table = _table(sheet, 1 if has_clock else None, labels, chain([first], rows))
-    if not has_clock:
-        table.cells["time_s"] = np.arange(len(table)) / _rate(sheet, settings["frequency"][0])
-        table.headers["time_s"] = "time (s)"
+    if has_clock:
+        return _table(sheet, 1, labels, rows)
+    table = _table(sheet, 0, labels, rows)  # Any column will do to hold the place of the time.
+    table.cells["time_s"] = np.arange(len(table)) / _rate(sheet, settings["frequency"][0])
     return table
 
 
@@ -123,15 +120,17 @@ def _rate(sheet: Sheet, cell: str) -> float:
     return to_float(cell)
 
 
-def _table(sheet: Sheet, clock: int | None, labels: dict[int, _Label], body: _Rows) -> Table:
+def _table(sheet: Sheet, clock: int, labels: dict[int, _Label], body: _Rows) -> Table:
     """Keep the column `clock`, as seconds, and those of the labelled markers."""
     labels = {i: label for i, label in labels.items() if not _is_unlabelled(label[0])}
     names = without_subject([name for name, _ in labels.values()])
-    header = {} if clock is None else {clock: "time (s)"}
-    for name, (position, (_, unit)) in zip(names, labels.items(), strict=True):
-        header[position] = f"{_AXIS.sub(lambda axis: axis[0].lower(), name)} ({unit})"
-    kept = ((n, [row[i] if i < len(row) else "" for i in header] if row else []) for n, row in body)
-    return build_table(sheet, list(header.values()), chain(kept, [(0, [])]))
+    header = [
+        f"{_AXIS.sub(lambda axis: axis[0].lower(), name)} ({unit})"
+        for name, (_, unit) in zip(names, labels.values(), strict=True)
+    ]
+    columns = [clock, *labels]
+    kept = ((n, [row[i] if i < len(row) else "" for i in columns]) for n, row in body if row)
+    return build_table(sheet, ["time (s)", *header], chain(kept, [(0, [])]))
 
 
 def _is_unlabelled(name: str) -> bool:

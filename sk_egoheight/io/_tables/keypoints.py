@@ -2,15 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.io._tables.names import spelling, words
 from sk_egoheight.io._tables.numbers import is_gap_code
 from sk_egoheight.io._tables.read import table_from_frame, table_in
@@ -18,9 +17,8 @@ from sk_egoheight.io._tables.rows import read_sheets
 from sk_egoheight.io._tables.table import Table
 from sk_egoheight.io._tables.targets import CONFIDENCE_WORDS
 from sk_egoheight.pose._capture.joint_names import sided_spellings
-from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES
+from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES, LIMB_KEYPOINTS
 
-_FIRST_LIMB_JOINT = KEYPOINT_NAMES.index("left_shoulder")
 _SPELLINGS = {"nose": 0} | {
     spelt: index
     for index, name in enumerate(KEYPOINT_NAMES[1:], 1)
@@ -33,7 +31,8 @@ _POINT_COLUMN = re.compile(
     r"(keypoint|kpt?|joint|landmark|bodypart|part|point)s?(name|id|index|idx)?|name"
 )
 _KEYS = ("frame", "time")
-_LARGEST_NORMALISED = 2.0  # A detector puts joints that are out of view a little beyond 0 to 1.
+# A detector puts joints that are out of view a little beyond 0 to 1, and a few of them far beyond.
+_LARGEST_NORMALISED, _NORMALISED_SHARE = 2.0, 0.9
 _LEAST_PER_CENT = 10  # A median score over this is in per cent. Heat maps pass 1 only a little.
 _ONE_PERSON = "Keep the keypoints of one person"
 
@@ -47,22 +46,19 @@ def read_keypoint_table(source: Any) -> _Read:
     None; and the seconds, or None. The rows are in order of frame or time. A missing point has a
     position of NaN and a confidence of 0.
     """
-    frames = times = None
-    path: Path | str
-    if not isinstance(source, str | os.PathLike | pd.DataFrame):
-        path, keypoints = "keypoints", _from_array(lambda: source, "keypoints")
-    elif not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() == ".npy":
-        path = Path(source).expanduser()
-        keypoints = _from_array(partial(np.load, path), path)
-    else:
+    is_path = isinstance(source, str | os.PathLike)
+    if isinstance(source, pd.DataFrame) or (is_path and Path(source).suffix.lower() != ".npy"):
         table = _read_table(source)
         path, (keypoints, frames, times) = table.path, _from_table(table)
+    else:
+        path = Path(source).expanduser() if is_path else Path("keypoints")
+        keypoints, frames, times = _from_array(path if is_path else source, path), None, None
     position, confidence = keypoints[..., :2], keypoints[..., 2]
     missing = (~np.isfinite(position) | is_gap_code(position)).any(axis=2)
     missing |= (position == 0).all(axis=2) | (position == -1).all(axis=2)
     if missing.all():
         raise ValueError(f"{path}: it holds no keypoint")
-    if np.quantile(np.abs(position[~missing]), 0.9) <= _LARGEST_NORMALISED:
+    if np.quantile(np.abs(position[~missing]), _NORMALISED_SHARE) <= _LARGEST_NORMALISED:
         raise ValueError(
             f"{path}: the coordinates are normalised to 0..1, and pixels are needed. "
             "Multiply x by the frame's width and y by its height"
@@ -75,9 +71,9 @@ def read_keypoint_table(source: Any) -> _Read:
     return keypoints, frames, times
 
 
-def _from_array(load: Callable[[], Any], path: Path | str) -> np.ndarray:
+def _from_array(source: Any, path: Path) -> np.ndarray:
     try:
-        array = np.array(load(), float)
+        array = np.array(np.load(source) if source is path else source, float)
     except (ValueError, EOFError, TypeError) as error:
         raise ValueError(f"{path}: not a NumPy array of numbers") from error
     if array.ndim == 2 and array.shape[1] in (34, 51):
@@ -94,27 +90,27 @@ def _from_array(load: Callable[[], Any], path: Path | str) -> np.ndarray:
 def _read_table(source: str | os.PathLike[str] | pd.DataFrame) -> Table:
     """Read it, and join DeepLabCut's levels of scorer, individuals, bodyparts and coords."""
     if isinstance(source, pd.DataFrame):
-        name, people = "the DataFrame", set()
         if "individuals" in source.columns.names:
-            people = set(source.columns.get_level_values("individuals"))
-        if source.columns.nlevels > 2:
-            source = source.droplevel(list(range(source.columns.nlevels - 2)), axis=1)
-    else:
-        name, sheets = str(source), read_sheets(source)
-        levels = [row for sheet in sheets for row in sheet.top if row[:1] == ["individuals"]]
-        people = {cell for row in levels for cell in row[1:] if cell}
-        for row in (row for sheet in sheets for row in sheet.top if row[:1] == ["coords"]):
+            _check_individuals("the DataFrame", source.columns.get_level_values("individuals"))
+        outer = list(range(source.columns.nlevels - 2))
+        return table_from_frame(source.droplevel(outer, axis=1), "the DataFrame")
+    sheets = read_sheets(source)
+    for row in (row for sheet in sheets for row in sheet.top if row):
+        if row[0] == "individuals":
+            _check_individuals(source, row[1:])
+        elif row[0] == "coords":
             row[0] = "frame"
-    if len(people - {"single"}) > 1:
-        raise ValueError(f"{name}: it holds several people. {_ONE_PERSON}")
-    if isinstance(source, pd.DataFrame):
-        return table_from_frame(source, name)
     return table_in(sheets, (*_KEYS, "x", "y"))
+
+
+def _check_individuals(path: object, individuals: Iterable[str]) -> None:
+    if len(set(individuals) - {"", "single"}) > 1:
+        raise ValueError(f"{path}: it holds several people. {_ONE_PERSON}")
 
 
 def _from_table(table: Table) -> _Read:
     table.find([], _KEYS)
-    frames, times = (_key(table, meaning) for meaning in _KEYS)
+    frames, times = map(table.keys, _KEYS)
     keys = frames if frames is not None else times
     parsed = {column: _split(header) for column, header in table.headers.items()}
     point_columns = [c for c in table.headers if _POINT_COLUMN.fullmatch(spelling(c))]
@@ -133,20 +129,8 @@ def _from_table(table: Table) -> _Read:
     else:
         _check_one_person(table, rows, table.cells.index)
         keypoints = _wide_form(table, parsed)[first]
-    return (
-        keypoints,
-        None if frames is None else frames[first].astype(int),
-        None if times is None else times[first],
-    )
-
-
-def _key(table: Table, meaning: str) -> np.ndarray | None:
-    if meaning not in table.columns or np.isnan(values := table.quantity(meaning)).all():
-        return None
-    bad = np.isnan(values) | ((meaning == "frame") & ((values < 0) | (values % 1 > 0)))
-    cells = table.cells[table.columns[meaning]][bad]
-    raise_together([table.fault(row, f"{c!r} is not a {meaning}") for row, c in cells.items()])
-    return values
+    frames, times = (None if each is None else each[first] for each in (frames, times))
+    return keypoints, frames, times
 
 
 def _check_one_person(table: Table, slots: np.ndarray, numbers: pd.Index) -> None:
@@ -177,9 +161,8 @@ def _coco_indices(table: Table, points: set[str]) -> dict[str, int]:
                 "COCO's 17. Name them, as in left_knee_x"
             )
         indices = {point: number - start for point, number in numbers.items()}
-    if absent := [
-        KEYPOINT_NAMES[i] for i in range(_FIRST_LIMB_JOINT, 17) if i not in indices.values()
-    ]:
+    placed = {KEYPOINT_NAMES[index] for index in indices.values()}
+    if absent := [name for name in KEYPOINT_NAMES[LIMB_KEYPOINTS] if name not in placed]:
         raise ValueError(
             f"{table.path}: it has no x and y for {', '.join(absent)}. "
             "Name the columns as in left_knee_x, left_knee_y and left_knee_confidence"
@@ -219,12 +202,8 @@ def _long_form(
     table: Table, parsed: dict[str, tuple[str, int] | None], columns: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's x, y and confidence, and its keypoint's index or -1. Names beat numbers."""
-    choices = [
-        pd.Series(table.text(column)).map(
-            {c: spelling(c.removesuffix(".0")) for c in set(table.text(column))}
-        )
-        for column in columns
-    ]
+    spelt = cache(lambda cell: spelling(cell.removesuffix(".0")))
+    choices = [pd.Series(table.text(column)).map(spelt) for column in columns]
     points = max(choices, key=lambda each: (each.isin(_SPELLINGS).sum(), each.nunique()))
     indices = _coco_indices(table, set(points))
     return _channels(table, parsed, [""]), points.map(indices).fillna(-1).to_numpy(int)

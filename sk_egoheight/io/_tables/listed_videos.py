@@ -3,6 +3,7 @@
 import filecmp
 import os
 from contextlib import suppress
+from functools import partial
 
 from sk_egoheight.io._tables.table import Table
 from sk_egoheight.io._video.images import list_images
@@ -26,16 +27,11 @@ def repeated_videos(table: Table) -> list[Exception]:
                 continue
             alike = earlier.setdefault((sizes, _sample(files[len(files) // 2])), [])
             for first, others in alike:
-                if all(map(os.path.samefile, files, others)):
-                    cause = f"{cell} is listed twice, first in row {first}"
-                elif all(
-                    filecmp.cmp(*pair, shallow=False) for pair in zip(files, others, strict=True)
-                ):
-                    cause = f"{cell} is listed twice: it is a copy of the video in row {first}"
-                else:
-                    continue
-                faults.append(table.fault(row, cause))
-                break
+                is_same = all(map(os.path.samefile, files, others))
+                if is_same or all(map(partial(filecmp.cmp, shallow=False), files, others)):
+                    how = ", first" if is_same else ": it is a copy of the video"
+                    faults.append(table.fault(row, f"{cell} is listed twice{how} in row {first}"))
+                    break
             else:
                 alike.append((row, files))
     return faults

@@ -23,6 +23,7 @@ def column_key(header: str) -> str:
     return re.sub(r"[\W_]+", "_", name_key(header)).strip("_")
 
 
+@lru_cache(maxsize=4096)
 def spelling(text: str) -> str:
     """`Gyro X (°/s)` becomes `gyroxdegs`: the form in which names and units are compared."""
     text = name_key(text.replace("º", "°")).replace("°", "deg").replace("μ", "u")
@@ -72,6 +73,7 @@ UNITS = {*_CENTIMETRES, *DEGREES, *SECONDS, *_HERTZ, *_SPEEDS, *_ACCELERATIONS, 
 OTHER_UNITS = {"frame", "frames", "samples", "px", "pixels", "h", "hours", "knots", "yd", "miles"}
 _BRACKETS = re.compile(r"\(.*\)|\[.*\]")
 _TYPO_SIMILARITY = 0.82  # Two swapped letters out of six pass; `state` for `start` does not.
+_SHORTEST_TYPO = 5  # letters; shorter words resemble each other by chance
 
 
 @dataclass(frozen=True)
@@ -258,6 +260,6 @@ def looks_like(header: str, name: str) -> bool:
     if meaning.like and re.search(rf"\b({meaning.like})\b", " ".join(parts)):
         return True
     stem = "".join(part for part in parts if part not in UNITS)
-    alike = [each for each in meaning.like.split("|") if len(stem) > 4 and each[:1] == stem[0]]
-    is_typo = bool(alike and get_close_matches(stem, alike, 1, _TYPO_SIMILARITY))
-    return is_typo or has_unknown_unit(header, name)
+    alike = [each for each in meaning.like.split("|") if each[:1] == stem[:1]]
+    is_typo = len(stem) >= _SHORTEST_TYPO and get_close_matches(stem, alike, 1, _TYPO_SIMILARITY)
+    return bool(is_typo) or has_unknown_unit(header, name)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.io._motion.record import FilePath, Motion, MotionError
@@ -91,11 +92,12 @@ def _motion(table: Table, angular: bool | None) -> Motion:
     )
     boxes = [table.numbers(side, faults=faults) for side in _BOX] if has_boxes else None
     raise_together(faults)
-    frames = _frames(table)
-    times = _times(table, may_repeat=frames is not None)
+    times, frames = table.keys("time"), _frames(table)
     rows = np.arange(len(table))
-    if times is not None:
-        rows = np.argsort(times) if frames is None else np.lexsort((frames, times))
+    if times is not None and frames is not None:  # Some videos give two frames one timestamp.
+        rows = np.lexsort((frames, times))
+    elif times is not None:
+        rows = np.argsort(_unique(table, "time", times))
     written = (poses / factors).round(6)
     if unit == "deg":
         poses[:, (is_gap_code(written) | np.isnan(poses)).all(axis=0)] = np.nan
@@ -164,34 +166,18 @@ def _in_order(targets: list[Target], unit: str) -> list[Target]:
     return [named[name] for name in ordered or named]
 
 
-def _times(table: Table, may_repeat: bool) -> np.ndarray | None:
-    """Return seconds. Some videos give two frames one timestamp."""
-    if "time" not in table.columns or np.isnan(times := table.quantity("time")).all():
-        return None
-    return _check_keys(table, table.columns["time"], times, np.isnan(times), may_repeat)
-
-
 def _frames(table: Table) -> np.ndarray | None:
     """Return the name of each row's image, or else its frame number."""
     if column := table.columns.get("image"):
         names = np.array([re.split(r"[\\/]", cell)[-1] for cell in table.text(column)])
         # A `file` column that never changes names the video or the trial.
         if len(set(names)) > 1 or len(table.columns) == 1 or len(table) == 1:
-            return _check_keys(table, column, names, names == "")
-    if column := table.columns.get("frame"):
-        numbers = table.numbers(column)
-        usable = (numbers >= 0) & (numbers < 2**31) & (numbers == np.rint(numbers))
-        return _check_keys(table, column, numbers, ~usable).astype(int)
-    return None
+            table.refuse(column, names == "", "cannot place a pose")
+            return _unique(table, "image", names)
+    numbers = table.keys("frame")
+    return None if numbers is None else _unique(table, "frame", numbers)
 
 
-def _check_keys(
-    table: Table, column: str, keys: np.ndarray, bad: np.ndarray, may_repeat: bool = False
-) -> np.ndarray:
-    """Return `keys`, which place the rows, if each is usable and unique."""
-    repeated = np.full(len(keys), not may_repeat)
-    repeated[np.unique(keys, return_index=True)[1]] = False
-    for mask, cause in ((bad, "cannot place a pose"), (repeated, "is listed twice")):
-        cells = table.cells[column][mask].items() if mask.any() else ()
-        raise_together([table.fault(row, f"{column} {cell!r} {cause}") for row, cell in cells])
+def _unique(table: Table, meaning: str, keys: np.ndarray) -> np.ndarray:
+    table.refuse(table.columns[meaning], pd.Index(keys).duplicated(), "is listed twice")
     return keys

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import partial
-from itertools import islice
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ import pandas as pd
 
 from sk_egoheight._utils.faults import raise_together
 from sk_egoheight.io._tables.names import column_key, meanings_of
-from sk_egoheight.io._tables.numeric import NumericTable, numeric_body
 from sk_egoheight.io._tables.rows import MAX_TABLE_ROWS, Sheet, is_numeric, join_header, read_sheets
 from sk_egoheight.io._tables.table import RowError, Table
 
@@ -42,7 +40,7 @@ def table_in(
     choices = []
     for sheet in sheets:
         for place, row in enumerate(sheet.top):
-            names = [cell for cell in row if cell and not is_numeric(cell)]
+            names = list(filterfalse(is_numeric, filter(None, row)))
             given = {name for cell in names for name in meanings_of(cell) if name in meanings}
             if given or len(names) > 1:
                 choices.append(((len(given), len(names)), sheet, place, given))
@@ -55,13 +53,17 @@ def table_in(
             f"{sheet.path}: no header row with {needs if required else 'column names'}"
         )
     header, end = join_header(sheet.top, place)
-    body = islice(enumerate(sheet.rows(), 1), end, None)
-    as_text = partial(build_table, sheet, header, body, row_faults)
     named = _named_columns(sheet.path, header)
-    if (values := numeric_body(sheet, end, max(named.values(), default=-1) + 1)) is None:
-        return as_text()
-    headers = {key: header[i] for key, i in named.items()}
-    return NumericTable(sheet, headers, {key: values[:, i] for key, i in named.items()}, as_text)
+    values = sheet.plain_numbers(end, max(named.values(), default=-1) + 1)
+    if values is None:
+        return build_table(sheet, header, sheet.rows(end), row_faults)
+    return Table(
+        sheet.path,
+        {key: header[i] for key, i in named.items()},
+        lambda: build_table(sheet, header, sheet.rows(end), row_faults).cells,
+        sheet.separator,
+        {key: values[:, i] for key, i in named.items()},
+    )
 
 
 def build_table(
@@ -91,7 +93,7 @@ def build_table(
         raise ValueError(f"{path}: the table has no rows under its header")
     grid = np.array(list(rows.values()), object)[:, list(named.values())]
     frame = pd.DataFrame(grid, list(rows), list(named), dtype=object, copy=False)
-    return Table(path, frame, {key: header[i] for key, i in named.items()}, sheet.separator)
+    return Table(path, {key: header[i] for key, i in named.items()}, lambda: frame, sheet.separator)
 
 
 def table_from_frame(frame: pd.DataFrame, name: str) -> Table:
@@ -109,7 +111,8 @@ def table_from_frame(frame: pd.DataFrame, name: str) -> Table:
         else:
             texts = [str(cell).strip() for cell in column.astype(object).where(column.notna(), "")]
             cells[key] = pd.Series(texts, dtype=object)
-    return Table(Path(name), pd.DataFrame(cells), {key: header[i] for key, i in named.items()})
+    headers = {key: header[i] for key, i in named.items()}
+    return Table(Path(name), headers, lambda: pd.DataFrame(cells))
 
 
 def _named_columns(path: Path, header: Sequence[str]) -> dict[str, int]:

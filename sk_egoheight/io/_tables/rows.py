@@ -8,10 +8,12 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from sk_egoheight.io._tables.names import OTHER_UNITS, UNITS, column_key, meanings_of, spelling
@@ -19,7 +21,7 @@ from sk_egoheight.io._tables.names import OTHER_UNITS, UNITS, column_key, meanin
 MAX_TABLE_ROWS = 1_000_000
 MAX_TABLE_BYTES = 512 * 2**20
 _TOP_ROWS = 50  # The header is among these.
-_NUMERIC = re.compile(r"\W*\d")
+is_numeric = re.compile(r"\W*\d").match
 
 
 @dataclass
@@ -32,10 +34,19 @@ class Sheet:
     rest: Iterator[list[str]]
     text: str
 
-    def rows(self) -> Iterator[list[str]]:
-        """Yield every row, once."""
-        yield from self.top
-        yield from self.rest
+    def rows(self, start: int = 0) -> Iterator[tuple[int, list[str]]]:
+        """Skip `start` rows, and give each other one once, with its number in a spreadsheet."""
+        return islice(enumerate(chain(self.top, self.rest), 1), start, None)
+
+    def plain_numbers(self, start: int, width: int) -> np.ndarray | None:
+        """The quick way to those rows, if each is `width` numbers with decimal points."""
+        lines = list(filter(None, self.text.split("\n")[start:]))
+        if '"' not in self.text and 0 < len(lines) <= MAX_TABLE_ROWS:  # Then a line is a row.
+            with suppress(ValueError):
+                values = np.loadtxt(lines, delimiter=self.separator, comments=None, ndmin=2)
+                if values.shape[1] == width and not np.isinf(values).any():
+                    return values
+        return None
 
 
 def read_sheets(path: str | os.PathLike[str], required: Sequence[str] = ()) -> list[Sheet]:
@@ -102,10 +113,6 @@ def _text_rows(path: Path, text: str, separator: str) -> Iterator[list[str]]:
             yield list(map(str.strip, row))
     except csv.Error as error:
         raise ValueError(f"{path}: not a readable table ({error})") from error
-
-
-def is_numeric(cell: str) -> bool:
-    return bool(_NUMERIC.match(cell))
 
 
 def join_header(rows: Sequence[list[str]], place: int) -> tuple[list[str], int]:

@@ -2,9 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -37,26 +36,44 @@ class RowError(ValueError):
         return error
 
 
-@dataclass
 class Table:
     """A table's cells as stripped text, indexed by the row numbers that a spreadsheet shows.
 
     Columns are named by `column_key`; `headers` maps those back to what the file says, and
     `columns` maps each meaning that `find` has found to one of them.
     The methods raise for all bad cells at once, or add the errors to `faults` if it is given.
+
+    Splitting cells as text is most of the cost. So a table of plain numbers comes with their
+    `values`, and `read_cells` is called only if a message quotes one.
     """
 
-    path: Path
-    cells: pd.DataFrame
-    headers: dict[str, str]
-    separator: str = ""
-    columns: dict[str, str] = field(default_factory=dict)
+    def __init__(
+        self,
+        path: Path,
+        headers: dict[str, str],
+        read_cells: Callable[[], pd.DataFrame],
+        separator: str = "",
+        values: dict[str, np.ndarray] | None = None,
+    ) -> None:
+        self.path, self.headers, self.separator = path, headers, separator
+        self._read_cells, self._values = read_cells, values
+        self._meanings = {column: meanings_of(header) for column, header in headers.items()}
+        self.columns: dict[str, str] = {}
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        return self._read_cells()
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(next(iter(self._values.values())) if self._values else self.cells)
 
     def fault(self, row: int, cause: object) -> ValueError:
         return RowError.at(self.path, row, cause)
+
+    def refuse(self, column: str, is_bad: np.ndarray, cause: str) -> None:
+        """Raise for the cells of a column that are marked, if there are any."""
+        cells = self.cells[column][is_bad].items() if is_bad.any() else ()
+        raise_together([self.fault(row, f"{column} {cell!r} {cause}") for row, cell in cells])
 
     def note(self, columns: Sequence[str], why: str) -> None:
         """Tell the user of columns that are not used."""
@@ -117,10 +134,6 @@ class Table:
             return real
         return found
 
-    @cached_property
-    def _meanings(self) -> dict[str, dict[str, str]]:
-        return {column: meanings_of(header) for column, header in self.headers.items()}
-
     def unit(self, meaning: str, column: str | None = None) -> str:
         """Return the unit that the header of a meaning's column names, or ""."""
         return self._meanings[column or self.columns[meaning]][meaning]
@@ -131,7 +144,18 @@ class Table:
         units = units | {"": units.get(self.unit(meaning), 1.0)}
         return self.numbers(self.columns[meaning], units=units, faults=faults)
 
+    def keys(self, meaning: str) -> np.ndarray | None:
+        """The "time" or the "frame" of every row, or None if the table gives none."""
+        if meaning not in self.columns or np.isnan(keys := self.quantity(meaning)).all():
+            return None
+        is_whole = (keys >= 0) & (keys < 2**31) & (keys == np.rint(keys))
+        is_bad = ~is_whole if meaning == "frame" else np.isnan(keys)
+        self.refuse(self.columns[meaning], is_bad, "cannot place a pose")
+        return keys.astype(int) if meaning == "frame" else keys
+
     def has_numbers(self, column: str) -> bool:
+        if self._values:
+            return not np.isnan(self._values[column]).all()
         return any(map(is_numeric, self.text(column)))
 
     def numbers(
@@ -160,6 +184,8 @@ class Table:
 
     def _plain_numbers(self, column: str) -> np.ndarray | None:
         """The fast way, for a column of bare numbers with the one decimal mark of its table."""
+        if self._values:
+            return self._values[column]
         cells = self.cells[column].to_numpy()
         if cells.dtype == object:
             if self._decimal_marks == {","} and "." not in "".join(cells):

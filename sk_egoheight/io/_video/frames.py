@@ -15,6 +15,9 @@ from sk_egoheight.io._video.limits import MAX_BYTES_HELD, check_length
 from sk_egoheight.io._video.probe import VideoInfo, check_clock, describe, locate
 from sk_egoheight.io._video.source import Video, as_video
 
+# Whatever the rounding, a tick at the very end is left out, and a tie goes to the earlier frame.
+_TICK_ROUNDING, _TIE_SECONDS = 1e-6, 1e-9
+
 Size = int | tuple[int, int] | None
 
 
@@ -150,10 +153,10 @@ def frames_at_rate(
     times = info.times[first:stop] - info.times[first]
     after = first + len(times)
     end = (info.times[after] if after < info.n_frames else info.duration) - info.times[first]
-    count = int((times[-1] + end) / 2 * fps - 1e-6) + 1
+    count = int((times[-1] + end) / 2 * fps - _TICK_ROUNDING) + 1
     check_length(video.name, count)
-    # The nudge sends ties to the earlier frame, whatever the rounding.
-    return first + np.searchsorted((times[:-1] + times[1:]) / 2, np.arange(count) / fps - 1e-9)
+    midpoints = (times[:-1] + times[1:]) / 2
+    return first + np.searchsorted(midpoints, np.arange(count) / fps - _TIE_SECONDS)
 
 
 def _plan(

@@ -20,7 +20,7 @@ from sk_egoheight.pose._capture.hinges import (
     nearest_bone_axis,
 )
 from sk_egoheight.pose._capture.joint_names import find_joints
-from sk_egoheight.pose._capture.rig import Rig
+from sk_egoheight.pose._capture.rig import SPINE_DEGREES, Rig
 from sk_egoheight.pose._capture.up_axis import to_y_up, up_of_rig
 from sk_egoheight.pose._kinematics import rotations_to_angles
 from sk_egoheight.pose._rotations import (
@@ -61,8 +61,7 @@ _USUAL_CROWN = 0.2
 _STANDING_COSINE, _PARALLEL_COSINE = np.cos(np.radians([60, 25]))
 # If a bone lies this near to one axis of its joint, the hinge is another of those axes.
 _ALONG_AXIS_COSINE = np.cos(np.radians(10))
-# Degrees within which a rest direction means a coordinate axis: the whole spine, or a single bone.
-_SPINE_DEGREES, _NEAREST_DEGREES = 15, 45
+_NEAREST_DEGREES = 45  # A single bone that rests this near to a coordinate axis means that axis.
 # No head averages this much tilt or yaw against its neck, so its axes must be other ones.
 _TILT_COSINE, _YAW_COSINE = np.cos(np.radians([60, 80]))
 
@@ -145,7 +144,7 @@ class _Body:
         rest = self.rest[self.indices]
         self.bones = unit(bone_vectors(rest))
         self.left = unit(np.subtract(*rest[HIPS]))
-        self.up = nearest_axis(rest[1] - rest[ANKLES].mean(axis=0), within=_SPINE_DEGREES)
+        self.up = nearest_axis(rest[1] - rest[ANKLES].mean(axis=0), within=SPINE_DEGREES)
         # Standing: the torso up, the upper arms halfway out and the thighs down, roughly.
         usual = unit(np.outer([1, -1, 0, 0], self.left) - self.up)
         self.stands = bool(

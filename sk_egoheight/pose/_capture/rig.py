@@ -8,6 +8,7 @@ import numpy as np
 from sk_egoheight.pose._rotations import euler_to_matrix, out_of_frames
 
 Z_UP_TO_Y_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+SPINE_DEGREES = 15  # A spine that rests this near to a coordinate axis means that axis.
 
 
 @dataclass(eq=False)

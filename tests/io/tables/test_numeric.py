@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sk_egoheight import read_pose_table
-from sk_egoheight.io._tables.numeric import NumericTable
 from sk_egoheight.io._tables.read import read_table
 
 ROWS = st.lists(st.tuples(st.floats(-170, 170), st.floats(-170, 170)), min_size=1, max_size=60)
@@ -18,7 +17,7 @@ def test_plain_numbers_read_as_they_do_through_text(tmp_path_factory, rows, sepa
     for first in ("frame", '"frame"'):
         header = separator.join([first, "knee_deg", "hip_deg"])
         path.write_text("\n".join(["Trial", "", header, "", *body, ""]))
-        assert isinstance(read_table(path, ["frame"]), NumericTable) == (first == "frame")
+        assert bool(read_table(path, ["frame"])._values) == (first == "frame")
         found.append(read_pose_table(path))
     np.testing.assert_array_equal(found[0].poses, found[1].poses)
     np.testing.assert_array_equal(found[0].frames, found[1].frames)

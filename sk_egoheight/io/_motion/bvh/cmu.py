@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sk_egoheight.pose._capture.rig import Joint
+from sk_egoheight.pose._capture.rig import SPINE_DEGREES, Joint
 from sk_egoheight.pose._rotations import nearest_axis, unit
 
 METRES_PER_CMU_UNIT = 0.0254 / 0.45  # As its ASF files state.
@@ -23,7 +23,7 @@ def restore_cmu_bones(tree: list[Joint], values: np.ndarray) -> bool:
     length = np.linalg.norm(chest.offset)
     if np.linalg.norm(named["Neck"].offset) > _NO_LENGTH * length:
         return False
-    up = nearest_axis(chest.offset, within=15)
+    up = nearest_axis(chest.offset, within=SPINE_DEGREES)
     additions = [(joint, length * up) for joint in tree if tree[joint.parent] is chest]
     for side, sign in (("Left", 1), ("Right", -1)):
         wrist = tree[named[f"{side}FingerBase"].parent]

@@ -98,11 +98,8 @@ def read_bvh(
         for joint in tree:
             if joint.name == GAP_JOINT:
                 values[values[:, list(joint.rotations.values())].any(axis=1)] = np.nan
-        units = (
-            [METRES_PER_CMU_UNIT, *METRES_PER_UNIT.values()]
-            if restore_cmu_bones(tree, values)
-            else []
-        )
+        is_cmu = restore_cmu_bones(tree, values)
+        units = [METRES_PER_CMU_UNIT, *METRES_PER_UNIT.values()] if is_cmu else []
         times = np.arange(len(values)) / rate
         return rig_motion(file, Rig(tree, values), times, joints, up, scale, units)
 

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sk_egoheight.io._motion.body import body_of
 from sk_egoheight.io._motion.bvh.read import GAP_JOINT
-from sk_egoheight.io._motion.record import LONGEST_BLEND_SECONDS
+from sk_egoheight.io._motion.record import LONGEST_BLEND_SECONDS, Motion
 from sk_egoheight.pose._kinematics import trunk_frames
 from sk_egoheight.pose._rotations import frame_from, into_frames, smallest_euler
 from sk_egoheight.pose._skeleton import JOINT_NAMES, PART_JOINTS, Skeleton, bone_vectors
 
 # A frame within this share of a step from a sample is that sample: clocks are often rounded.
 _SAME_FRAME = 0.1
+_GAP_STEPS = 1.5  # Samples that are more steps apart have lost one between them.
 _MOST_FRAMES = 10**6
 _ARM, _LEG = ("Arm", "ForeArm", "Hand"), ("UpLeg", "Leg", "Foot")
 _LIMBS = [("Left", _ARM), ("Right", _ARM), ("Left", _LEG), ("Right", _LEG)]
@@ -27,10 +29,9 @@ class _Joint(NamedTuple):
     tip: np.ndarray | None = None
 
 
-def bvh_layout(
-    times: np.ndarray, joints: np.ndarray, rotations: np.ndarray
-) -> tuple[list[str], np.ndarray]:
+def bvh_layout(motion: Motion, times: np.ndarray) -> tuple[list[str], np.ndarray]:
     """Return the header's lines, and the channels in each frame, in centimetres and degrees."""
+    joints, rotations = body_of(motion)
     seen = np.isfinite(joints).all(axis=2)
     # The top of the head, which most captures lack, is not needed.
     whole = seen[:, :-1].all(axis=1) & np.isfinite(np.delete(rotations, 1, 1)).all(axis=(1, 2, 3))
@@ -63,9 +64,7 @@ def _tree(joints: np.ndarray, rotations: np.ndarray) -> list[_Joint]:
     lengths = np.linalg.norm(bone_vectors(joints), axis=2)
     has_head = np.isfinite(rotations[:, 1]).all(axis=(1, 2))
     head = np.where(has_head[:, None, None], rotations[:, 1], thorax)
-    skull = _UP * (
-        np.median(lengths[has_head, 1]) if has_head.any() else 100 * Skeleton().lengths[1]
-    )
+    skull = _UP * np.median(lengths[has_head, 1] if has_head.any() else 100 * Skeleton().lengths[1])
     lengths = np.median(lengths, axis=0)
     tree = [
         _Joint("Hips", None, np.zeros(3), pelvis),
@@ -104,7 +103,7 @@ def _resample(
     position = np.where(np.abs(frames - times[nearest]) < _SAME_FRAME * step, nearest, position)
     before, after = np.floor(position).astype(int), np.ceil(position).astype(int)
     gap = ~(whole[before] & whole[after])
-    gap |= times[after] - times[before] > max(LONGEST_BLEND_SECONDS, 1.5 * step)
+    gap |= times[after] - times[before] > max(LONGEST_BLEND_SECONDS, _GAP_STEPS * step)
     last_whole = (np.cumsum(whole) - 1).clip(0)
     frame_time = np.ptp(times) / n_steps if n_steps else step
     return frame_time, last_whole[before], last_whole[after], (position - before) * ~gap, gap
