@@ -24,6 +24,11 @@ joint_option = click.option(
     "--joint", "joints", multiple=True, metavar="JOINT=NAME", callback=_joints, help="Name a joint."
 )
 rate_option = click.option("--rate", type=float, help="An AMC file's frame rate; 120 if not given.")
+up_option = click.option(
+    "--up",
+    type=click.Choice(["x", "y", "z", "-x", "-y", "-z"]),
+    help="The vertical axis; by default, the one along which the person stands.",
+)
 
 
 @click.command()
@@ -31,11 +36,7 @@ rate_option = click.option("--rate", type=float, help="An AMC file's frame rate;
 @click.option(
     "--output", "-o", type=POSE_FILE, help=f"Write this file: {', '.join(POSE_SUFFIXES)}."
 )
-@click.option(
-    "--up",
-    type=click.Choice(["x", "y", "z", "-x", "-y", "-z"]),
-    help="The vertical axis; by default, the one along which the person stands.",
-)
+@up_option
 @joint_option
 @rate_option
 @json_option

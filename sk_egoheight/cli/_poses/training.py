@@ -15,7 +15,7 @@ from sk_egoheight.cli._evaluation import (
     take_outputs,
 )
 from sk_egoheight.cli._outputs import MODEL_FILE, check_outputs
-from sk_egoheight.cli._poses.angles import joint_option, rate_option
+from sk_egoheight.cli._poses.angles import joint_option, rate_option, up_option
 from sk_egoheight.cli._printing import print_json
 from sk_egoheight.pipelines._methods import POSE_METHODS
 
@@ -34,6 +34,7 @@ _data_options = option_group(
     click.option("--step", type=click.IntRange(min=1), default=1, help="Use every Nth frame."),
     click.option("--target", "targets", multiple=True, help="Keep this angle or point; repeat."),
     joint_option,
+    up_option,
     click.option("--angles/--positions", "angular", default=None, help="What to learn."),
     click.option("--crop/--no-crop", default=True, help="Off if the frames are already windows."),
     click.option("--detector", metavar="MODEL", help="Find the person with this object detector."),
@@ -129,7 +130,7 @@ def _load(options: dict[str, Any], outputs: list[str | None], methods: list[str]
     if "keypoints" in methods and options["angular"] is None:
         options["angular"] = True  # It learns angles, which joint centres give too.
     check_outputs(outputs, [source, motion])
-    names = ("joints", "fps", "offset", "rate", "step", "angular")
+    names = ("joints", "up", "fps", "offset", "rate", "step", "angular")
     given = {name: options.pop(name) for name in names}
     data = datasets.load_poses(source, motion, targets=options.pop("targets") or None, **given)
     check_outputs(outputs, _inputs(data))

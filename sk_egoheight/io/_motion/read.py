@@ -86,6 +86,6 @@ def _table_of_centres(path: FilePath, joints: Mapping[str, str] | None) -> Motio
         if motion.unit == "m":
             with suppress(ValueError):  # A Nexus export may have its own angles after the markers.
                 return read_pose_table(path, angular=True)
-        if motion.unit or has_rigid_thighs(joints_of(motion, given=joints)):
+        if motion.unit or has_rigid_thighs(joints_of(motion, "y", joints)):  # Any up will do.
             return motion
     return None

@@ -79,6 +79,15 @@ def test_someone_on_a_bed_is_not_stood_up():
     assert joint_angles(supine, up="y").trunk_flexion[0] == pytest.approx(-90)
 
 
+def test_centres_on_a_bed_with_no_unit_are_not_taken_for_angles(tmp_path):
+    supine = forward_kinematics([[0, -90, *[0] * 28]], root=(3, 0.7, 3))[:, 2:14]
+    table = pd.DataFrame(supine.reshape(1, -1), columns=points(LIMBS, COCO).target_names)
+    table.to_csv(path := tmp_path / "a.csv", index=False)
+    with pytest.raises(MotionError, match="which way is up"):
+        read_motion(path, angular=True)
+    assert read_motion(path, angular=True, up="y").target_names == ANGLE_NAMES
+
+
 def test_a_walker_who_passes_the_origin_is_not_laid_down():
     root = np.linspace((0, 0, -1.9), (0, 0, 2.1), 9)
     walk = forward_kinematics(np.zeros((9, 30)), root=root)
