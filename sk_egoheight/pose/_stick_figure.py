@@ -83,6 +83,17 @@ def with_gaps_at_zero(keypoints: np.ndarray) -> np.ndarray:
     return np.where(is_seen[..., None], keypoints, 0)
 
 
+def limb_points(keypoints: np.ndarray) -> np.ndarray:
+    """Return the pixels (..., 12, 2) of the limb joints, NaN for one that is missing."""
+    limbs = keypoints[..., LIMB_KEYPOINTS, :]
+    return np.where(limbs[..., 2:] > 0, limbs[..., :2], np.nan)
+
+
+def body_sizes(points: np.ndarray) -> np.ndarray:
+    """Return the RMS distance of `points` (..., k, 2) from their middle: 0.5 m for a whole body."""
+    return np.sqrt(np.nanvar(points, axis=-2).sum(axis=-1))
+
+
 def has_a_pose(keypoints: np.ndarray) -> np.ndarray:
     """Whether each of `keypoints` (..., 17, 3) has enough limb joints to tell a pose."""
     limbs = with_gaps_at_zero(keypoints)[..., LIMB_KEYPOINTS, :]

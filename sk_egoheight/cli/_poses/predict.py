@@ -178,6 +178,8 @@ def _record(result: Any, as_json: bool, listed: bool) -> dict[str, Any]:
 def _print_clip(record: dict[str, Any]) -> None:
     if record["people"] > 1:
         click.echo(f"{record['people']} people were seen. To follow another, use --person.")
+    if record["note"]:
+        click.echo(record["note"])
     print_ranges(record["ranges"])
     if record["steps"]:
         print_table(

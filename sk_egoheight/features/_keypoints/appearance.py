@@ -9,6 +9,8 @@ from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES
 # Colours are compared in CIELAB, with lightness at half weight since shade changes it most.
 _LAB_WEIGHTS = np.array([0.5 * 100 / 255, 1, 1], np.float32)
 _LEAST_CONFIDENCE = 0.5
+# Two cameras shift a colour by up to this much along each axis. Black and white are 50 apart.
+_CAST = 12
 # Samples zigzag about a limb's line by this share of the body's radius.
 _ZIGZAG = 0.02 * np.resize([0, 1, -1], 24)
 
@@ -52,12 +54,18 @@ def appearance_of(image: np.ndarray, body: Body) -> np.ndarray:
     return colours
 
 
-def colour_difference(gallery: list[np.ndarray], appearance: np.ndarray) -> float:
+def colour_difference(
+    gallery: list[np.ndarray], appearance: np.ndarray, across_cameras: bool = False
+) -> float:
     """Return the chamfer distance to the nearest in `gallery`, over the parts that both show.
 
     Each sample is matched to the nearest of its part, so an arm across the chest costs little.
+    `across_cameras` first takes out the shift that another exposure or white balance gives.
     """
     known = np.array(gallery)
+    if across_cameras:
+        shifts = np.ma.masked_invalid(np.median(appearance, axis=1) - np.median(known, axis=2))
+        known = known + shifts.mean(axis=1).filled(0).clip(-_CAST, _CAST)[:, None, None]
     squares = (known**2).sum(axis=-1)[..., None] - 2 * known @ appearance.swapaxes(1, 2)
     squares += (appearance**2).sum(axis=-1)[:, None]
     parts = np.mean([np.sqrt(np.abs(squares.min(axis=axis))) for axis in (2, 3)], axis=(0, 3))

@@ -1,4 +1,4 @@
-"""Whether the camera stands still."""
+"""Whether the camera stands still, and when the video cuts to another."""
 
 import cv2
 import numpy as np
@@ -12,6 +12,29 @@ _TOLERANCE = 1.2
 _STILL_SHARE = 0.3
 _CORNERS = 60
 _CHECK_SECONDS = 0.25
+_THUMBNAIL = (16, 16)
+# One minus the correlation of successive thumbnails. At a cut it is above the first, and the
+# second times what it was a frame before, since even a quick pan builds up.
+_CUT_CHANGE, _CUT_RATIO = 0.3, 3
+
+
+class CutDetector:
+    """Keeps the time of the last cut."""
+
+    def __init__(self) -> None:
+        self.cut_at = -np.inf
+        self._thumbnail: np.ndarray | None = None
+        self._change = 0.0
+
+    def see(self, image: np.ndarray, time: float) -> None:
+        thinned = cv2.resize(image, (_SIDE // 2,) * 2, interpolation=cv2.INTER_NEAREST)
+        thumbnail = cv2.resize(thinned, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        if self._thumbnail is not None:
+            change = 1 - cv2.matchTemplate(thumbnail, self._thumbnail, cv2.TM_CCOEFF_NORMED).item()
+            if change > max(_CUT_CHANGE, _CUT_RATIO * self._change):
+                self.cut_at = time
+            self._change = change
+        self._thumbnail = thumbnail
 
 
 class ViewCounter:

@@ -7,10 +7,12 @@ from scipy.optimize import linear_sum_assignment
 
 from sk_egoheight.features._keypoints.appearance import colour_difference
 from sk_egoheight.features._keypoints.networks import Body
+from sk_egoheight.pose._stick_figure import LIMB_KEYPOINTS, body_sizes
 
 # The colour difference up to which two sightings may be of one person. One person's differ by up
 # to 5 from moment to moment, and two people's mostly by 8 to 16.
 SAME_APPEARANCE = 7.0
+_SAME_ACROSS_CAMERAS = 8.0  # From another side, the shading differs too.
 # A sighting nearer than this to one that is kept adds nothing to the gallery.
 _FAMILIAR_APPEARANCE = 2.8
 _GALLERY_SIZE = 24
@@ -20,6 +22,10 @@ _SPEED = 2.0
 _SPRINT = 2.5
 # Past this many, the least seen are forgotten, so that a crowd costs no more as time goes on.
 _MOST_PEOPLE = 24
+# What a quarter of a track's frames need. The heatmaps of tripods and cars are blurred.
+_CLARITY_OF_A_PERSON = 0.65
+# In sizes of the body. A picture's keypoints jitter by 0.01 to 0.03, and any gesture gives 0.07.
+_LEAST_MOVEMENT = 0.045
 _RECENT_SECONDS = 1.5  # People are counted every second.
 
 
@@ -33,15 +39,31 @@ class Person:
     # The size and the position across the frame, at each count of the people.
     radii: list[float] = field(default_factory=list)
     columns: list[float] = field(default_factory=list)
-    first_seen: tuple[Body, float] = field(init=False)
-    clarities: list[float] = field(init=False)
+    bodies: dict[float, Body] = field(init=False)  # By the time of each sighting.
 
     def __post_init__(self) -> None:
-        self.first_seen, self.clarities = (self.body, self.seen_at), [self.body.clarity]
+        self.bodies = {self.seen_at: self.body}
 
     def sighted(self, body: Body, time: float) -> None:
-        self.body, self.seen_at = body, time
-        self.clarities.append(body.clarity)
+        self.body, self.seen_at, self.bodies[time] = body, time, body
+
+    @property
+    def is_a_thing(self) -> bool:
+        return bool(
+            np.quantile([body.clarity for body in self.bodies.values()], 0.75)
+            < _CLARITY_OF_A_PERSON
+        )
+
+    @property
+    def moves(self) -> bool:
+        """Whether the pose ever changes. A camera's motion only stretches and turns a poster."""
+        limbs = np.array([body.keypoints[LIMB_KEYPOINTS] for body in self.bodies.values()])
+        # The clearest two thirds, since a hidden joint's guess wanders.
+        points = limbs[:, limbs[..., 2].mean(axis=0).argsort()[4:], :2]
+        points = (points - points.mean(axis=1, keepdims=True)) / body_sizes(points)[:, None, None]
+        usual = np.median(points, axis=0)
+        residuals = np.linalg.norm(points - usual @ np.linalg.pinv(usual) @ points, axis=-1)
+        return bool(np.quantile(residuals.mean(axis=1), 0.9) > _LEAST_MOVEMENT)
 
     @property
     def prominence(self) -> float:
@@ -75,20 +97,29 @@ class Person:
 
 
 def identify(
-    candidates: list[Person], sightings: list[tuple[Body, np.ndarray]], time: float
+    candidates: list[Person], sightings: list[tuple[Body, np.ndarray]], time: float, cut_at: float
 ) -> list[Person]:
-    """Return the person of each sighting: one of the `candidates`, or someone new."""
+    """Return the person of each sighting: one of the `candidates`, or someone new.
+
+    Someone who was last seen before the cut at `cut_at` may be anywhere, in other colours.
+    """
     refusal = 1 + _SPRINT
     costs = np.full((len(sightings), len(candidates) + len(sightings)), refusal)
     for row, (body, appearance) in enumerate(sightings):
         for column, person in enumerate(candidates):
-            colour = person.difference(appearance) / SAME_APPEARANCE
-            travel = person.travel(body, time)
+            if person.seen_at < cut_at:
+                difference = colour_difference(person.gallery, appearance, across_cameras=True)
+                colour, travel = difference / _SAME_ACROSS_CAMERAS, 0.0
+            else:
+                colour = person.difference(appearance) / SAME_APPEARANCE
+                travel = person.travel(body, time)
             costs[row, column] = colour + travel if colour < 1 and travel < _SPRINT else 2 * refusal
     found = []
     for (body, appearance), column in zip(sightings, linear_sum_assignment(costs)[1], strict=True):
         if column < len(candidates):
             person = candidates[column]
+            if person.seen_at < cut_at:
+                person.remember(appearance)
             person.sighted(body, time)
         else:
             person = Person([appearance], body, time)

@@ -8,8 +8,8 @@ from sk_egoheight.pose._stick_figure import LEAST_JOINTS, LIMB_KEYPOINTS
 _LEAST_SCORE = 0.5
 # The network's score is high for tripods and cars too, but their heatmaps are blurred: their
 # clarity is 0.3 to 0.6, where that of people is 0.7 to 0.9. These are what a frame needs to go
-# on with a track and to start one, and what a quarter of a track's frames need.
-_LEAST_CLARITY, _LEAST_NEW_CLARITY, CLARITY_OF_A_PERSON = 0.42, 0.55, 0.65
+# on with a track, and to start one.
+_LEAST_CLARITY, _LEAST_NEW_CLARITY = 0.42, 0.55
 # Two bodies whose keypoints lie this near, in radii, are the same one.
 _SAME_BODY = 0.2
 _SAME_REGION = 0.35  # The detector places a body more roughly.

@@ -8,7 +8,7 @@ import numpy as np
 
 from sk_egoheight._utils.progress import track
 from sk_egoheight.features._keypoints.appearance import appearance_of
-from sk_egoheight.features._keypoints.camera_motion import ViewCounter
+from sk_egoheight.features._keypoints.camera_motion import CutDetector, ViewCounter
 from sk_egoheight.features._keypoints.networks import BlazePose, Body, borrowed_networks
 from sk_egoheight.features._keypoints.people import (
     SAME_APPEARANCE,
@@ -16,7 +16,7 @@ from sk_egoheight.features._keypoints.people import (
     forget_the_least_seen,
     identify,
 )
-from sk_egoheight.features._keypoints.search import CLARITY_OF_A_PERSON, Search, coincide, is_a_pose
+from sk_egoheight.features._keypoints.search import Search, coincide, is_a_pose
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.io._video.frames import frames_at_rate, stream_frames
 from sk_egoheight.io._video.probe import VideoInfo, probe_video
@@ -91,15 +91,13 @@ def track_person(
     with borrowed_networks() as networks:
         first = _Tracker(networks, video, person)
         keypoints, world, is_fixed = first.run(frames)
-        real = [
-            each for each in first.people if np.quantile(each.clarities, 0.75) > CLARITY_OF_A_PERSON
-        ]
+        real = [each for each in first.people if not each.is_a_thing]
         most = max((each.prominence for each in real), default=0)
         people = [each for each in real if each.prominence >= _LEAST_PROMINENCE * most]
         if isinstance(person, tuple) or not people:
             chosen = first.followed if first.followed in real else None
         elif person is None:
-            chosen = max(people, key=lambda each: each.prominence)
+            chosen = max(people, key=lambda each: (each.moves, each.prominence))
         elif person < len(people):
             chosen = sorted(people, key=lambda each: np.mean(each.columns or [np.inf]))[person]
         else:
@@ -112,9 +110,11 @@ def track_person(
         if chosen is None:
             keypoints[:] = world[:] = np.nan
         elif chosen is not first.followed:
-            for each in first.people:
-                each.body, each.seen_at = each.first_seen
-            second = _Tracker(networks, video, person, first.people, chosen)
+            # Anyone never seen together with the chosen one may be them, in another pose.
+            known = [each for each in first.people if each.bodies.keys() & chosen.bodies.keys()]
+            for each in known:
+                each.seen_at, each.body = next(iter(each.bodies.items()))
+            second = _Tracker(networks, video, person, known, chosen)
             keypoints, world, is_fixed = second.run(frames)
     return KeypointTrack(frames, keypoints, world, is_fixed, len(people))
 
@@ -134,7 +134,7 @@ class _Tracker:
         self._networks, self._choice = networks, choice
         self._is_tracking = False
         self._counted_at = self._searched_at = -np.inf
-        self._video, self._search = video, Search(networks)
+        self._video, self._search, self._cuts = video, Search(networks), CutDetector()
         info = probe_video(video)
         self._clock, self._is_sparse = clock_of(info), not info.fps > _SPARSE_FPS
         self._scale = max(1.0, max(info.height, info.width) / _MAX_SIDE)
@@ -159,7 +159,9 @@ class _Tracker:
         return keypoints, world, views.is_fixed(times, has_person)
 
     def _step(self, image: np.ndarray, time: float, mirror: bool) -> Body | None:
-        body = self._follow(image, time, mirror)
+        self._cuts.see(image, time)
+        is_cut = time == self._cuts.cut_at
+        body = None if is_cut else self._follow(image, time, mirror)
         is_count = time >= self._counted_at + _COUNT_SECONDS
         just_lost = body is None and self._is_tracking
         # Changed colours may be those of someone stepping in front, so look before learning them.
@@ -198,14 +200,14 @@ class _Tracker:
         likely = [
             each.body.region
             for each in self.people
-            if each is not self.followed and each.is_recent(time)
+            if each.is_recent(time) and (each is not self.followed or time == self._cuts.cut_at)
         ]
         # Someone who names a person may mean a distant one, as may a video with nobody near.
         is_fine = self._choice is not None or (not self.people and time > 0)
         others = self._search.find(image, body, likely, is_fine)
         sightings = [(other, appearance_of(image, other)) for other in others]
         candidates = [each for each in self.people if body is None or each is not self.followed]
-        seen = identify(candidates, sightings, time)
+        seen = identify(candidates, sightings, time, self._cuts.cut_at)
         if body is None and self.followed and len(seen) == 1 and self._goes_on_as(seen[0]):
             self.followed.sighted(others[0], time)
             seen = [self.followed]
@@ -227,9 +229,10 @@ class _Tracker:
         return self.followed.body if self.followed in seen else None
 
     def _goes_on_as(self, sole: Person) -> bool:
-        """Whether the only one in view is the followed person, though their colours are new.
+        """Whether the only one in view is the followed person, though they seem new.
 
-        The light can change, and between frames that are far apart so can the whole pose.
+        The light can change, and between frames that are far apart so can the whole pose. A jump
+        cut keeps the colours, and changes the place.
         """
         followed = self.followed
         if followed is None or sole in self.people:
@@ -239,7 +242,9 @@ class _Tracker:
         is_alone = not any(
             followed.is_beside(other) for other in self.people if other is not followed
         )
-        return self._is_tracking and is_alone and coincide(sole.body, followed.body, _SAME_POSE)
+        is_alike = followed.difference(sole.gallery[0]) < _CHANGED_APPEARANCE
+        is_in_place = coincide(sole.body, followed.body, _SAME_POSE)
+        return self._is_tracking and is_alone and (is_alike or is_in_place)
 
     def _first_choice(self, seen: list[Person]) -> Person | None:
         if not isinstance(point := self._choice, tuple):

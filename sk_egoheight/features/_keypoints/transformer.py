@@ -65,7 +65,7 @@ class KeypointTransformer(RowTransformer):
     ----------
     person : int or (x, y), optional
         Whom to follow: a number, counting from 0 at the left, or a pixel that they cover. By
-        default, whoever is largest for longest.
+        default, whoever is largest for longest, of those who move.
     network_fps : float or None, default=20
         How many frames a second the network sees; the others are interpolated. None takes all.
     n_jobs : int, optional

@@ -6,9 +6,10 @@ import pandas as pd
 from sk_egoheight.features._keypoints.tracking import KeypointTrack
 from sk_egoheight.inference._poses.resampling import Resampler
 from sk_egoheight.inference._poses.result import PoseEstimate
+from sk_egoheight.inference._poses.upright import Upright
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES, clinical_angles
-from sk_egoheight.pose._fit.bands import spread_of
+from sk_egoheight.pose._fit.bands import novelty_factors, spread_of
 from sk_egoheight.pose._fit.clip import ClipFit
 from sk_egoheight.pose._fit.costs import HEAD, PELVIS, Observations
 from sk_egoheight.pose._rotations import frame_from, unit
@@ -33,6 +34,7 @@ _MOVING_CAMERA_WIDENING = 1.25
 _UNSEEN_WIDENING = 1.35
 # Where the frame cuts the body, or something hides a leg, all of BlazePose's keypoints suffer.
 _CUT_WIDENING = 1.7
+_PICTURE_AXES = np.diag([1.0, -1, -1])
 
 
 def _joints(parts: np.ndarray) -> np.ndarray:
@@ -60,19 +62,22 @@ def nobody(video: Video, times: np.ndarray) -> PoseEstimate:
         steps=find_steps(times, blank(*joints)),
         pixels=blank(len(JOINT_NAMES), 2),
         n_people=0,
+        is_up_known=False,
     )
 
 
 def assemble(
     video: Video,
     times: np.ndarray,
+    clock: np.ndarray,
     track: KeypointTrack,
     seen: Observations,
     fit: ClipFit,
     matrix: np.ndarray,
+    upright: Upright,
     stature: float | None,
 ) -> PoseEstimate:
-    resample = Resampler(times, track.frames)
+    resample = Resampler(clock, track.frames)
     scale = stature / 100 / ADULT_STATURE_M if stature else 1.0
     state = resample(fit.state, degree=3)
     joints = _joints(unit(state[:, :PELVIS]) * fit.lengths[:, None]) * scale
@@ -85,7 +90,7 @@ def assemble(
     unseen = resample.is_long_unseen(seen.confidence > 0)
     is_cut |= unseen[:, HIPS.start : ANKLES.stop].any(axis=1)
     in_view[:, [*LIMB_JOINTS, -1]] += np.where(unseen, np.nan, 0)[..., None]
-    angles = clinical_angles(in_view, up)
+    angles = clinical_angles(in_view, up if upright.is_known else np.full(3, np.nan))
 
     parts, covariance = fit.state[:, :PELVIS], fit.covariance
     size_error = np.hypot(_BUILD_ERROR, 0 if stature else _STATURE_ERROR)
@@ -96,16 +101,18 @@ def assemble(
     angles_std = spread_of(
         lambda moved, rows: clinical_angles(_joints(moved), fit.floor.up[rows]), parts, covariance
     )
-    angles_std *= np.where(seen.is_fixed, 1, _MOVING_CAMERA_WIDENING)[:, None]
+    angles_std *= (novelty_factors(seen) * np.where(seen.is_fixed, 1, _MOVING_CAMERA_WIDENING))[
+        :, None
+    ]
     angles_std = np.hypot(resample(angles_std), _ANGLE_FLOOR)
     angles_std[is_cut] *= _CUT_WIDENING
     angles_std[np.isnan(angles)] = np.nan
 
-    # The room's axes, as columns on the camera's.
-    room = frame_from(up, np.array([1.0, 0, 0]))
+    # The room's axes, as columns on the camera's. Where they are not known, the picture's stand in.
+    room = frame_from(up, upright.axes[:, 0]) if upright.is_known else _PICTURE_AXES
     ankle_height = ADULT_ANKLE_HEIGHT_M * scale
     position = np.full_like(pelvis, np.nan)
-    if np.isfinite(fit.floor.ankle_level):
+    if upright.is_known and np.isfinite(fit.floor.ankle_level):
         fixed = resample(seen.is_fixed.astype(float)) > 0.5
         position[fixed] = (pelvis[:, None] @ room)[fixed, 0]
         position[:, 1] += ankle_height - fit.floor.ankle_level * scale
@@ -123,6 +130,7 @@ def assemble(
         steps=find_steps(times, in_view @ room + position[:, None]),
         pixels=pixels,
         n_people=track.n_people,
+        is_up_known=upright.is_known,
     )
 
 

@@ -17,6 +17,11 @@ from sk_egoheight.io._motion.angles import angle_ranges
 from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._video.source import Video
 
+_UP_UNKNOWN = (
+    "The person lies down, or the video plays sideways, and the footage does not tell which. "
+    "So the trunk's lean, the position and the steps are left out."
+)
+
 
 @dataclass(frozen=True)
 class ClipPoses(PoseOutcome):
@@ -35,6 +40,7 @@ class ClipPoses(PoseOutcome):
         return record | {
             "people": pose.n_people,
             "fixed_camera": pose.is_camera_fixed,
+            "note": None if pose.is_up_known else _UP_UNKNOWN,
             "ranges": angle_ranges(pose.angles),
             "steps": json.loads(pose.steps.round(3).to_json(orient="records")),
         }

@@ -11,10 +11,12 @@ from sk_egoheight.features._keypoints.tracking import NETWORK_FPS, check_choice
 from sk_egoheight.features._keypoints.transformer import cached_tracks
 from sk_egoheight.inference._lifter import shipped_lifter
 from sk_egoheight.inference._poses.assembly import assemble, nobody
+from sk_egoheight.inference._poses.cuts import clock_with_pauses
 from sk_egoheight.inference._poses.keypoint_input import given_track
 from sk_egoheight.inference._poses.observations import observe
 from sk_egoheight.inference._poses.result import PoseEstimate
 from sk_egoheight.inference._poses.sides import unswapped
+from sk_egoheight.inference._poses.upright import find_upright
 from sk_egoheight.io._video.probe import VideoInfo, check_video, probe_video
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.pose._fit.clip import fit_clip, reprojection_errors
@@ -56,7 +58,7 @@ def estimate_pose(
         The person's height in cm, which scales every length. By default, 170.
     person : int or (x, y), optional
         Whom to follow: a number, counting from 0 at the left, or a pixel that they cover. By
-        default, whoever is largest for longest.
+        default, whoever is largest for longest, of those who move.
     keypoints : array, DataFrame or path, optional
         Another detector's COCO-17 keypoints in pixels, in place of BlazePose's: an array of shape
         (n_frames, 17, 2 or 3), or a table with columns such as ``left_knee_x``.
@@ -107,14 +109,17 @@ def estimate_pose(
         if not len(rows):
             break
         track = track.rows(rows)
-        times = info.times[track.frames]
-        seen = observe(unswapped(track, times), times, matrix, lifter)
+        clock = clock_with_pauses(info.times, track)
+        times = clock[track.frames]
+        track = unswapped(track, times)
+        upright = find_upright(track, times)
+        seen = observe(track, times, matrix, upright.axes, lifter)
         fit = fit_clip(seen)
         rows = np.flatnonzero(reprojection_errors(fit, seen) < _MOST_REPROJECTION_M)
         if len(rows) < len(times) / 2:  # The others then match by chance.
             break
         if is_last or len(rows) == len(times):
-            return assemble(video, info.times, track, seen, fit, matrix, stature)
+            return assemble(video, info.times, clock, track, seen, fit, matrix, upright, stature)
     return nobody(video, info.times)
 
 

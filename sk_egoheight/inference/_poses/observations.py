@@ -24,15 +24,19 @@ _HEAD_ERROR_M = 0.06
 
 
 def observe(
-    track: KeypointTrack, times: np.ndarray, matrix: np.ndarray, lifter: Pipeline
+    track: KeypointTrack, times: np.ndarray, matrix: np.ndarray, roll: np.ndarray, lifter: Pipeline
 ) -> Observations:
-    """Describe a `track` with a pose in each row, seen by a camera with this intrinsic `matrix`."""
+    """Describe a `track` with a pose in each row, seen by a camera with this intrinsic `matrix`.
+
+    `roll` is the turn about the line of sight after which the person is upright.
+    """
     keypoints = with_gaps_at_zero(track.keypoints)
     confidence = keypoints[..., 2]
     rays = np.dstack([keypoints[..., :2], np.ones_like(confidence)]) @ np.linalg.inv(matrix).T
     # The lifter expects a camera that looks at the person, wherever they are in the frame.
     sight = unit((unit(rays) * confidence[..., None])[:, LIMB_KEYPOINTS].sum(axis=1))
-    axes = frame_from(np.cross(sight, np.cross((0, 1, 0), sight)), np.cross((0, 1, 0), sight))
+    right = np.cross(roll[:, 1], sight)
+    axes = frame_from(np.cross(sight, right), right)
     turned = rays @ axes
     bones, deviations, up = lift(lifter, np.dstack([turned[..., :2] / turned[..., 2:], confidence]))
 
@@ -41,7 +45,8 @@ def observe(
     precisions = np.concatenate([deviations**-2, head_precision[:, None]], axis=1)
     disagreement = np.zeros_like(parts)
     if track.world is not None:
-        guesses, weights = _network_parts(track.world, np.linalg.norm(parts, axis=-1), confidence)
+        lengths = np.linalg.norm(parts, axis=-1)
+        guesses, weights = _network_parts(track.world @ roll, lengths, confidence)
         disagreement, precisions = guesses - parts, precisions + weights
         parts = parts + disagreement * weights / precisions
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
-from sk_egoheight.pose._fit.clip import unbroken_runs
+from sk_egoheight.pose._fit.costs import unbroken_runs
 
 
 class Resampler:

@@ -49,6 +49,9 @@ class PoseEstimate:
         Where the joints lie in the frame.
     n_people : int
         How many people were seen, of whom this is one.
+    is_up_known : bool
+        False for someone who lies down, or who may only seem to in video that plays sideways.
+        There is then no trunk flexion, lateral flexion, position or step.
 
     Examples
     --------
@@ -68,6 +71,7 @@ class PoseEstimate:
     steps: pd.DataFrame = field(repr=False)
     pixels: np.ndarray = field(repr=False)
     n_people: int
+    is_up_known: bool
 
     @cached_property
     def has_person(self) -> np.ndarray:

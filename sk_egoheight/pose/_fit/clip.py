@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from sk_egoheight._utils.blas import serial_numpy_blas, serial_scipy_blas
 from sk_egoheight.pose._fit import costs
-from sk_egoheight.pose._fit.costs import HEAD, PELVIS, TO_POINTS, Observations
+from sk_egoheight.pose._fit.costs import HEAD, PELVIS, TO_POINTS, Observations, unbroken_runs
 from sk_egoheight.pose._fit.floor import Floor, find_floor
 from sk_egoheight.pose._fit.normal_equations import FrameCost, frame_equations, gauss_newton_step
 from sk_egoheight.pose._rotations import unit
@@ -21,8 +21,6 @@ from sk_egoheight.pose._stick_figure import (
     TRUNK,
 )
 
-# A longer loss of the person is not bridged: a limb can go and come back in this time.
-_LONGEST_GAP_SECONDS = 0.35
 # Frames solved at once, which bounds the memory, and those on each side that steady their ends.
 _WINDOW, _MARGIN = 128, 8
 _STEPS_BEFORE_FLOOR, _STEPS_WITH_FLOOR = 2, 3
@@ -38,12 +36,6 @@ class ClipFit(NamedTuple):
     covariance: np.ndarray  # (n, 12, 3, 3), of each part.
     lengths: np.ndarray  # (12,)
     floor: Floor
-
-
-def unbroken_runs(times: np.ndarray) -> list[slice]:
-    """Split rows at each gap. Without a clock, each row stands alone."""
-    edges = [0, *np.flatnonzero(~(np.diff(times) <= _LONGEST_GAP_SECONDS)) + 1, len(times)]
-    return list(map(slice, edges[:-1], edges[1:]))
 
 
 @serial_numpy_blas()

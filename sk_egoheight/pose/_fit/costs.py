@@ -54,6 +54,8 @@ _OUTLIER = 2.5  # Deviations at which a residual has half its weight.
 _NEAREST_M = 0.2
 # Degrees past which knees and elbows do not bend, and by which a knee may bend backwards.
 _MOST_FLEXION, _MOST_EXTENSION = 155, 5
+# A longer loss of the person is not bridged: a limb can go and come back in this time.
+_LONGEST_GAP_SECONDS = 0.35
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,12 @@ class Observations:
 
     def rows(self, chosen: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+
+def unbroken_runs(times: np.ndarray) -> list[slice]:
+    """Split rows at each gap. Without a clock, each row stands alone."""
+    edges = [0, *np.flatnonzero(~(np.diff(times) <= _LONGEST_GAP_SECONDS)) + 1, len(times)]
+    return list(map(slice, edges[:-1], edges[1:]))
 
 
 def _robust(sums: np.ndarray, residuals: np.ndarray, jacobians: np.ndarray) -> FrameCost:

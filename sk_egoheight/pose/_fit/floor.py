@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.ndimage import gaussian_filter1d
 
-from sk_egoheight.pose._fit.costs import PELVIS, TO_FEET, Observations
+from sk_egoheight.pose._fit.costs import PELVIS, TO_FEET, Observations, unbroken_runs
 from sk_egoheight.pose._fit.normal_equations import cauchy_weights
 from sk_egoheight.pose._rotations import unit
 from sk_egoheight.pose._stick_figure import ANKLES
@@ -38,7 +38,9 @@ def find_floor(state: np.ndarray, seen: Observations) -> Floor:
     up, contacts = seen.up.copy(), np.zeros((len(state), 3), bool)
     if len(state) < 2 or np.isnan(seen.times).any():
         return Floor(up, contacts, np.nan)
-    up = unit(gaussian_filter1d(up, _UP_SECONDS / np.median(np.diff(seen.times)), axis=0))
+    n_rows = _UP_SECONDS / np.median(np.diff(seen.times))
+    for run in unbroken_runs(seen.times):
+        up[run] = unit(gaussian_filter1d(up[run], n_rows, axis=0))
     if seen.is_fixed.any():
         up[seen.is_fixed] = unit(seen.up[seen.is_fixed].mean(axis=0))
     contacts = _contacts(state, seen, up)

@@ -81,3 +81,11 @@ def test_a_video_with_nobody_costs_only_its_own_rows(walk, real_data):
     assert "Refused: a&b.mp4: no person" in result.stderr
     statuses = pd.read_csv("all.csv").status.value_counts()
     assert (statuses["ok"], statuses["no person"], len(statuses)) == (75, 60, 3)
+
+
+def test_it_says_why_someone_who_lies_has_no_lean(walk, tmp_path):
+    lying = np.load("keypoints.npy")[[0] * 60]
+    lying[..., :2] = lying[..., 1::-1] * (1, -1) + (60, 250)
+    np.save("keypoints.npy", lying)
+    assert "plays sideways" in predict(*walk, "--report", "walk.html").stdout
+    assert "plays sideways" in (tmp_path / "walk.html").read_text()

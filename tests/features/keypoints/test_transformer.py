@@ -159,3 +159,29 @@ def test_a_long_black_lead_in_does_not_move_the_camera(clips):
 def test_a_pixel_with_nobody_is_named(clips):
     with pytest.raises(UnsupportedFootageError, match="nobody is at the pixel"):
         keypoints(clips[0][:3], person=(5, 5))
+
+
+def test_a_poster_is_not_preferred_to_a_living_person(clips, alone):
+    poster = cv2.resize(clips[1][30], None, fx=1.5, fy=1.5)[200:680]
+    frames = np.concatenate([np.broadcast_to(poster, (N_FRAMES, *poster.shape)), clips[0]], axis=2)
+    assert distances(keypoints(frames), alone, shift=poster.shape[1]).max() < 5
+
+
+def test_a_cut_to_another_camera_loses_neither_side(real_data):
+    front, back = (
+        read_frames(real_data / "pose2sim" / name, color=True, size=(480, WIDTH), indices=rows)[0]
+        for name, rows in (("cam01.mp4", range(0, 50, 5)), ("cam03.mp4", range(50, 100, 5)))
+    )
+    assert np.isfinite(keypoints(np.concatenate([front, back]))).all()
+
+
+def test_a_jump_cut_loses_neither_side(clips):
+    shots = np.roll(clips[0][:8], -70, axis=2), np.roll(clips[0][8:16], 90, axis=2)
+    assert np.isfinite(keypoints(np.concatenate(shots))).all()
+
+
+def test_a_real_squat_upside_down_has_the_same_angles(clips):
+    upright, turned = (
+        estimate_pose(Video(frames, fps=FPS)) for frames in (clips[0], clips[0][:, ::-1, ::-1])
+    )
+    assert (turned.angles - upright.angles).abs().mean(skipna=False).max() < 3

@@ -205,3 +205,17 @@ def test_a_mot_holds_no_gap_inside_a_row(tmp_path):
     assert "nRows=45" in text
     assert "NaN" not in text
     assert ("elbow_flex_r" in text, "elbow_flex_l" in text) == (True, False)
+
+
+def test_nothing_is_smoothed_across_a_cut():
+    shots = [on_camera_axes(ROOM, 30)[:30], on_camera_axes(ROOM, 130, distance=5)[30:]]
+    found = estimate_pose(VIDEO, keypoints=keypoints_of(np.vstack(shots)))
+    alone = [estimate_pose(backdrop(30), keypoints=keypoints_of(shot)).joints for shot in shots]
+    assert np.linalg.norm(found.joints - np.vstack(alone), axis=-1)[28:32].mean() < 0.03
+
+
+def test_a_real_balance_has_no_steps_and_bands_that_hold_its_knees(real_data):
+    [clip] = (each for each in real_clips(real_data) if each.video.stem == "cam03")
+    found = estimate_pose(clip.video)
+    assert found.steps.empty
+    assert coverage(found, clip.truth)["knees covered, %"] > 70
