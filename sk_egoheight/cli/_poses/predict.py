@@ -17,21 +17,11 @@ from sk_egoheight.cli._outputs import (
     check_pose_output,
     check_video_output,
 )
-from sk_egoheight.cli._poses.training import fps_option, smooth_option
+from sk_egoheight.cli._poses.training import fps_option, person_option, smooth_option
 from sk_egoheight.cli._printing import print_json, print_ranges, print_table
 from sk_egoheight.pipelines._methods import OUTPUT_TABLE_SUFFIXES, POSE_SUFFIXES
 
 _FOR_KEYPOINTS = ("fov", "stature", "person", "keypoints", "every_frame")
-
-
-def _parse_person(_context: Any, _option: Any, text: str | None) -> Any:
-    if text is None or text.strip().isdecimal():
-        return text and int(text)
-    try:
-        x, y = map(float, text.split(","))
-    except ValueError:
-        raise click.BadParameter("give a number from 0, or a pixel as X,Y") from None
-    return x, y
 
 
 @work_command
@@ -41,12 +31,7 @@ def _parse_person(_context: Any, _option: Any, text: str | None) -> Any:
 @report_option
 @click.option("--stature", type=float, help="The person's height in cm (170 if not given).")
 @click.option("--fov", type=float, help="Degrees across the longer side (68 if not given).")
-@click.option(
-    "--person",
-    callback=_parse_person,
-    metavar="N|X,Y",
-    help="Whom to follow: counted from 0 at the left, or at a pixel.",
-)
+@person_option
 @click.option("--keypoints", metavar="FILE", help="Another detector's COCO-17 keypoints.")
 @click.option("--every-frame", is_flag=True, help="Skip no frame, for sprints and strikes.")
 @click.option("--model", help="A file from 'egoheight pose fit'.")

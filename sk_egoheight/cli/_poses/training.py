@@ -19,12 +19,29 @@ from sk_egoheight.cli._poses.angles import joint_option, rate_option, up_option
 from sk_egoheight.cli._printing import print_json
 from sk_egoheight.pipelines._methods import POSE_METHODS
 
+
+def _parse_person(_context: Any, _option: Any, text: str | None) -> Any:
+    if text is None or text.strip().isdecimal():
+        return text and int(text)
+    try:
+        x, y = map(float, text.split(","))
+    except ValueError:
+        raise click.BadParameter("give a number from 0, or a pixel as X,Y") from None
+    return x, y
+
+
 _METHODS = click.Choice(POSE_METHODS)
 _methods_option = click.option(
     "--method", "methods", type=_METHODS, multiple=True, default=["auto"], help="Repeat to compare."
 )
 fps_option = click.option("--fps", type=float, help="The frame rate of a folder of frames.")
 smooth_option = click.option("--smooth/--no-smooth", default=True, help="Remove the jitter.")
+person_option = click.option(
+    "--person",
+    callback=_parse_person,
+    metavar="N|X,Y",
+    help="Whom to follow: counted from 0 at the left, or at a pixel.",
+)
 _data_options = option_group(
     click.argument("source"),
     click.argument("motion", required=False),
@@ -38,6 +55,7 @@ _data_options = option_group(
     click.option("--angles/--positions", "angular", default=None, help="What to learn."),
     click.option("--crop/--no-crop", default=True, help="Off if the frames are already windows."),
     click.option("--detector", metavar="MODEL", help="Find the person with this object detector."),
+    person_option,
 )
 
 
@@ -127,6 +145,8 @@ def _load(options: dict[str, Any], outputs: list[str | None], methods: list[str]
     source, motion = options.pop("source"), options.pop("motion")
     if options["detector"] and not options["crop"]:
         raise click.UsageError("--detector finds the window, so it cannot go with --no-crop")
+    if options["person"] is not None and "keypoints" not in methods:
+        raise click.UsageError("--person is for --method keypoints")
     if "keypoints" in methods and options["angular"] is None:
         options["angular"] = True  # It learns angles, which joint centres give too.
     check_outputs(outputs, [source, motion])
@@ -140,12 +160,19 @@ def _load(options: dict[str, Any], outputs: list[str | None], methods: list[str]
 
 
 def _pipeline(
-    method: str, data: Any, seed: int, detector: str | None = None, **options: Any
+    method: str,
+    data: Any,
+    seed: int,
+    detector: str | None = None,
+    person: Any = None,
+    **options: Any,
 ) -> Any:
     model = pipelines.make_pose_pipeline(method, angular=data.angular, random_state=seed, **options)
-    if detector and method == "keypoints":
-        raise click.UsageError("--method keypoints finds the person itself, with no --detector")
-    if detector:
+    if method == "keypoints":
+        if detector:
+            raise click.UsageError("--method keypoints finds the person itself, with no --detector")
+        model[0].set_params(person=person)
+    elif detector:
         model[0].set_params(detector=detector)
     return model
 

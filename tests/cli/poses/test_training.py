@@ -95,3 +95,10 @@ def test_table_1_on_a_miniature_humaneva(tmp_path):
     assert list(table) == ["Walking", "Jog", "Box"]
     assert (table["Jog"]["frames"], table["Jog"]["train_frames"]) == (30, 19)
     assert all(0 < scores["error"] < 5 for scores in table.values())
+
+
+def test_person_chooses_whom_the_keypoints_method_follows(folder, real_data, tmp_path):
+    arguments = real_data / "people" / "walk.mp4", folder / "S1_walk_1.angles.csv", "--person", 3
+    refused = run("fit", *arguments, "-o", tmp_path / "a.model", "--method", "keypoints", status=1)
+    assert "there is no person 3" in refused.stderr
+    assert "--method keypoints" in run("evaluate", *arguments, status=2).stderr
