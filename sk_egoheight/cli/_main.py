@@ -1,5 +1,8 @@
 """The top-level command."""
 
+import atexit
+import gc
+
 import click
 
 from sk_egoheight import __version__
@@ -16,3 +19,5 @@ from sk_egoheight.cli._poses import pose
 @click.version_option(__version__)
 def main() -> None:
     """Measure a wearable camera's height from a walk, and a person's pose from images."""
+    # Python's last garbage collection would spend 0.3 s on the libraries' own objects.
+    atexit.register(gc.freeze)

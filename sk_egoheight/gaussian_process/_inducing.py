@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from sklearn.model_selection import GroupKFold
 from sklearn.utils import gen_batches
 
 from sk_egoheight.gaussian_process._kernel import (
@@ -147,6 +146,8 @@ class InducingPosterior(Posterior):
     def held_out(
         self, X: np.ndarray, targets: np.ndarray, groups: np.ndarray, reference: Hyperparameters
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        from sklearn.model_selection import GroupKFold  # Slow to import, and only fits.
+
         splitter = GroupKFold(min(_FOLDS, len(np.unique(groups))))
         folds = [rows for _, rows in splitter.split(X, groups=groups)]
         checked = [rows[:: -(-len(X) // _HELD_OUT_ROWS)] for rows in folds]

@@ -16,7 +16,6 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from sk_egoheight._utils.blas import serial_scipy_blas
-from sk_egoheight._utils.jit import kernel
 from sk_egoheight.gaussian_process._kernel import Hyperparameters, profile_likelihood
 
 # Logarithms of noise / amplitude, and of the linear term's mean variance / noise.
@@ -56,32 +55,11 @@ class Candidate(NamedTuple):
     kernel: Hyperparameters
 
 
-@kernel()
-def _eliminate(
-    diagonal: np.ndarray, offdiag: np.ndarray, noise: float, columns: np.ndarray, out: np.ndarray
-) -> float:
-    """Solve by the Cholesky factor of a tridiagonal matrix plus noise; return its log det.
-
-    The result is NaN if rounding errors in the matrix outweigh the noise.
-    """
-    log_det, subdiagonal = 0.0, 0.0
-    for row in range(len(diagonal)):
-        pivot = diagonal[row] + noise - subdiagonal * subdiagonal
-        if pivot < noise / 2:
-            return np.nan
-        log_det += np.log(pivot)
-        inverse = 1 / np.sqrt(pivot)
-        before, given, solved = out[row], columns[row], out[row + 1]
-        for column in range(len(given)):
-            solved[column] = (given[column] - subdiagonal * before[column]) * inverse
-        if row < len(offdiag):
-            subdiagonal = offdiag[row] * inverse
-    return log_det
-
-
 @serial_scipy_blas()
 def shifted_moments(matrix: np.ndarray, columns: np.ndarray, n_features: int) -> Moments:
     """Return the moments of `columns` under a symmetric `matrix`, which is overwritten."""
+    from sk_egoheight.gaussian_process._tridiagonal import eliminate
+
     size = len(matrix)
     reflectors, diagonal, offdiag, scales, _ = lapack.dsytrd(
         matrix.T, lower=True, lwork=32 * size, overwrite_a=True
@@ -93,7 +71,7 @@ def shifted_moments(matrix: np.ndarray, columns: np.ndarray, n_features: int) ->
     solved = padded[1:]
     levels = []
     for noise in np.exp(LOG_NOISE):
-        while np.isnan(log_det := _eliminate(diagonal, offdiag, noise, rotated, padded)):
+        while np.isnan(log_det := eliminate(diagonal, offdiag, noise, rotated, padded)):
             noise *= np.e
         products = solved[:, : n_features + 1].T @ solved
         levels.append((products, np.einsum("ij,ij->j", solved, solved), log_det))

@@ -4,12 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from sk_egoheight.features._bag_of_words import BagOfVisualWords
-from sk_egoheight.features._edge_maps import EdgeMapTransformer
-from sk_egoheight.features._harris_sift import HarrisSIFTTransformer
-from sk_egoheight.features._keypoints.transformer import KeypointTransformer
-from sk_egoheight.gaussian_process._lifting.regressor import PoseLifter
-from sk_egoheight.gaussian_process._regressor import GaussianProcessPoseRegressor
+from sk_egoheight import features, gaussian_process  # Lazy, so a method loads only its own steps.
 from sk_egoheight.pipelines._methods import POSE_METHODS
 from sk_egoheight.preprocessing._person.cropper import WINDOW, PersonCropper
 
@@ -68,10 +63,9 @@ def make_pose_pipeline(
                 "the method 'keypoints' learns the body's 30 angles. For a file of joint centres, "
                 "load it with angular=True or --angles"
             )
-        features = KeypointTransformer(n_jobs=n_jobs, memory=memory)
-        return Pipeline(
-            [("features", features), ("regressor", PoseLifter(random_state=random_state))]
-        )
+        keypoints = features.KeypointTransformer(n_jobs=n_jobs, memory=memory)
+        lifter = gaussian_process.PoseLifter(random_state=random_state)
+        return Pipeline([("features", keypoints), ("regressor", lifter)])
     is_auto = method == "auto"
     steps: list[tuple[str, Any]] = []
     if crop:
@@ -79,11 +73,11 @@ def make_pose_pipeline(
     # Describing a window is quicker than reading the result from a file of its own.
     reading: dict[str, Any] = {"size": WINDOW, "n_jobs": n_jobs, "memory": None if crop else memory}
     if is_auto:
-        steps.append(("features", EdgeMapTransformer(**reading)))
+        steps.append(("features", features.EdgeMapTransformer(**reading)))
     else:
-        steps.append(("features", HarrisSIFTTransformer(cell_size=20, **reading)))
-        steps.append(("words", BagOfVisualWords(60, random_state=random_state)))
-    regressor = GaussianProcessPoseRegressor(
+        steps.append(("features", features.HarrisSIFTTransformer(cell_size=20, **reading)))
+        steps.append(("words", features.BagOfVisualWords(60, random_state=random_state)))
+    regressor = gaussian_process.GaussianProcessPoseRegressor(
         angular=angular, shared=is_auto, skip_blank=True, random_state=random_state
     )
     return Pipeline([*steps, ("regressor", regressor)])

@@ -55,10 +55,9 @@ def predict(
     It needs no model. A frame with no person gets no number. A video that cannot be read, or that
     shows nobody, gets a reason; the others are still answered, and the exit status is 1.
     """
+    from sk_egoheight.inference._lifter import lifter_of
     from sk_egoheight.inference._model_files import open_model
-    from sk_egoheight.inference._poses.estimate import lifter_of
     from sk_egoheight.inference._poses.result import save_poses
-    from sk_egoheight.inference._poses.videos import predict_videos
     from sk_egoheight.io._video.probe import check_clock
 
     if video:
@@ -77,6 +76,8 @@ def predict(
             raise click.UsageError("--no-smooth is for a one-camera --model")
         results = _from_keypoints(videos, fitted, **given, **options)
     else:
+        from sk_egoheight.inference._poses.videos import predict_videos
+
         for name, value in (given | {"report": report}).items():
             if value is not None and value is not False:
                 raise click.UsageError(

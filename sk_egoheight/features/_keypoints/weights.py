@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -19,20 +20,30 @@ _TIMEOUT_SECONDS = 20
 
 def read_weights(name: str) -> bytes:
     """Return the content of one network's file, whose checksum is the pinned one."""
-    folder = os.environ.get("EGOHEIGHT_MODELS")
-    path = Path(folder, name).expanduser() if folder else _download(name)
+    if folder := os.environ.get("EGOHEIGHT_MODELS"):
+        return _read(Path(folder, name).expanduser())
+    path = platformdirs.user_cache_path("sk_egoheight") / "models" / name
+    try:
+        return _read(path)
+    except OSError:
+        _download(path)
+        return _read(path)
+
+
+@cache
+def _read(path: Path) -> bytes:
     if not path.is_file():
         raise OSError(f"{path}: no such file. {_instructions(path.parent)}")
     content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != SHA256[name]:
+    if hashlib.sha256(content).hexdigest() != SHA256[path.name]:
         raise OSError(f"{path}: damaged, or another version. {_instructions(path.parent)}")
     return content
 
 
-def _download(name: str) -> Path:
+def _download(path: Path) -> None:
     import pooch
 
-    folder = platformdirs.user_cache_path("sk_egoheight") / "models"
+    name, folder = path.name, path.parent
     downloader = pooch.HTTPDownloader(progressbar=progress_is_visible(), timeout=_TIMEOUT_SECONDS)
     try:
         pooch.retrieve(ADDRESS + name, SHA256[name], name, folder, downloader=downloader)
@@ -42,7 +53,6 @@ def _download(name: str) -> Path:
             f"{ADDRESS}{name} could not be fetched ({cause}). {_instructions(folder)}, "
             "or into a folder that the environment variable EGOHEIGHT_MODELS names"
         ) from error
-    return folder / name
 
 
 def _instructions(folder: Path) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPRegressor
 from sklearn.utils import Tags, check_random_state, check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -109,6 +108,8 @@ class KeypointEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on keypoints `X` (n, 51) or (n, 17, 3), and targets `y` of comparable scales."""
+        from sklearn.neural_network import MLPRegressor  # Slow to import, and only fits.
+
         check_scalar(self.n_epochs, "n_epochs", Integral, min_val=1)
         rows = check_keypoint_rows(self, X, reset=True)
         targets = np.asarray(y, np.float32).reshape(len(rows), -1)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.linear_model import Ridge
 from sklearn.pipeline import Pipeline
 
 from sk_egoheight.gaussian_process._lifting.embedding import KeypointEmbedding
@@ -45,6 +44,8 @@ def train_lifter(
 
     The pipeline gives the bones and the upward direction, then each one's error over its usual.
     """
+    from sklearn.linear_model import Ridge  # Slow to import, and not needed to predict.
+
     rng = np.random.default_rng(seed)
 
     def draw(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -4,12 +4,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
-from sk_egoheight._core.models import steps_of
 from sk_egoheight.features._keypoints.tracking import NETWORK_FPS, check_choice
 from sk_egoheight.features._keypoints.transformer import cached_tracks
-from sk_egoheight.inference._lifter import shipped_lifter
+from sk_egoheight.inference._lifter import lifter_of, shipped_lifter
 from sk_egoheight.inference._poses.assembly import assemble, nobody
 from sk_egoheight.inference._poses.cuts import clock_with_pauses
 from sk_egoheight.inference._poses.keypoint_input import given_track
@@ -127,10 +125,6 @@ def check_stature(stature: Any) -> None:
     least, most = _STATURES_CM
     if stature is not None and not (isinstance(stature, Real) and least <= float(stature) <= most):
         raise ValueError(f"stature is in cm, from {least} to {most}, and cannot be {stature!r}")
-
-
-def lifter_of(model: Any) -> Pipeline | None:
-    return getattr(steps_of(model)[-1], "lifter_", None)
 
 
 def _intrinsics(info: VideoInfo, fov: float) -> np.ndarray:

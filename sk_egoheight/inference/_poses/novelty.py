@@ -12,8 +12,6 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.utils import Bunch
 
 from sk_egoheight._core.models import steps_of, transform_through
-from sk_egoheight.features._bag_of_words import BagOfVisualWords
-from sk_egoheight.features._edge_maps import EdgeMapTransformer
 from sk_egoheight.gaussian_process._regressor import GaussianProcessPoseRegressor
 from sk_egoheight.inference._poses.frames import FramePoses, cropper_of
 from sk_egoheight.inference._poses.scene import is_plain, scene_of, similarity
@@ -25,7 +23,7 @@ _SAME_SCENE = 0.9  # Not worth storing twice.
 # How far a new person's frames lie from the nearest training row, at most: as a share of the
 # usual distance between two training rows, and of that from one half of them to the other.
 # Word counts tell clothes apart, so their halves lie further apart than a new person does.
-_REACH = {EdgeMapTransformer: (0.7, 1.1), BagOfVisualWords: (0.45, 0.8)}
+_REACH = {"EdgeMapTransformer": (0.7, 1.1), "BagOfVisualWords": (0.45, 0.8)}
 _N_FRAMES = 128  # Enough for a median.
 
 
@@ -73,7 +71,7 @@ def novelty_score(model: Any, frames: np.ndarray) -> float:
     It is NaN for a model that is not a Gaussian process on edge maps or visual words.
     """
     *transformers, last = steps_of(model)
-    reach = _REACH.get(type(transformers[-1])) if transformers else None
+    reach = _REACH.get(type(transformers[-1]).__name__) if transformers else None
     if reach is None or not isinstance(last, GaussianProcessPoseRegressor):
         return np.nan
     # These are the training rows, or a sample of them, in the order that they were recorded.

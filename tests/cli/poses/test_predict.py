@@ -1,6 +1,8 @@
 """`pose predict` with no model."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -89,3 +91,10 @@ def test_it_says_why_someone_who_lies_has_no_lean(walk, tmp_path):
     np.save("keypoints.npy", lying)
     assert "plays sideways" in predict(*walk, "--report", "walk.html").stdout
     assert "plays sideways" in (tmp_path / "walk.html").read_text()
+
+
+def test_it_imports_nothing_that_only_training_needs(walk):
+    command = [sys.executable, "-X", "importtime", "-m", "sk_egoheight", "pose", "predict", *walk]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "sklearn.pipeline" in imported
+    assert not {"numba", "sklearn.cluster", "sklearn.linear_model"}.intersection(imported)
