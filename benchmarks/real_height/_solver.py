@@ -38,7 +38,7 @@ def _as_colmap(map_: Map) -> Any:
     (firsts, lasts), views = map_.spans(tracks), [pycolmap.Track() for _ in tracks]
     for keyframe in range(map_.first, map_.last + 1):
         seen = np.flatnonzero((firsts <= keyframe) & (keyframe <= lasts))
-        pixels = map_.observations.at(tracks[seen], keyframe)[:, :2]
+        pixels = map_.observations.at(tracks[seen], keyframe)[:, :2] - camera.principal_point
         rotation = map_.rotations[keyframe].T
         model.add_image_with_trivial_frame(
             pycolmap.Image(str(keyframe), pixels, camera_id=1, image_id=keyframe + 1),
@@ -64,7 +64,7 @@ def solver(clips: list[Clip]) -> Iterator[tuple[object, ...]]:
         video = sk.Video(clip.source)
         images = read_window(video, sample(video)).images
         lens = LensPrior.around(images.shape[1:], clip.fov)
-        observations = Observations.of_keyframes(track_corners(images), lens.camera)
+        observations = Observations.of_keyframes(track_corners(images))
         map_ = max(build_maps(observations, lens, lens.camera), key=len)
         model = _as_colmap(map_)
         with threadpool_limits(1):

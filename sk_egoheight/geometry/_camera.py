@@ -1,7 +1,7 @@
 """The camera model, its projection, and the camera's trajectory."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,57 +13,78 @@ Floats = NDArray[Any]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Images = NDArray[Any]  # grey levels from 0 to 255: one image, or a stack of them
+Intrinsics = tuple[float, float, float, float]  # focal length, k1 and the principal point
 
 DOWN = np.array([0.0, 1.0, 0.0])  # in an upright camera, and in a levelled world
 FORWARD = np.array([0.0, 0.0, 1.0])
+_WIDEST_COSINE = -0.2  # of a ray with the axis. Further back, a fisheye's model folds over.
+_MIN_DISCRIMINANT = 1e-3  # It keeps pixels past that fold finite.
 
 
 @dataclass(frozen=True)
 class Camera:
-    """The division model (Fitzgibbon, CVPR 2001), which spans pinholes and fisheyes.
+    """The unified camera model (Geyer and Daniilidis, ECCV 2000), for pinholes and fisheyes.
 
-    Pixel p, counted from the centre, sees along (p, focal - k1 |p|^2 / focal). So `k1` is 0 for a
-    pinhole and about 1/3 for an equidistant fisheye. The axes are right, down and forward.
+    The unit direction (x, y, z) appears at focal (x, y) / (z + 2 k1 (1 - z)) from the principal
+    point. So `k1` is the barrel distortion near the axis: 0 for a pinhole, and 1/3 for an
+    equidistant fisheye. The axes are right, down and forward.
     """
 
     height: int
     width: int
     focal: float
     k1: float = 0.0
+    offset: tuple[float, float] = (0.0, 0.0)  # of the principal point from the middle, in a crop
 
     @classmethod
     def from_fov(cls, shape: tuple[int, ...], fov: float, k1: float = 0.0) -> "Camera":
         """Return the camera whose longer side spans `fov` degrees."""
-        half = max(shape) / 2
-        pinhole = half / math.tan(math.radians(fov / 2))
-        focal = (pinhole + math.sqrt(max(pinhole**2 + 4 * k1 * half**2, 0.0))) / 2
+        sine, cosine = math.sin(math.radians(fov / 2)), math.cos(math.radians(fov / 2))
+        focal = max(shape) / 2 * (cosine + 2 * k1 * (1 - cosine)) / sine
         return cls(shape[0], shape[1], focal, k1)
 
+    def with_fov(self, fov: float) -> "Camera":
+        return replace(self.from_fov((self.height, self.width), fov, self.k1), offset=self.offset)
+
+    def scaled_to(self, height: int, width: int) -> "Camera":
+        """Return the camera of the same frames, resized."""
+        scale, (x, y) = width / self.width, self.offset
+        return Camera(height, width, self.focal * scale, self.k1, (x * scale, y * scale))
+
     @property
-    def centre(self) -> Floats:
+    def middle(self) -> Floats:
         return np.array([self.width - 1, self.height - 1]) / 2
+
+    @property
+    def principal_point(self) -> Floats:
+        return self.middle + self.offset
+
+    @property
+    def intrinsics(self) -> Intrinsics:
+        x, y = self.offset
+        return self.focal, self.k1, (self.width - 1) / 2 + x, (self.height - 1) / 2 + y
 
     @property
     def fov(self) -> float:
         half = max(self.height, self.width) / 2
-        return 2 * math.degrees(math.atan2(half, self.focal - self.k1 * half**2 / self.focal))
+        return 2 * math.degrees(math.atan2(half, depth_of.py_func(half**2, self.focal, self.k1)))
 
     def rays(self, pixels: Floats) -> Floats:
         """Return the unit direction that each pixel sees."""
-        offsets = pixels - self.centre
-        forward = self.focal - self.k1 * (offsets**2).sum(-1, keepdims=True) / self.focal
+        offsets = pixels - self.principal_point
+        forward = depth_of.py_func((offsets**2).sum(-1, keepdims=True), self.focal, self.k1)
         return unit(np.concatenate([offsets, forward], axis=-1))
 
     def pixels(self, rays: Floats) -> Floats:
         """Return where each direction appears: far outside the frame if it is not seen."""
-        x, y, z = np.moveaxis(rays, -1, 0)
-        root = np.sqrt(np.maximum(z * z + 4 * self.k1 * (x * x + y * y), 0))
-        scale = 2 * self.focal / np.maximum(z + root, 1e-9)
-        return np.stack([x * scale, y * scale], axis=-1) + self.centre
+        rays = unit(rays)
+        z = rays[..., 2:]
+        divisor = np.maximum((z + 2 * self.k1 * (1 - z)) * (z > _WIDEST_COSINE), 1e-9)
+        return self.focal * rays[..., :2] / divisor + self.principal_point
 
     def shows(self, pixels: Floats) -> Mask:
         """Tell which pixels lie inside the frame."""
-        return (np.abs(pixels - self.centre) <= self.centre).all(-1)
+        return (np.abs(pixels - self.middle) <= self.middle).all(-1)
 
 
 @dataclass(frozen=True)
@@ -117,14 +138,32 @@ def parallax_angles(before: Floats, after: Floats) -> Floats:
 
 
 @kernel(inline="always")
+def depth_of(squared_radius: Any, focal: float, k1: float) -> Any:
+    """Return z, where the pixel (x, y) from the principal point sees along (x, y, z)."""
+    squared, alpha = squared_radius / focal**2, 2 * k1
+    root = np.sqrt(np.maximum(1 - (2 * alpha - 1) * squared, _MIN_DISCRIMINANT))
+    return focal * (1 - alpha**2 * squared) / (alpha * root + 1 - alpha)
+
+
+@kernel(inline="always")
 def magnification(
     x: float, y: float, z: float, focal: float, k1: float
-) -> tuple[float, float, float]:
-    """Return s, where a point appears at s (x, y), and its derivatives by z and k1 (x^2 + y^2)."""
-    root = math.sqrt(max(z * z + 4 * k1 * (x * x + y * y), 1e-12))
-    inverse = 1 / (root * max(z + root, 1e-6))
-    scale = 2 * focal * inverse * root
-    return scale, -scale * inverse * (z + root), -2 * scale * inverse
+) -> tuple[float, float, float, float]:
+    """Return s, where a point appears at s (x, y), and its derivatives.
+
+    They are by z, by k1, and by half of x^2 + y^2.
+    """
+    distance = math.sqrt(x * x + y * y + z * z) + 1e-12
+    is_seen = z > _WIDEST_COSINE * distance
+    inverse = 1 / max(is_seen * (z + 2 * k1 * (distance - z)), 1e-6)
+    slope = -focal * inverse * inverse
+    by_radius = slope * 2 * k1 / distance
+    return (
+        focal * inverse,
+        slope * (1 - 2 * k1) + by_radius * z,
+        slope * 2 * (distance - z),
+        by_radius,
+    )
 
 
 @kernel(inline="always")

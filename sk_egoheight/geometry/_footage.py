@@ -41,7 +41,7 @@ class Window:
 
     def displayed(self, camera: Camera) -> Floats:
         """Return a camera's focal length, `k1` and centre in the video's displayed pixels."""
-        centre = (camera.centre + self.origin + 0.5) * self.zoom - 0.5
+        centre = (camera.principal_point + self.origin + 0.5) * self.zoom - 0.5
         return np.array([camera.focal * self.zoom, camera.k1, *centre])
 
 

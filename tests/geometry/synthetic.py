@@ -24,7 +24,7 @@ def tracks_of(path, keyframe_step=1, moving=0.0, seed=0):
     rng, camera, rows = np.random.default_rng(seed), path.camera, []
     keyframes = np.arange(0, len(path), keyframe_step)
     for track, first in enumerate(keyframes.repeat(40)):
-        ray = camera.rays(rng.uniform(10, 2 * camera.centre - 10)) @ path.rotations[first].T
+        ray = camera.rays(rng.uniform(10, 2 * camera.middle - 10)) @ path.rotations[first].T
         point = path.centres[first] + ray * rng.uniform(2.5, 9)
         drift = rng.normal(0, 0.05, 3) * (rng.random() < moving)
         last = first + keyframe_step * rng.integers(4, MAX_TRACK_KEYFRAMES // 2)

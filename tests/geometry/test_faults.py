@@ -48,6 +48,14 @@ def test_black_bars_are_no_part_of_the_field_of_view(bars):
     assert height(boxed, truth) == pytest.approx(truth["height_cm"], rel=0.03)
 
 
+@pytest.mark.parametrize("kept", [np.s_[:, 160:], np.s_[:, :-120]])
+def test_a_picture_that_was_cropped_on_one_side(kept):
+    frames, truth = simulated(mount="waist", size=(480, 270))
+    found = estimate_height(Video(frames[kept], fps=RATE), distance=truth["distance"])
+    assert found.height_cm == pytest.approx(truth["height_cm"], rel=0.04)
+    assert found.walk.pitch_deg == pytest.approx(truth["pitch"], abs=2)
+
+
 @pytest.mark.parametrize("filler", ["frozen", "black"])
 def test_frames_that_show_nothing_new_are_a_gap_in_time(filler):
     frames, truth = simulated(mount="waist")

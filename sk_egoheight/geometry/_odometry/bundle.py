@@ -1,6 +1,7 @@
 """Bundle adjustment by Levenberg-Marquardt (Triggs and others, Vision Algorithms 1999).
 
 Tracks are short, so the keyframes' reduced system is banded and the time is linear in their number.
+The lens, which they all share, borders that band and is found from its Schur complement.
 """
 
 import math
@@ -11,20 +12,23 @@ from scipy.linalg import solveh_banded
 from scipy.spatial.transform import Rotation
 
 from sk_egoheight.geometry._camera import Floats, Integers
-from sk_egoheight.geometry._odometry.lens import OVERCONFIDENCE, LensPrior
+from sk_egoheight.geometry._odometry.lens import OVERCONFIDENCE, LensEstimate, LensPrior
 from sk_egoheight.geometry._odometry.map import Map
 from sk_egoheight.geometry._odometry.reprojection import (
-    BLOCK,
+    BORDER,
     CENTRE,
-    FOCAL,
+    GRADIENT,
+    LENS_SIZE,
     MAX_LENS_STEP,
+    MEAN_SQUARE,
+    POSE,
+    PRECISION,
     build_normal_equations,
 )
 
 _VARIABLES = ("rotations", "centres", "intrinsics", "inverse_depths")  # of a `Map`
 _DAMPING, _DAMPING_GROWTH = 1e-6, 30.0
-_TIED, _FROZEN = 1e12, 1e18  # precisions that act as hard constraints
-_K1_RANGE = (-0.15, 0.6)  # Outside it the model folds over within the frame.
+_K1_RANGE = (-0.15, 0.45)  # Outside it the model folds over within the frame.
 _CONVERGED = 0.005  # fall in cost for each track, below which an iteration is the last
 _MIN_NOISE_VARIANCE = 0.25  # A narrower robust loss traps the fit in a local minimum.
 
@@ -32,14 +36,14 @@ _MIN_NOISE_VARIANCE = 0.25  # A narrower robust loss traps the fit in a local mi
 @dataclass
 class Fit:
     cost: float
-    focal_error: float  # deviation of the logarithm
+    lens: LensEstimate
 
 
 @dataclass
 class _Equations:
     cost: float
     band: Floats
-    gradient: Floats
+    border: Floats
     couplings: Floats
     landmarks: Floats
 
@@ -56,11 +60,15 @@ def adjust(
     for remaining in reversed(range(iterations)):
         saved = {name: getattr(map_, name).copy() for name in _VARIABLES}
         try:
-            problem.move(current, problem.solve(current, current.gradient, damping))
+            problem.move(current, *problem.solve(current, damping, lens is not None))
+            trial = problem.linearise(derivatives=remaining > 0 or lens is not None)
+            # Poses make up for a new lens only to first order. Damping would stall the lens in that
+            # curved valley, so the poses first get a second-order correction.
+            if lens and trial.cost > current.cost:
+                problem.move(trial, *problem.solve(trial, damping, with_lens=False))
+                trial = problem.linearise()
         except np.linalg.LinAlgError:
-            damping *= _DAMPING_GROWTH
-            continue
-        trial = problem.linearise(derivatives=remaining > 0)
+            trial = current
         gain = current.cost - trial.cost
         if not gain > 0:
             vars(map_).update(saved)
@@ -71,9 +79,10 @@ def adjust(
             current = trial
         if gain < _CONVERGED * len(problem.tracks):
             break
-    map_.precisions[problem.tracks] = current.landmarks[:, 0]
-    map_.squared_residuals[problem.tracks] = current.landmarks[:, 2]
-    return Fit(current.cost, problem.focal_error(current) if lens else 0.0)
+    map_.precisions[problem.tracks] = current.landmarks[:, PRECISION]
+    map_.squared_residuals[problem.tracks] = current.landmarks[:, MEAN_SQUARE]
+    focal_error, _, *offset_errors = problem.lens_errors(current) if lens else [0.0] * LENS_SIZE
+    return Fit(current.cost, LensEstimate(map_.camera, focal_error, max(offset_errors)))
 
 
 def update_noise(map_: Map, tracks: Integers, quantile: float = 0.5) -> None:
@@ -90,77 +99,70 @@ class _Problem:
         firsts, lasts = map_.spans(tracks)
         rows = seen.starts[tracks] - seen.first[tracks]
         self.spans = np.column_stack([firsts, lasts, map_.anchors[tracks], rows])
-        self.size = BLOCK * (last - first + 1)
-        self.width = min(BLOCK * (int((lasts - firsts).max(initial=1)) + 1), self.size)
-        self.places = BLOCK * (np.maximum(firsts, first) - first)
+        self.size = POSE * (last - first + 1)
+        self.width = min(POSE * (int((lasts - firsts).max(initial=1)) + 1), self.size)
+        self.places = POSE * (np.maximum(firsts, first) - first)
 
     def linearise(self, derivatives: bool = True) -> _Equations:
         map_, count = self.map, len(self.tracks)
         size, width = (self.size, self.width) if derivatives else (0, 0)
-        equations = _Equations(
-            0.0,
-            np.zeros((size, width)),
-            np.zeros(size),
-            np.zeros((count, width)),
-            np.empty((count, 3)),
-        )
-        equations.cost = build_normal_equations(
+        band, border = np.zeros((size, width)), np.zeros((size + LENS_SIZE, BORDER))
+        couplings, landmarks = np.zeros((count, width)), np.zeros((count, MEAN_SQUARE + 1))
+        cost = build_normal_equations(
             self.spans, map_.observations.rows, map_.inverse_depths[self.tracks],
-            map_.prior_inverse_depths[self.tracks], map_.rotations, map_.centres, map_.intrinsics,
-            self.free.start, map_.noise_variance,
-            equations.band, equations.gradient, equations.couplings, equations.landmarks,
+            map_.prior_inverse_depths[self.tracks], map_.rotations, map_.centres,
+            map_.camera.intrinsics, self.free.start, map_.noise_variance,
+            band, border, couplings, landmarks,
         )  # fmt: skip
         if self.lens:
-            self._add_lens_prior(equations, self.lens)
-        return equations
+            residuals, jacobian = self.lens.linearise(map_.intrinsics)
+            cost += residuals @ residuals / 2
+            border[size:] += jacobian.T @ np.column_stack([jacobian, residuals])
+        return _Equations(cost, band, border, couplings, landmarks)
 
-    def _add_lens_prior(self, equations: _Equations, lens: LensPrior) -> None:
-        """Put the prior on the first keyframe's lens, and tie each next lens to the one before.
+    def solve(
+        self, equations: _Equations, damping: float, with_lens: bool
+    ) -> tuple[Floats, Floats]:
+        """Return the step of the poses, and that of the lens."""
+        if not with_lens:
+            gradient = equations.border[: self.size, GRADIENT]
+            return _solve_poses(equations, gradient, damping), np.zeros(LENS_SIZE)
+        poses, reduced = self._eliminate_poses(equations, damping)
+        lens = np.linalg.solve(reduced[:, :GRADIENT], reduced[:, GRADIENT])
+        return poses[:, GRADIENT] - poses[:, :GRADIENT] @ lens, lens
 
-        One lens that all keyframes share would be the same thing, but would not fit in the band.
-        """
-        residuals, jacobian = lens.linearise(self.map.intrinsics)
-        equations.cost += residuals @ residuals / 2
-        if not len(equations.band):
-            return
-        band = equations.band.reshape(-1, BLOCK, self.width)[:, FOCAL:]
-        gradient = equations.gradient.reshape(-1, BLOCK)[:, FOCAL:]
-        precision = jacobian.T @ jacobian
-        band[0, :, 0] += precision.diagonal()
-        band[0, 0, 1] += precision[0, 1]
-        gradient[0] += jacobian.T @ residuals
-        band[:-1, :, 0] += _TIED
-        band[1:, :, 0] += _TIED
-        band[:-1, :, BLOCK] -= _TIED
-
-    def solve(self, equations: _Equations, right: Floats, damping: float) -> Floats:
-        band = equations.band.copy()
-        diagonal = band[:, 0].reshape(-1, BLOCK)
-        # Damping also fixes the gauge (seven degrees of freedom) of a map with no fixed keyframe.
-        diagonal[:, :FOCAL] += damping * (diagonal + diagonal.mean(0))[:, :FOCAL] + 1e-9
-        if not self.lens:
-            diagonal[:, FOCAL:] = _FROZEN
-        return solveh_banded(band.T, right, lower=True, overwrite_ab=True, check_finite=False)
-
-    def focal_error(self, equations: _Equations) -> float:
-        impulse = np.zeros(self.size)
-        impulse[FOCAL] = 1
+    def lens_errors(self, equations: _Equations) -> list[float]:
         try:
-            return OVERCONFIDENCE * math.sqrt(self.solve(equations, impulse, _DAMPING)[FOCAL])
+            covariance = np.linalg.inv(self._eliminate_poses(equations, _DAMPING)[1][:, :GRADIENT])
         except np.linalg.LinAlgError:
-            return math.inf
+            return [math.inf] * LENS_SIZE
+        return (OVERCONFIDENCE * np.abs(covariance.diagonal()) ** 0.5).tolist()
 
-    def move(self, equations: _Equations, step: Floats) -> None:
-        """Apply the keyframes' step, and the landmarks' that follows from it."""
-        map_, blocks = self.map, step.reshape(-1, BLOCK)
+    def _eliminate_poses(self, equations: _Equations, damping: float) -> tuple[Floats, Floats]:
+        border, corner = np.split(equations.border, [self.size])
+        poses = _solve_poses(equations, border, damping)
+        return poses, corner - border[:, :GRADIENT].T @ poses
+
+    def move(self, equations: _Equations, poses: Floats, lens: Floats) -> None:
+        """Apply both steps, and the landmarks' that follows from them."""
+        map_, blocks, landmarks = self.map, poses.reshape(-1, POSE), equations.landmarks
         rotations = Rotation.from_rotvec(blocks[:, :CENTRE]).as_matrix()
         map_.rotations[self.free] = rotations @ map_.rotations[self.free]
-        map_.centres[self.free] += blocks[:, CENTRE:FOCAL]
-        if self.lens:
-            map_.intrinsics += blocks[0, FOCAL:].clip(-MAX_LENS_STEP, MAX_LENS_STEP)
-            map_.intrinsics[1] = map_.intrinsics[1].clip(*_K1_RANGE)
-        padded = np.concatenate([step, np.zeros(self.width)])
+        map_.centres[self.free] += blocks[:, CENTRE:]
+        map_.intrinsics += np.append(lens[:2].clip(-MAX_LENS_STEP, MAX_LENS_STEP), lens[2:])
+        map_.intrinsics[1] = map_.intrinsics[1].clip(*_K1_RANGE)
+        padded = np.concatenate([poses, np.zeros(self.width)])
         steps = np.lib.stride_tricks.sliding_window_view(padded, self.width)[self.places]
-        precisions, gradients, _ = equations.landmarks.T
-        changes = (gradients - np.einsum("ij,ij->i", equations.couplings, steps)) / precisions
+        explained = (
+            np.einsum("ij,ij->i", equations.couplings, steps) + landmarks[:, :GRADIENT] @ lens
+        )
+        changes = (landmarks[:, GRADIENT] - explained) / landmarks[:, PRECISION]
         map_.inverse_depths[self.tracks] = np.maximum(map_.inverse_depths[self.tracks] + changes, 0)
+
+
+def _solve_poses(equations: _Equations, right: Floats, damping: float) -> Floats:
+    band = equations.band.copy()
+    diagonal = band[:, 0].reshape(-1, POSE)
+    # Damping also fixes the gauge (seven degrees of freedom) of a map with no fixed keyframe.
+    diagonal += damping * (diagonal + diagonal.mean(0)) + 1e-9
+    return solveh_banded(band.T, right, lower=True, overwrite_ab=True, check_finite=False)

@@ -19,6 +19,9 @@ _SAME_LENS = 0.06  # log focal length; a change of focus stays within it
 _SIGNIFICANCE = 2.5  # deviations by which two lenses must differ
 _ZOOM_DISCOUNT = 0.55  # share of those that suffices where a map ended at a zoom
 _STATED_DEVIATION = 0.002  # tight enough to hold, and loose enough for a step in k1 to succeed
+# Deviations of the principal point, as shares of the longer side: held, and free as in a crop.
+_CENTRED, _CROPPED = 1e-6, 0.15
+_MAX_DECENTRING = 0.04  # of the longer side. Whole frames from real cameras show up to 0.035.
 # A rolling shutter and a stabiliser bias all tracks alike, so the fit understates the error of
 # the lens. On real clips its errors are about this many times its deviations.
 OVERCONFIDENCE = 8.0
@@ -26,22 +29,24 @@ OVERCONFIDENCE = 8.0
 
 @dataclass(frozen=True)
 class LensPrior:
-    """A Gaussian on the log focal length and `k1`, around the stated `fov` if there is one."""
+    """A Gaussian on the lens's parameters, around the stated `fov` if there is one."""
 
     shape: tuple[int, int]
     fov: float | None = None
     focal_deviation: float = _FOCAL_DEVIATION
     k1: float = 0.0
+    offset_deviation: float = _CENTRED
 
     @classmethod
     def around(cls, shape: tuple[int, int], fov: float | None) -> "LensPrior":
         """Leave the lens free, but start from the stated field of view, if any."""
         return cls(shape, fov, k1=_FISHEYE_K1 if fov and fov > _WIDE_FOV else 0.0)
 
-    @classmethod
-    def stated(cls, shape: tuple[int, int], fov: float) -> "LensPrior":
-        """Fix the field of view, and leave `k1` free."""
-        return replace(cls.around(shape, fov), focal_deviation=_STATED_DEVIATION)
+    def with_fixed_fov(self) -> "LensPrior":
+        return replace(self, focal_deviation=_STATED_DEVIATION)
+
+    def with_free_offset(self) -> "LensPrior":
+        return replace(self, offset_deviation=_CROPPED)
 
     @property
     def camera(self) -> Camera:
@@ -58,20 +63,29 @@ class LensPrior:
         return Camera.from_fov(self.shape, self.fov or float(typical), k1)
 
     def linearise(self, intrinsics: Floats) -> tuple[Floats, Floats]:
-        """Return the whitened residuals at a log focal length and `k1`, and their Jacobian."""
-        log_focal, k1 = intrinsics
+        """Return the whitened residuals at the intrinsics of a `Map`, and their Jacobian."""
+        log_focal, k1, x, y = intrinsics
         delta = 1e-4  # of the finite difference
         expected, moved = (math.log(self._camera(k1 + step).focal) for step in (0, delta))
-        weights = OVERCONFIDENCE / np.array([self.focal_deviation, _K1_DEVIATION])
-        jacobian = np.array([[1, (expected - moved) / delta], [0, 1]])
-        return weights * (expected - log_focal, self.k1 - k1), weights[:, None] * jacobian
+        pixels = self.offset_deviation * max(self.shape)
+        weights = OVERCONFIDENCE / np.array([self.focal_deviation, _K1_DEVIATION, pixels, pixels])
+        jacobian = np.eye(4)
+        jacobian[0, 1] = (expected - moved) / delta
+        return weights * (expected - log_focal, self.k1 - k1, -x, -y), weights[:, None] * jacobian
 
 
 @dataclass(frozen=True)
 class LensEstimate:
     camera: Camera
     focal_error: float  # deviation of the logarithm
+    offset_error: float = 0.0  # deviation of the principal point, in pixels
     beside_zoom: bool = False  # The frames next to these looked zoomed, so less proof is needed.
+
+    @property
+    def is_off_centre(self) -> bool:
+        """Whether one side of the picture was cropped away."""
+        usual = _MAX_DECENTRING * max(self.camera.height, self.camera.width)
+        return math.hypot(*self.camera.offset) > max(usual, _SIGNIFICANCE * self.offset_error)
 
     def error_of(self, fov: float | None) -> float:
         """Return the error in the log focal length of a stated field of view, or else its own.

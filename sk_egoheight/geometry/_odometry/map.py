@@ -25,14 +25,14 @@ class Observations:
     rows: Floats  # (n, 5): see `measurements`
 
     @classmethod
-    def of_keyframes(cls, tracks: Tracks, camera: Camera) -> "Observations":
+    def of_keyframes(cls, tracks: Tracks) -> "Observations":
         kept = np.flatnonzero(np.isin(tracks.frames, tracks.keyframes))
         kept = kept[np.argsort(tracks.track_ids[kept], kind="stable")]
         ids, starts, counts = np.unique(
             tracks.track_ids[kept], return_index=True, return_counts=True
         )
         first = np.searchsorted(tracks.keyframes, tracks.frames[kept[starts]])
-        rows = measurements(tracks, kept, camera)
+        rows = measurements(tracks, kept)
         return cls(ids, first, first + counts - 1, starts, rows)
 
     def seen_in(self, one: int, other: int) -> Integers:
@@ -43,14 +43,14 @@ class Observations:
         return self.rows[self.starts[tracks] + keyframes - self.first[tracks]]
 
 
-def measurements(tracks: Tracks, chosen: Integers, camera: Camera) -> Floats:
-    """Return rows of x and y from the centre, and a, b and c that whiten an error in them.
+def measurements(tracks: Tracks, chosen: Integers) -> Floats:
+    """Return rows of x and y, and a, b and c that whiten an error in them.
 
     That is, (a x, b x + c y) has unit covariance.
     """
     xx, xy, yy = tracks.covariances[chosen].T
     c = (yy - xy * xy / xx) ** -0.5
-    return np.column_stack([tracks.pixels[chosen] - camera.centre, xx**-0.5, -xy / xx * c, c])
+    return np.column_stack([tracks.pixels[chosen], xx**-0.5, -xy / xx * c, c])
 
 
 class Map:
@@ -67,7 +67,7 @@ class Map:
         self.first = self.last = keyframe
         self.rotations = np.tile(np.eye(3), (n_keyframes, 1, 1))
         self.centres = np.zeros((n_keyframes, 3))
-        self.intrinsics = np.zeros(2)  # log focal length and k1
+        self.intrinsics = np.zeros(4)  # log focal length, k1 and the offset of the principal point
         self.camera = camera
         self.anchors = np.full(n_tracks, -1)
         self.inverse_depths, self.prior_inverse_depths = np.ones((2, n_tracks))
@@ -86,12 +86,12 @@ class Map:
 
     @property
     def camera(self) -> Camera:
-        log_focal, k1 = self.intrinsics
-        return Camera(*self.shape, math.exp(log_focal), float(k1))
+        log_focal, k1, x, y = self.intrinsics.tolist()
+        return Camera(*self.shape, math.exp(log_focal), k1, (x, y))
 
     @camera.setter
     def camera(self, camera: Camera) -> None:
-        self.intrinsics[:] = math.log(camera.focal), camera.k1
+        self.intrinsics[:] = math.log(camera.focal), camera.k1, *camera.offset
 
     def edge(self, step: int) -> int:
         """Return the last keyframe for a `step` of 1, and the first for -1."""
@@ -110,8 +110,7 @@ class Map:
 
     def rays(self, tracks: Integers, keyframes: Integers | int) -> Floats:
         """Return the observed directions, in the keyframes' own axes."""
-        camera = self.camera
-        return camera.rays(self.observations.at(tracks, keyframes)[:, :2] + camera.centre)
+        return self.camera.rays(self.observations.at(tracks, keyframes)[:, :2])
 
     def directions(self, tracks: Integers) -> Floats:
         """Return the direction of each landmark from its anchor."""

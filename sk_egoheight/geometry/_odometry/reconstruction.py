@@ -55,9 +55,12 @@ def reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> li
     if not len(tracks.frames):
         return []
     prior = LensPrior.around(shape, fov)
-    observations = Observations.of_keyframes(tracks, prior.camera)
+    observations = Observations.of_keyframes(tracks)
     maps, lenses = _map(observations, prior, prior.start)
-    if len(maps) > 1:
+    if cropped := _off_centre_camera(maps, prior.with_free_offset()):
+        prior = prior.with_free_offset()
+        maps, lenses = _map(observations, prior, cropped)
+    elif len(maps) > 1:
         camera = most_precise(lenses).camera
         change = math.log(camera.focal / prior.start.focal), camera.k1 - prior.k1
         if np.abs(change).max() > _POOR_GUESS:  # The wrong lens may be what broke the map.
@@ -66,8 +69,8 @@ def reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> li
     for map_, lens in zip(maps, lenses, strict=True):
         zooms = _zooms(map_, prior)
         if fov:
-            map_.camera = Camera.from_fov(shape, fov, map_.camera.k1)
-            adjust(map_, LensPrior.stated(shape, fov), _ITERATIONS)
+            map_.camera = map_.camera.with_fov(fov)
+            adjust(map_, prior.with_fixed_fov(), _ITERATIONS)
         elif lens is not (best := most_precise(lenses)) and not lens.differs_from(best):
             lens = best
             map_.camera = lens.camera
@@ -84,9 +87,15 @@ def _map(
     maps, lenses = build_maps(observations, prior, guess), []
     for map_ in maps:
         update_noise(map_, map_.tracks_through(map_.first, map_.last), _NOISE_QUANTILE)
-        error = adjust(map_, prior, _ITERATIONS).focal_error
-        lenses.append(LensEstimate(map_.camera, error, map_.ends_at_zoom))
+        lenses.append(replace(adjust(map_, prior, _ITERATIONS).lens, beside_zoom=map_.ends_at_zoom))
     return maps, lenses
+
+
+def _off_centre_camera(maps: list[Map], prior: LensPrior) -> Camera | None:
+    """Return the camera of a cropped picture. Elsewhere, a free principal point only adds noise."""
+    lenses = [adjust(map_.copy(), prior, _ITERATIONS).lens for map_ in maps]
+    best = min(lenses, key=lambda lens: lens.offset_error, default=None)
+    return best.camera if best and best.is_off_centre else None
 
 
 def _zooms(map_: Map, prior: LensPrior) -> bool:
@@ -98,8 +107,7 @@ def _zooms(map_: Map, prior: LensPrior) -> bool:
         submap = map_.copy()
         submap.first, submap.last = first, first + length
         submap.anchor_at_templates()
-        error = adjust(submap, prior, _SUBMAP_ITERATIONS).focal_error
-        lenses.append(LensEstimate(submap.camera, error))
+        lenses.append(adjust(submap, prior, _SUBMAP_ITERATIONS).lens)
     return any(one.differs_from(other) for one, other in itertools.combinations(lenses, 2))
 
 
@@ -119,7 +127,7 @@ def _locate_frames(map_: Map, tracks: Tracks) -> tuple[Integers, Trajectory]:
         rows, chosen = rows[inliers], chosen[inliers]
         products = map_.rays(chosen, latest[i]).T @ camera.rays(tracks.pixels[rows])
         guess = Pose(rotations[i] @ nearest_rotation(products), centres[i - 1])
-        pose = resect(map_, chosen, measurements(tracks, rows, camera), guess, FINE_WIDTHS)
+        pose = resect(map_, chosen, measurements(tracks, rows), guess, FINE_WIDTHS)
         rotations[i], centres[i] = pose.rotation, pose.centre
     return frames, Trajectory(rotations, centres, camera)
 

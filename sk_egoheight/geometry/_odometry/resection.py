@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from sk_egoheight._utils.jit import kernel
-from sk_egoheight.geometry._camera import Floats, Integers
+from sk_egoheight.geometry._camera import Floats, Integers, Intrinsics
 from sk_egoheight.geometry._odometry.map import Map
 from sk_egoheight.geometry._odometry.reprojection import (
     CENTRE,
     COLUMNS,
-    FOCAL,
     INVERSE_DEPTH,
+    LENS,
     MAX_LENS_STEP,
     RESIDUAL,
     reproject,
@@ -22,7 +22,7 @@ from sk_egoheight.geometry._odometry.reprojection import (
 # Widths of the Cauchy loss at each iteration, in deviations: from a rough pose and a close one.
 COARSE_WIDTHS = (40.0, 15.0, 6.0, 3.0, 2.0, 2.0)
 FINE_WIDTHS = (8.0, 3.0, 2.0)
-_UNKNOWNS = FOCAL + 1
+_UNKNOWNS = LENS + 1  # the pose, and the focal length
 
 
 class Pose(NamedTuple):
@@ -41,19 +41,19 @@ def resect(
     zooming: bool = False,
 ) -> Pose:
     """Refine a pose, and if `zooming` its focal length, by Gauss-Newton on the `measurements`."""
-    camera, directions = map_.camera, map_.directions(tracks)
+    (focal, k1, *principal_point), directions = map_.camera.intrinsics, map_.directions(tracks)
     origins, inverse_depths = map_.centres[map_.anchors[tracks]], map_.inverse_depths[tracks]
     variances = 1 / (map_.precisions[tracks] * map_.noise_variance)
-    (rotation, centre, zoom, cost), free = start, slice(FOCAL + zooming)
+    (rotation, centre, zoom, cost), free = start, slice(LENS + zooming)
     step = np.zeros(_UNKNOWNS)
     for width in widths:
         system, cost = _normal_equations(
             directions, origins - centre, inverse_depths, variances, measurements, rotation,
-            camera.focal * math.exp(zoom), camera.k1, width**2 * map_.noise_variance,
+            (focal * math.exp(zoom), k1, *principal_point), width**2 * map_.noise_variance,
         )  # fmt: skip
         step[free] = np.linalg.solve(system[free, free], system[free, -1])
-        rotation, centre = cv2.Rodrigues(step[:CENTRE])[0] @ rotation, centre + step[CENTRE:FOCAL]
-        zoom += min(max(step[FOCAL], -MAX_LENS_STEP), MAX_LENS_STEP)
+        rotation, centre = cv2.Rodrigues(step[:CENTRE])[0] @ rotation, centre + step[CENTRE:LENS]
+        zoom += min(max(step[LENS], -MAX_LENS_STEP), MAX_LENS_STEP)
     return Pose(rotation, centre, zoom, cost)
 
 
@@ -65,8 +65,7 @@ def _normal_equations(
     variances: Floats,
     measurements: Floats,
     rotation: Floats,
-    focal: float,
-    k1: float,
+    lens: Intrinsics,
     squared_width: float,
 ) -> tuple[Floats, float]:
     """Return J'J with J'r as a last column, each inverse depth marginalised out, and the cost."""
@@ -74,9 +73,8 @@ def _normal_equations(
     pair, rows = np.empty((2, COLUMNS)), np.empty((2, _UNKNOWNS + 1))
     for i in range(len(directions)):
         reproject(
-            directions[i], baselines[i], inverse_depths[i], rotation, focal, k1, measurements[i],
-            pair,
-        )  # fmt: skip
+            directions[i], baselines[i], inverse_depths[i], rotation, lens, measurements[i], pair
+        )
         # The depth's variance adds to the residual's along the epipolar line, but not across it.
         p, q = pair[0, INVERSE_DEPTH] + 1e-12, pair[1, INVERSE_DEPTH]
         length = math.sqrt(p * p + q * q)

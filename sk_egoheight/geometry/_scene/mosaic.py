@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from sk_egoheight._utils.jit import kernel
-from sk_egoheight.geometry._camera import Floats, Images, Integers, Trajectory, bilinear
-from sk_egoheight.geometry._scene.sweep import project
+from sk_egoheight.geometry._camera import Floats, Images, Integers, Intrinsics, Trajectory, bilinear
+from sk_egoheight.geometry._scene.sweep import margin, project
 
 TEXEL = 0.02  # camera heights
 _FARTHEST = 8.0  # camera heights, past which a pixel is larger than a texel
@@ -24,7 +24,7 @@ def rectify(images: Images, trajectory: Trajectory, columns: Floats, rows: Float
     gaps = ((columns[:, None, ::2] - trajectory.centres[:, ::2]) ** 2).sum(-1)
     mosaic, camera = np.full((len(columns), len(rows)), np.nan), trajectory.camera
     _rectify(
-        images, trajectory.rotations, trajectory.centres, camera.focal, camera.k1, columns, rows,
+        images, trajectory.rotations, trajectory.centres, camera.intrinsics, columns, rows,
         gaps.argmin(1), mosaic,
     )  # fmt: skip
     return mosaic.T
@@ -35,14 +35,12 @@ def _rectify(
     images: Images,
     rotations: Floats,
     centres: Floats,
-    focal: float,
-    k1: float,
+    lens: Intrinsics,
     columns: Floats,
     rows: Floats,
     nearest: Integers,
     mosaic: Floats,
 ) -> None:
-    middle_u, middle_v = (images.shape[2] - 1) / 2, (images.shape[1] - 1) / 2
     for j in range(len(columns)):
         start = nearest[j]
         for i in range(len(rows)):
@@ -53,12 +51,12 @@ def _rectify(
                 distance = math.hypot(x - centres[frame, 0], z - centres[frame, 2])
                 if cover > _FULL_COVER or distance > _FARTHEST:
                     break
-                u, v = project(rotations, centres, frame, x, y, z, focal, k1)
-                inside = min(middle_u - abs(u), middle_v - abs(v)) - 0.01
+                u, v = project(rotations, centres, frame, x, y, z, lens)
+                inside = margin(images, u, v) - 0.01
                 if inside > 0:
                     start = frame if cover == 0 else start
                     weight = _OPACITY * (1 - cover) * min(inside / _FADE, 1.0)
-                    total += weight * bilinear(images[frame], u + middle_u, v + middle_v)
+                    total += weight * bilinear(images[frame], u, v)
                     cover += weight
             if cover > _MIN_COVER:
                 mosaic[j, i] = total / cover

@@ -16,6 +16,7 @@ from sk_egoheight.geometry._camera import (
     Floats,
     Images,
     Integers,
+    Intrinsics,
     Mask,
     Trajectory,
     bilinear,
@@ -31,7 +32,7 @@ _SQUARE_ON = 0.4  # sine of the angle of view, past which a patch is drawn no mo
 _MIN_PARALLAX, _PARALLAX = 4.0, 18.0  # pixels between the two views of a patch: least, and aim
 _DISTANCE_RATIOS = (0.6, 2.0)  # of the squared distances of two views that still look alike
 _MAX_LAG = 40  # frames between the two views, which bounds the search
-_MARGIN = 10  # pixels that a patch needs around its centre in the other view
+_MARGIN = 9.5  # pixels that a patch needs around its centre in the other view
 _LOG_STEP = 0.06  # between trial distances: about a pixel at `_PARALLAX`
 _INDEPENDENT_PIXELS = 12.0  # in a patch, after blur and compression
 _MIN_VARIANCE, _NOISE_VARIANCE = 0.04, 0.01  # squared grey levels: a blank patch, and rounding
@@ -82,9 +83,7 @@ def sweep_plane(
     images: Images, trajectory: Trajectory, normals: Floats, guesses: Floats, search: Search
 ) -> SurfacePoints:
     """Match patches against a plane that has a normal and a guessed distance in each frame."""
-    _, height, width = images.shape
-    full = trajectory.camera
-    camera = Camera(height, width, full.focal * width / full.width, full.k1)
+    camera = trajectory.camera.scaled_to(*images.shape[1:])
     seen_normals = np.einsum("nij,ni->nj", trajectory.rotations, normals)
     frames, pixels = _draw_patches(camera, seen_normals, search)
     rays = camera.rays(pixels[:, None] + np.array([[0, 0], [1, 0], [0, 1]]))
@@ -94,7 +93,7 @@ def sweep_plane(
     factors = np.exp(_LOG_STEP * np.arange(-steps, steps + 1))
     scores = np.full((len(frames), len(factors)), np.nan)
     _correlate(
-        images, trajectory.rotations, trajectory.centres, camera.focal, camera.k1, frames, pixels,
+        images, trajectory.rotations, trajectory.centres, camera.intrinsics, frames, pixels,
         on_plane, factors, np.abs(seen_normals[:, :2]).sum(0).argmax() == 0, scores,
     )  # fmt: skip
     # A parabola through the best three scores gives the distance, and its curvature the error.
@@ -115,7 +114,7 @@ def sweep_plane(
 def _draw_patches(camera: Camera, normals: Floats, search: Search) -> tuple[Integers, Floats]:
     """Return frames and pixels, more of them where the plane is seen squarely."""
     generator = np.random.default_rng(0)
-    pool = (2 * generator.random((_POOL, 2)) - 1) * (camera.centre - _LONG / 2 - 1) + camera.centre
+    pool = (2 * generator.random((_POOL, 2)) - 1) * (camera.middle - _LONG / 2 - 1) + camera.middle
     pool = pool.round()
     rays = camera.rays(pool).T
     sines = normals @ rays
@@ -129,25 +128,28 @@ def _draw_patches(camera: Camera, normals: Floats, search: Search) -> tuple[Inte
 
 @kernel()
 def project(
-    rotations: Floats, centres: Floats, frame: int, x: float, y: float, z: float,
-    focal: float, k1: float,
-) -> tuple[float, float]:  # fmt: skip
-    """Return where a point of the world appears in a frame, in pixels from its centre."""
+    rotations: Floats, centres: Floats, frame: int, x: float, y: float, z: float, lens: Intrinsics
+) -> tuple[float, float]:
+    """Return the pixel at which a point of the world appears in a frame."""
     x, y, z = x - centres[frame, 0], y - centres[frame, 1], z - centres[frame, 2]
     a = rotations[frame, 0, 0] * x + rotations[frame, 1, 0] * y + rotations[frame, 2, 0] * z
     b = rotations[frame, 0, 1] * x + rotations[frame, 1, 1] * y + rotations[frame, 2, 1] * z
     c = rotations[frame, 0, 2] * x + rotations[frame, 1, 2] * y + rotations[frame, 2, 2] * z
-    scale = magnification(a, b, c, focal, k1)[0]
-    return scale * a, scale * b
+    scale = magnification(a, b, c, lens[0], lens[1])[0]
+    return lens[2] + scale * a, lens[3] + scale * b
+
+
+@kernel(inline="always")
+def margin(images: Images, u: float, v: float) -> float:
+    """Return how far a pixel lies inside the frame."""
+    return min(u, v, images.shape[2] - 1 - u, images.shape[1] - 1 - v)
 
 
 @kernel()
 def _second_view(
-    images: Images, rotations: Floats, centres: Floats, focal: float, k1: float, frame: int,
-    offset: Floats,
-) -> int:  # fmt: skip
+    images: Images, rotations: Floats, centres: Floats, lens: Intrinsics, frame: int, offset: Floats
+) -> int:
     """Return the nearest frame that sees a point with enough parallax, or -1."""
-    count, height, width = images.shape
     x, y, z = offset[0], offset[1], offset[2]
     px, py, pz = centres[frame, 0] + x, centres[frame, 1] + y, centres[frame, 2] + z
     squared = x * x + y * y + z * z
@@ -155,16 +157,16 @@ def _second_view(
     for direction in (-1, 1):
         for lag in range(1, _MAX_LAG):
             other = frame + direction * lag
-            if other < 0 or other >= count or parallax > _PARALLAX:
+            if other < 0 or other >= len(images) or parallax > _PARALLAX:
                 break
             a, b, c = px - centres[other, 0], py - centres[other, 1], pz - centres[other, 2]
             ratio = (a * a + b * b + c * c) / squared
             if not _DISTANCE_RATIOS[0] < ratio < _DISTANCE_RATIOS[1]:
                 break
             cosine = (a * x + b * y + c * z) / squared
-            angle = focal * math.sqrt(max(1 - cosine * cosine / ratio, 0.0))
-            u, v = project(rotations, centres, other, px, py, pz, focal, k1)
-            if angle > parallax and max(abs(u) - width / 2, abs(v) - height / 2) < -_MARGIN:
+            angle = lens[0] * math.sqrt(max(1 - cosine * cosine / ratio, 0.0))
+            u, v = project(rotations, centres, other, px, py, pz, lens)
+            if angle > parallax and margin(images, u, v) > _MARGIN:
                 best, parallax = other, angle
     return best
 
@@ -202,8 +204,7 @@ def _correlate(
     images: Images,
     rotations: Floats,
     centres: Floats,
-    focal: float,
-    k1: float,
+    lens: Intrinsics,
     frames: Integers,
     pixels: Floats,
     offsets: Floats,
@@ -212,7 +213,6 @@ def _correlate(
     scores: Floats,
 ) -> None:
     """Write each patch's normalised cross-correlation at each factor on its `offsets`."""
-    middle_u, middle_v = (images.shape[2] - 1) / 2, (images.shape[1] - 1) / 2
     columns, rows = (_SHORT, _LONG) if upright else (_LONG, _SHORT)
     grid, corners = np.empty((2, _AREA)), np.empty((3, 2))
     template, seen = np.empty(_AREA), np.empty(_AREA)
@@ -220,7 +220,7 @@ def _correlate(
         grid[0, k], grid[1, k] = k % columns - (columns - 1) / 2, k // columns - (rows - 1) / 2
     for patch, frame in enumerate(frames):
         offset = offsets[patch]
-        other = _second_view(images, rotations, centres, focal, k1, frame, offset[0])
+        other = _second_view(images, rotations, centres, lens, frame, offset[0])
         for k in range(3):
             corners[k, 0], corners[k, 1] = pixels[patch, 0] + (k == 1), pixels[patch, 1] + (k == 2)
         template_variance = _sample(images[frame], corners, grid, template)
@@ -229,11 +229,10 @@ def _correlate(
         x, y, z = centres[frame, 0], centres[frame, 1], centres[frame, 2]
         for trial, factor in enumerate(factors):
             for k in range(3):
-                u, v = project(
+                corners[k, 0], corners[k, 1] = project(
                     rotations, centres, other, x + factor * offset[k, 0],
-                    y + factor * offset[k, 1], z + factor * offset[k, 2], focal, k1,
+                    y + factor * offset[k, 1], z + factor * offset[k, 2], lens,
                 )  # fmt: skip
-                corners[k, 0], corners[k, 1] = u + middle_u, v + middle_v
             variance = _sample(images[other], corners, grid, seen)
             if variance >= 0:
                 product = 0.0

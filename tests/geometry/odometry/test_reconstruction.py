@@ -47,6 +47,14 @@ def test_the_lens_is_found_within_its_error(fov, k1):
     assert not found.zooms
 
 
+@pytest.mark.parametrize("offset", [(0, 0), (0, -50), (60, 30)])
+def test_the_principal_point_is_found_where_it_is_off_centre(offset):
+    camera = replace(CAMERA, offset=offset)
+    (found,) = reconstruct(tracks_of(trajectory(yaw_rate=0.01, camera=camera)), SHAPE, None)
+    assert found.lens.camera.offset == pytest.approx(offset, abs=3 if any(offset) else 0.01)
+    assert found.lens.camera.focal == pytest.approx(camera.focal, rel=0.02)
+
+
 def test_a_stated_fov_is_used_and_the_measured_one_kept():
     (found,) = reconstruct(tracks_of(trajectory(yaw_rate=0.01)), SHAPE, 60)
     assert found.trajectory.camera.fov == pytest.approx(60, abs=1)

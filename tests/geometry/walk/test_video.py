@@ -1,6 +1,5 @@
 import tracemalloc
 
-import cv2
 import numpy as np
 import pytest
 
@@ -67,12 +66,6 @@ def test_start_and_end_choose_the_part_that_is_measured():
         measure_walk(video, start=5, end=2)
 
 
-@pytest.mark.xfail(
-    (cv2.getVersionMajor(), cv2.getVersionMinor()) < (4, 13),
-    reason="a fisheye's own field of view moves by 10 degrees or more with the pixels' rounding",
-    raises=AssertionError,
-    strict=False,
-)
 def test_a_fisheye_calibrates_itself():
     walk = measure(film(fov=120.0, fisheye=1.0), fov=None)
     assert walk.fov == pytest.approx(120, abs=5)
