@@ -94,11 +94,20 @@ def test_a_path_that_is_mostly_hidden_has_no_distance():
     assert "distance" not in [cue.name for cue in found.cues]
 
 
+@pytest.mark.parametrize("missing", [4, 15, 30])
+def test_frames_that_were_cut_out_do_not_shorten_the_distance(missing):
+    frames, truth = simulated(mount="waist", duration=12)
+    edited = Video(np.delete(frames, np.s_[50 : 50 + missing], axis=0), fps=RATE)
+    found = estimate_height(edited, truth["fov"], distance=truth["distance"])
+    assert found.low_cm < truth["height_cm"] < found.high_cm
+    assert np.isfinite(found.walk.distance_over_height) == (missing == 4)
+    by_speed = estimate_height(edited, truth["fov"], truth["speed"])
+    assert by_speed.height_cm == pytest.approx(truth["height_cm"], rel=0.03)
+
+
 def test_a_cut_with_no_clock_may_hide_part_of_the_distance():
     frames = np.concatenate([film()[:30], film()[30:, :, ::-1]])
-    timed, untimed = (measure_walk(Video(frames, fps=fps), 70) for fps in (RATE, None))
-    assert np.isfinite(timed.distance_over_height)
-    assert np.isnan(untimed.distance_over_height)
+    assert np.isnan(measure_walk(Video(frames), 70).distance_over_height)
     frames[25:30] = 0
     assert np.isfinite(measure_walk(Video(frames), 70).distance_over_height)
 

@@ -48,6 +48,14 @@ class Tracks:
     keyframes: Integers
     parallax: Floats  # of each frame against the keyframe before it, in pixels; NaN after a cut
 
+    @property
+    def survival(self) -> Floats:
+        """The share of each frame's tracks that the next frame has too."""
+        count, ends = len(self.parallax), np.zeros(self.track_ids.max(initial=0) + 1, int)
+        np.maximum.at(ends, self.track_ids, self.frames)
+        going_on = np.bincount(self.frames, ends[self.track_ids] > self.frames, count)
+        return (going_on / np.maximum(np.bincount(self.frames, minlength=count), 1))[:-1]
+
 
 def track_corners(images: Images, times: Floats | None = None) -> Tracks:
     """Follow corners through grey frames of one size. `times` tell where frames are missing."""

@@ -25,7 +25,7 @@ from sk_egoheight.geometry._scale.priors import Priors, check_priors
 from sk_egoheight.geometry._scale.refusals import find_refusal
 from sk_egoheight.geometry._scale.telemetry import add_sensors, check_imu
 from sk_egoheight.geometry._walk.combination import combine_windows
-from sk_egoheight.geometry._walk.distance import Timeline
+from sk_egoheight.geometry._walk.timeline import Timeline
 from sk_egoheight.geometry._walk.video import as_measured
 from sk_egoheight.geometry._walk.window import WindowMeasurement, measure_window
 from sk_egoheight.io._video.probe import check_clock, check_video, probe_video

@@ -36,10 +36,10 @@ _NO_CLOCK = Refusal(
     "Give the frames' rate with --fps, or the metres walked with --distance.",
 )
 _BROKEN_PATH = Refusal(
-    "no scale: too much of the path could not be followed to use its speed or distance, "
-    "so trim the video to a part in which the floor shows",
-    "Trim the video to a part in which the floor stays in view, and give the speed or distance of "
-    "that part.",
+    "no scale: too much of the path was cut out or lost to use its speed or distance, "
+    "so trim the video to an unbroken part in which the floor shows",
+    "Trim the video to an unbroken part in which the floor stays in view, and give the speed or "
+    "distance of that part.",
 )
 _IMPLAUSIBLE = Refusal(
     "no scale: the cues give a height at which nobody carries a camera",

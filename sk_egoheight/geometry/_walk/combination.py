@@ -28,10 +28,11 @@ from sk_egoheight.geometry._measurement import (
 from sk_egoheight.geometry._odometry.lens import most_precise
 from sk_egoheight.geometry._scene.gait import name_activity
 from sk_egoheight.geometry._signals import trend
-from sk_egoheight.geometry._walk.distance import Timeline, whole_distance
+from sk_egoheight.geometry._walk.distance import whole_distance
 from sk_egoheight.geometry._walk.pooling import one_walk, pool, steady_seconds
 from sk_egoheight.geometry._walk.route import join_segments
 from sk_egoheight.geometry._walk.segment import MIN_FRAMES, Segment
+from sk_egoheight.geometry._walk.timeline import Timeline
 from sk_egoheight.geometry._walk.window import WindowMeasurement
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
@@ -78,10 +79,10 @@ def combine_windows(
         return WalkMeasurement(refusal=MIXED_SHOTS)
     measures = pool(segments)
     distance = whole_distance(timeline, segments, frame_times(video), span, has_clock(video))
-    if distance and len(level) == len(found):
-        measures["distance_over_height"] = distance
-    else:  # A stated speed may be that of the other parts.
+    if not distance or len(level) < len(found):  # A stated speed may be that of the other parts.
         measures.pop("speed_over_height", None)
+    elif math.isfinite(distance.error):
+        measures["distance_over_height"] = distance
     return _with_activity(with_measures(_describe(segments, video), measures))
 
 

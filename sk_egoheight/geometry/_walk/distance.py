@@ -1,15 +1,14 @@
 """The length of the whole path, across the gaps between its segments."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from sk_egoheight.geometry._camera import Floats, Integers
+from sk_egoheight.geometry._camera import Floats
 from sk_egoheight.geometry._measurement import Measure
-from sk_egoheight.geometry._odometry.tracking import Tracks
 from sk_egoheight.geometry._signals import gaussian, runs, weighted_median
 from sk_egoheight.geometry._walk.segment import Segment
+from sk_egoheight.geometry._walk.timeline import Timeline
 
 _STANDING = (0.15, 0.35)  # of the typical speed, between which standing turns into walking
 _PERSISTENCE = 1.5  # seconds for which a walker keeps the pace
@@ -22,46 +21,18 @@ _UNTIMED_CUT_ERROR = 1.0
 _MAX_ERROR = 0.1  # relative. With more, too much of the way is guessed.
 
 
-@dataclass(frozen=True)
-class Timeline:
-    """The frames that were used, and how the picture moved from each to the next."""
-
-    indices: Integers
-    parallax: Floats  # (n - 1,), pixels; NaN across a cut
-
-    @classmethod
-    def of(cls, indices: Integers, tracks: Tracks) -> "Timeline":
-        since_keyframe = tracks.parallax[:-1].copy()
-        since_keyframe[tracks.keyframes[tracks.keyframes < len(since_keyframe)]] = 0
-        return cls(indices, np.abs(tracks.parallax[1:] - since_keyframe))
-
-    @classmethod
-    def join(cls, parts: list["Timeline"]) -> "Timeline":
-        """Join those of consecutive windows. Between two that share no frame is a cut."""
-        indices = np.unique(np.concatenate([part.indices for part in parts]))
-        parallax = np.full(len(indices) - 1, np.nan)
-        for part in parts:
-            parallax[np.searchsorted(indices, part.indices[:-1])] = part.parallax
-        return cls(indices, parallax)
-
-    def between(self, first: int, last: int) -> "Timeline":
-        """Return the part from one frame of the video to another."""
-        start, stop = np.searchsorted(self.indices, [first, last + 1])
-        return Timeline(self.indices[start:stop], self.parallax[start : max(stop - 1, start)])
-
-    def steps_of(self, segment: Segment) -> Integers:
-        return np.searchsorted(self.indices, segment.indices[:-1])
-
-
 def whole_distance(
     timeline: Timeline, segments: list[Segment], clock: Floats, span: tuple[int, int], timed: bool
 ) -> Measure | None:
-    """Add up the path, between two frames. None means that too little of it was followed."""
+    """Add up the path, between two frames. None means that too little of it was followed.
+
+    The error is infinite if a part of unknown length was cut out.
+    """
     times = clock[timeline.indices]
     spans = np.diff(times)
     speeds, errors = np.full((2, len(spans)), np.nan)
     for segment in segments:
-        steps = timeline.steps_of(segment)
+        steps = timeline.steps_of(segment.indices)
         speeds[steps], errors[steps] = segment.travel / spans[steps], segment.error
     known = np.isfinite(speeds)
     travel = (speeds * spans)[known]
@@ -76,11 +47,17 @@ def whole_distance(
     # The walk may have gone on behind a black or frozen start or end.
     hidden = speeds[0] * (times[0] - clock[span[0]]) + speeds[-1] * (clock[span[1]] - times[-1])
     guessed = (deviations * spans)[~known].sum()
-    if not timed:  # Frozen or blank frames still count off the time, so their gap is no such cut.
+    cuts = np.where(timed & (spans <= _MAX_SPAN), timeline.cut_seconds(clock), 0)
+    if timed:
+        skipped = np.where(known | np.isinf(cuts), 0, cuts) @ speeds
+        total, guessed = total + skipped, guessed + skipped
+    else:  # Frozen or blank frames still count off the time, so their gap is no such cut.
         is_cut = np.isnan(timeline.parallax) & (spans <= _MAX_SPAN)
         guessed += _UNTIMED_CUT_ERROR * sum(is_cut[run[0]] for run in runs(is_cut))
     error = math.hypot(errors[known] @ travel, guessed, standing / 2, _UNSEEN_ERROR * hidden)
-    return Measure(float(total), error / total) if error < _MAX_ERROR * total else None
+    if error > _MAX_ERROR * total:
+        return None
+    return Measure(float(total), math.inf if np.isinf(cuts).any() else error / total)
 
 
 def _bridge(

@@ -7,8 +7,8 @@ import numpy as np
 from sk_egoheight.geometry._camera import Floats
 from sk_egoheight.geometry._measurement import MEASURES, Measure
 from sk_egoheight.geometry._signals import gaussian, weighted_median
-from sk_egoheight.geometry._walk.distance import Timeline
 from sk_egoheight.geometry._walk.segment import Segment
+from sk_egoheight.geometry._walk.timeline import Timeline
 
 _SAME_WALK = 0.08  # relative; one walker's steps, and one building's doors, vary this much
 _SIGNIFICANCE = 3.0  # deviations by which two walks must differ besides
@@ -47,7 +47,7 @@ def one_walk(segments: list[Segment], timeline: Timeline) -> list[Segment]:
     cuts = np.cumsum(np.isnan(timeline.parallax))
     shots: dict[int, list[Segment]] = {}
     for segment in segments:
-        shots.setdefault(cuts[timeline.steps_of(segment)[0]], []).append(segment)
+        shots.setdefault(cuts[timeline.steps_of(segment.indices)[0]], []).append(segment)
     main = pool(max(shots.values(), key=lambda shot: steady_seconds(shot).sum()))
 
     def agrees(other: dict[str, Measure]) -> bool:

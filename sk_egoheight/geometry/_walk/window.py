@@ -14,13 +14,13 @@ from sk_egoheight.geometry._scale.telemetry import file_times
 from sk_egoheight.geometry._scene.gait import measure_gait
 from sk_egoheight.geometry._scene.ground import level_roughly
 from sk_egoheight.geometry._scene.vertical import find_image_down, fit_down
-from sk_egoheight.geometry._walk.distance import Timeline
 from sk_egoheight.geometry._walk.segment import (
     MIN_FRAMES,
     Segment,
     measure_segments,
     rhythm_measures,
 )
+from sk_egoheight.geometry._walk.timeline import Timeline
 from sk_egoheight.io._telemetry.gopro import read_gopro
 from sk_egoheight.io._video.source import Video
 
