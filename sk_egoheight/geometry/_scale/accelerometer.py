@@ -92,6 +92,9 @@ def height_from_rise(
     visual, inertial = np.concatenate([(match.visual, match.inertial) for match in matches], axis=1)
     weights = _weights(inertial - _ratio(visual, inertial).value / 100 * visual)
     height, error = _ratio(weights * visual, weights * inertial)
+    # The sensor's noise attenuates the slope, by no more than the two rises disagree.
+    signal_share = 1 - sensor.noise_variance(_DETREND) / (inertial**2).mean()
+    height *= max(signal_share, _correlation(weights * visual, weights * inertial) ** 2)
     # Without gravity nothing in a table tells g from m/s^2, but only one gives a carried camera.
     is_in_g = sensor.metres.shape[1] == 3 and height * g < HEIGHTS[1]
     return Measure(height * g if is_in_g else height, error)
@@ -203,8 +206,8 @@ def _weights(residuals: Floats) -> Floats:
 def _ratio(visual: Floats, inertial: Floats) -> Measure:
     """Return the cm in a camera height, and its error from the residuals.
 
-    The picture is much the noisier, so it is regressed on the sensor. What noise the sensor does
-    have attenuates the slope, at most by the coherence.
+    The picture is much the noisier, so it is regressed on the sensor. Errors of the sensor's
+    that are not white may attenuate the slope, at most by the coherence.
     """
     metres = float(inertial @ inertial / (visual @ inertial))
     scores = inertial * (metres * visual - inertial) / (inertial @ inertial)

@@ -8,6 +8,7 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import binary_dilation, gaussian_filter1d
 
 from sk_egoheight.geometry._camera import Floats, Mask, unit
+from sk_egoheight.geometry._signals import gaussian
 
 RATE = 100.0  # Hz. Interpolating between such samples takes 0.1 % off a step.
 _DRIFT = 0.7  # seconds: the Gaussian that is taken off after each integration. It spares steps.
@@ -16,6 +17,8 @@ _SETTLING = 1.0  # seconds on each side of a gap
 _BURST = 0.25  # of the usual interval. A spline through samples that are closer overshoots.
 _MIN_GYRO_SHARE = 0.5  # of the samples, that must have a rate of rotation for it to be used
 _MAX_TILT = 0.5  # radians RMS. Nobody rocks more, so the gyroscope is not in rad/s.
+_MEDIAN_DIFFERENCE = 0.6745 * 70**0.5  # the median size of white noise's fourth difference
+_RATE_STEP = 0.02  # Hz, in summing over a spectrum
 
 
 @dataclass(frozen=True)
@@ -25,11 +28,19 @@ class Displacement:
     start: float  # seconds, on the sensor's clock
     metres: Floats  # (n, 1), upwards; or (n, 3), in the sensor's axes, if it leaves gravity out
     valid: Mask
+    noise_density: float  # (m/s^2)^2 / Hz, at most: vibration counts too
     radians: Floats | None = None  # (n, 3), about the sensor's axes, if there is a gyroscope
 
     def covers(self, times: Floats) -> Mask:
         places = np.round((times - self.start) * RATE).astype(int)
         return self.valid.take(places, mode="clip") & (places >= 0) & (places < len(self.valid))
+
+    def noise_variance(self, detrending: float) -> float:
+        """Return the noise in `metres`, after a Gaussian of these seconds is taken off twice."""
+        rates = np.arange(_RATE_STEP, RATE / 2, _RATE_STEP)
+        kept, left = (1 - gaussian(2 * np.pi * rates, 1 / width) for width in (_DRIFT, detrending))
+        gains = kept**4 * left**2 / (2 * np.pi * rates) ** 2
+        return float(self.noise_density * _RATE_STEP * (gains @ gains))
 
     def at(self, signal: Floats, times: Floats) -> Floats:
         """Interpolate `metres` or `radians` at times of any shape."""
@@ -53,7 +64,10 @@ def integrate(samples: Floats) -> Displacement:
     if np.median(np.linalg.norm(steady, axis=1)) > g / 2:
         force = _vertical(force, unit(steady), radians)[:, None]
     valid = ~binary_dilation(in_gap, iterations=round(_SETTLING * RATE))
-    return Displacement(times[0] + 0.5 / RATE, _integral(_integral(force)), valid, radians)
+    # Fourth differences leave little of the steps.
+    deviation = np.nanmedian(np.abs(np.diff(samples[:, 1:4], 4, axis=0))) / _MEDIAN_DIFFERENCE
+    density = 2 * deviation**2 * np.median(np.diff(times))
+    return Displacement(times[0] + 0.5 / RATE, _integral(_integral(force)), valid, density, radians)
 
 
 def high_pass(values: Floats, seconds: float) -> Floats:

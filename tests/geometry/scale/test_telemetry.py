@@ -80,6 +80,14 @@ def test_the_rise_gives_the_height(walk, table):
     assert height(seen(walk), table(walk)) == pytest.approx(100 * walk.height, rel=0.03)
 
 
+def test_a_noisy_sensor_does_not_raise_the_height(walk):
+    imu, picture = walk.imu(), seen(walk)
+    noises = np.random.default_rng(0).normal(0, 2.0, (16, len(imu), 3))
+    tables = [imu.assign(**dict((imu[ACCEL] + noise).items())) for noise in noises]
+    found = np.nanmean([height(picture, table) for table in tables])
+    assert found == pytest.approx(100 * walk.height, rel=0.02)
+
+
 def test_any_part_of_a_long_recording_finds_its_place_in_a_drifting_clock():
     walk = one(duration=300, fps=24, place="outdoors")
     imu = walk.imu().assign(time_s=lambda table: table.time_s * 1.00005)
