@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sk_egoheight.geometry._camera import Floats, Integers, Mask, Trajectory
+from sk_egoheight.geometry._camera import Floats, Images, Integers, Mask, Trajectory
 from sk_egoheight.geometry._footage import Window
 from sk_egoheight.geometry._measurement import Measure
 from sk_egoheight.geometry._odometry.lens import LensEstimate
 from sk_egoheight.geometry._odometry.reconstruction import Reconstruction
 from sk_egoheight.geometry._scene.gait import Gait, measure_gait
 from sk_egoheight.geometry._scene.ground import Ground, GroundSearch, level, level_roughly
+from sk_egoheight.geometry._scene.planes import find_ceiling
 from sk_egoheight.geometry._scene.room import measure_room
 from sk_egoheight.geometry._scene.stairs import (
     bends_like_stairs,
@@ -31,6 +32,7 @@ _POSE_NOISE = 10.0  # a second: the acceleration that noise in the poses adds, o
 _PATH_SMOOTHING = 0.25  # seconds; bob, sway and jitter are no part of the way walked
 _UNTIMED_SMOOTHING = 0.1  # one frame: with no clock, frames may be far apart
 _MIRRORED_WALK_RATIO = 0.14  # step over height over cadence: less means a mirrored ceiling
+_MIRROR_SYMMETRY = 0.03  # of the reflection's depth, by which the floor may be off midway
 _FLOOR_POINTS = 5  # for each frame, that are kept to be drawn
 _SURFACE_OVERCONFIDENCE = 3.0  # factor on the surface's error, which takes every pose as exact
 _DRIFT_LEFT = 0.1  # share of a drift of scale that stays after the ground has corrected it
@@ -87,7 +89,7 @@ def measure_segments(
         ]
     trajectory, points = level(ground)
     segment = _bare_segment(window, reconstruction, trajectory, timed)
-    if segment.gait.walk_ratio < _MIRRORED_WALK_RATIO and (above := search.floor_above(ground)):
+    if above := _glossy_floor(search, ground, segment, half_images):
         ground, (trajectory, points) = above, level(above)
         segment = _bare_segment(window, reconstruction, trajectory, timed)
     if np.hypot(*np.ptp(trajectory.centres[:, ::2], axis=0)) < _MIN_EXTENT:
@@ -103,6 +105,22 @@ def measure_segments(
     measures |= rhythm_measures(segment.gait)
     floor = points[:: math.ceil(len(points) / len(frames) / _FLOOR_POINTS)].astype(np.float32)
     return [replace(segment, error=error, measures=measures, floor=floor, doors=doors)]
+
+
+def _glossy_floor(
+    search: GroundSearch, ground: Ground, segment: Segment, half_images: Images
+) -> Ground | None:
+    """Return the floor above this ground, if the ground is only the ceiling's reflection in it.
+
+    The steps are then far too short. With no steps, the floor lies midway up to the real ceiling.
+    """
+    if not math.isnan(walk_ratio := segment.gait.walk_ratio):
+        return search.floor_above(ground) if walk_ratio < _MIRRORED_WALK_RATIO else None
+    ceiling = find_ceiling(half_images, segment.trajectory)
+    if ceiling is None or (above := search.floor_above(ground)) is None:
+        return None
+    height = 1 - np.median(above.surface.distances / ground.surface.distances)
+    return above if abs(height - ceiling.value / 2) < _MIRROR_SYMMETRY else None
 
 
 def _bare_segment(

@@ -92,6 +92,11 @@ def test_a_reflection_is_not_the_floor():
     assert walk.speed_over_height * truth.HEIGHT == pytest.approx(truth.SPEED, rel=0.05)
 
 
+def test_a_reflection_is_not_the_floor_of_a_walk_with_no_clock():
+    walk = measure(film(gloss=3.0), fps=None)
+    assert walk.distance_over_height * truth.HEIGHT == pytest.approx(5.9 * truth.SPEED, rel=0.05)
+
+
 def test_walking_backwards():
     walk = measure(film()[::-1])
     assert walk.speed_over_height * truth.HEIGHT == pytest.approx(truth.SPEED, rel=0.03)
