@@ -50,6 +50,10 @@ def _drop(frames: Frames) -> Frames:
     return ((image, time) for image, time in frames if abs(time) > OUTAGE_S / 2)
 
 
+def _cut(frames: Frames) -> Frames:
+    return ((image, time - OUTAGE_S * (time > 0)) for image, time in _drop(frames))
+
+
 def _freeze(frames: Frames) -> Frames:
     shown = None
     for image, time in frames:
@@ -78,7 +82,10 @@ FAULTS: dict[str, Change] = {
     "turned right": _each_frame(partial(np.rot90, k=-1)),
     "letterbox": _each_frame(_letterbox),
     "pillarbox": _each_frame(_pillarbox),
+    "top cropped": _each_frame(lambda image: image[len(image) // 4 :]),
+    "left cropped": _each_frame(lambda image: image[:, image.shape[1] // 4 :]),
     "dropped": _drop,
+    "cut out": _cut,
     "frozen": _freeze,
     "sudden zoom": partial(_zoom, seconds=0),
     "zoom over 2 s": partial(_zoom, seconds=2),
@@ -115,7 +122,7 @@ def _frames(clip: Clip) -> Frames:
 
 
 def variant(clip: Clip, change: str, cache: Path = CACHE) -> Clip:
-    """Return the changed clip, written once. Its facts stay those of the original picture."""
+    """Return the changed clip, written once. Its facts stay the original's, but a crop's fov."""
     key = joblib.hash((Path(__file__).read_text(), clip.source.stat().st_size))[:8]
     path = cache / "variants" / f"{clip.name} {change} {key}.mp4"
     if not path.exists():
@@ -124,4 +131,4 @@ def variant(clip: Clip, change: str, cache: Path = CACHE) -> Clip:
         _write(path, (HARMLESS | FAULTS)[change](_frames(clip)), clip.fps or NOMINAL_FPS, crf)
     # A file has a clock, so a clip that had none is passed on as bare frames.
     frames = None if clip.fps else range(len(sk.probe_video(path).times))
-    return replace(clip, source=path, frames=frames)
+    return replace(clip, source=path, frames=frames, fov=None if "crop" in change else clip.fov)

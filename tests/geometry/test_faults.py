@@ -112,10 +112,10 @@ def test_a_cut_with_no_clock_may_hide_part_of_the_distance():
     assert np.isfinite(measure_walk(Video(frames), 70).distance_over_height)
 
 
-@pytest.mark.parametrize("knots", [(35, 36), (35, 50)])
-def test_a_zoom_is_refused_or_allowed_for(knots):
+@pytest.mark.parametrize(("factor", "knots"), [(1.5, (35, 36)), (1.5, (35, 50)), (1.35, (0, 80))])
+def test_a_zoom_is_refused_or_allowed_for(factor, knots):
     frames, truth = simulated(mount="waist", size=(480, 270))
-    zooms = 1.5 ** np.interp(np.arange(len(frames)), knots, [0, 1])
+    zooms = factor ** np.interp(np.arange(len(frames)), knots, [0, 1])
     zoomed = [
         cv2.warpAffine(frame, cv2.getRotationMatrix2D((134.5, 239.5), 0, zoom), (270, 480))
         for frame, zoom in zip(frames, zooms, strict=True)

@@ -25,6 +25,8 @@ _MAX_DECENTRING = 0.04  # of the longer side. Whole frames from real cameras sho
 # A rolling shutter and a stabiliser bias all tracks alike, so the fit understates the error of
 # the lens. On real clips its errors are about this many times its deviations.
 OVERCONFIDENCE = 8.0
+_UNSHARED_ERROR = 1 / 3  # of that error, by which parts of a clip with no zoom scatter
+_ZOOM_GAIN = 2.0  # A zoom also passes for travel, so lengths err by up to this times its deviation.
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ class LensEstimate:
     focal_error: float  # deviation of the logarithm
     offset_error: float = 0.0  # deviation of the principal point, in pixels
     beside_zoom: bool = False  # The frames next to these looked zoomed, so less proof is needed.
+    drift: float = 0.0  # deviation of the log focal length over time, as in a slow zoom
 
     @property
     def is_off_centre(self) -> bool:
@@ -88,13 +91,14 @@ class LensEstimate:
         return math.hypot(*self.camera.offset) > max(usual, _SIGNIFICANCE * self.offset_error)
 
     def error_of(self, fov: float | None) -> float:
-        """Return the error in the log focal length of a stated field of view, or else its own.
+        """Return the relative error of the lens, with a stated field of view or else its own.
 
         A stated one is wrong by at least as much as the footage clearly differs from it.
         """
-        if fov is None:
-            return self.focal_error
-        return max(_focal_gap(fov, self.camera.fov) - self.focal_error - _SAME_LENS / 2, 0)
+        error = self.focal_error
+        if fov is not None:
+            error = max(_focal_gap(fov, self.camera.fov) - error - _SAME_LENS / 2, 0)
+        return math.hypot(error, _ZOOM_GAIN * self.drift, self.offset_error / self.camera.focal)
 
     def differs_from(self, other: "LensEstimate") -> bool:
         """Tell whether the two cannot be one lens."""
@@ -105,6 +109,14 @@ class LensEstimate:
 
 def most_precise(lenses: Iterable[LensEstimate]) -> LensEstimate:
     return min(lenses, key=lambda lens: lens.focal_error)
+
+
+def focal_drift(lenses: list[LensEstimate]) -> float:
+    """Return how much the log focal lengths of one map's parts scatter, beyond their noise."""
+    if not lenses:
+        return 0.0
+    logs, errors = np.array([(math.log(lens.camera.focal), lens.focal_error) for lens in lenses]).T
+    return math.sqrt(max(logs.var() - (errors**2).mean() * _UNSHARED_ERROR**2, 0))
 
 
 def fovs_differ(one: float, other: float, focal_error: float, tolerance: float) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sk_egoheight.geometry._camera import Camera, Floats, Integers, Trajectory, nearest_rotation
 from sk_egoheight.geometry._odometry.bundle import adjust, update_noise
-from sk_egoheight.geometry._odometry.lens import LensEstimate, LensPrior, most_precise
+from sk_egoheight.geometry._odometry.lens import LensEstimate, LensPrior, focal_drift, most_precise
 from sk_egoheight.geometry._odometry.map import Map, Observations, measurements
 from sk_egoheight.geometry._odometry.mapping import build_maps
 from sk_egoheight.geometry._odometry.resection import FINE_WIDTHS, Pose, resect
@@ -67,7 +67,8 @@ def reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> li
             maps, lenses = _map(observations, prior, camera)
     reconstructions = []
     for map_, lens in zip(maps, lenses, strict=True):
-        zooms = _zooms(map_, prior)
+        parts = _submap_lenses(map_, prior)
+        zooms = any(one.differs_from(other) for one, other in itertools.combinations(parts, 2))
         if fov:
             map_.camera = map_.camera.with_fov(fov)
             adjust(map_, prior.with_fixed_fov(), _ITERATIONS)
@@ -77,6 +78,7 @@ def reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> li
             adjust(map_, None, _ITERATIONS)
         frames, trajectory = _locate_frames(map_, tracks)
         points = _landmarks(map_, tracks.keyframes - frames[0], len(frames))
+        lens = replace(lens, drift=focal_drift(parts))
         reconstructions.append(Reconstruction(frames, trajectory, *points, lens, zooms))
     return reconstructions
 
@@ -98,17 +100,17 @@ def _off_centre_camera(maps: list[Map], prior: LensPrior) -> Camera | None:
     return best.camera if best and best.is_off_centre else None
 
 
-def _zooms(map_: Map, prior: LensPrior) -> bool:
+def _submap_lenses(map_: Map, prior: LensPrior) -> list[LensEstimate]:
     """Find the lens of each submap by itself, which exposes a zoom too slow to end the map."""
     length, lenses = round(_SUBMAP_SHARE * len(map_)), []
     if length < _MIN_SUBMAP_KEYFRAMES:
-        return False
+        return []
     for first in np.linspace(map_.first, map_.last - length, _SUBMAPS).astype(int).tolist():
         submap = map_.copy()
         submap.first, submap.last = first, first + length
         submap.anchor_at_templates()
         lenses.append(adjust(submap, prior, _SUBMAP_ITERATIONS).lens)
-    return any(one.differs_from(other) for one, other in itertools.combinations(lenses, 2))
+    return lenses
 
 
 def _locate_frames(map_: Map, tracks: Tracks) -> tuple[Integers, Trajectory]:
