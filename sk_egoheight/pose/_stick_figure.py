@@ -3,7 +3,7 @@
 import numpy as np
 
 from sk_egoheight.pose._rotations import unit
-from sk_egoheight.pose._skeleton import JOINT_NAMES
+from sk_egoheight.pose._skeleton import HEAD_TOP, JOINT_NAMES, NECK
 
 KEYPOINT_NAMES = (
     "nose",
@@ -30,6 +30,7 @@ ADULT_BONES = np.array([0.37, 0.50, 0.19, 0.29, 0.25, 0.41, 0.405])[BONE_KINDS]
 EAR_HEIGHT, _CROWN_HEIGHT = 0.38, 0.62
 _NECK_HEIGHT = 0.08
 _SURE_NOISE_M, _UNSURE_NOISE_M = 0.015, 0.06
+VISIBLE = 0.5  # The confidence above which a keypoint is more likely in view than hidden.
 LEAST_JOINTS = 4  # Fewer limb joints than this do not make a pose.
 
 
@@ -66,9 +67,9 @@ def whole_body(bones: np.ndarray, head: np.ndarray | None = None) -> np.ndarray:
     length = np.linalg.norm(trunk, axis=-1, keepdims=True)
     joints = np.zeros((len(JOINT_NAMES), 3)) * length[..., None]  # NaN where the trunk is.
     joints[..., LIMB_JOINTS, :] = TO_JOINTS @ bones
-    neck = joints[..., JOINT_NAMES.index("neck"), :] = trunk * (1 + _NECK_HEIGHT)
+    neck = joints[..., NECK, :] = trunk * (1 + _NECK_HEIGHT)
     towards_crown = unit(trunk if head is None else head)
-    joints[..., -1, :] = neck + towards_crown * length * (_CROWN_HEIGHT - _NECK_HEIGHT)
+    joints[..., HEAD_TOP, :] = neck + towards_crown * length * (_CROWN_HEIGHT - _NECK_HEIGHT)
     return joints
 
 

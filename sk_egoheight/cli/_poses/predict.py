@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -57,7 +58,7 @@ def predict(
     """
     from sk_egoheight.inference._lifter import lifter_of
     from sk_egoheight.inference._model_files import open_model
-    from sk_egoheight.inference._poses.result import save_poses
+    from sk_egoheight.inference._poses.outcome import estimate_videos, save_poses
     from sk_egoheight.io._video.probe import check_clock
 
     if video:
@@ -70,20 +71,19 @@ def predict(
     if output and not output.lower().endswith(OUTPUT_TABLE_SUFFIXES):
         check_clock(videos[0], io.probe_video(videos[0]))
     from_keypoints = fitted is None or lifter_of(fitted) is not None
-    results: Any
     if from_keypoints:
         if not smooth:
             raise click.UsageError("--no-smooth is for a one-camera --model")
-        results = _from_keypoints(videos, fitted, **given, **options)
+        estimate = _keypoint_method(len(videos), model=fitted, memory=options["memory"], **given)
     else:
-        from sk_egoheight.inference._poses.videos import predict_videos
+        from sk_egoheight.inference._poses.videos import predict_video
 
         for name, value in (given | {"report": report}).items():
             if value is not None and value is not False:
-                raise click.UsageError(
-                    f"--{name.replace('_', '-')} cannot go with a one-camera --model"
-                )
-        results = predict_videos(videos, fitted, notes, smooth, options["n_jobs"])
+                option = name.replace("_", "-")
+                raise click.UsageError(f"--{option} cannot go with a one-camera --model")
+        estimate = partial(predict_video, model=fitted, notes=notes, smooth=smooth)
+    results = estimate_videos(estimate, videos, options["n_jobs"])
 
     all_answered = all(result.answered for result in results)
     records = [_record(result, as_json, listed=not output) for result in results]
@@ -100,25 +100,25 @@ def predict(
     if video and from_keypoints:
         from sk_egoheight.plotting._poses.stick_figure import write_stick_figures
 
-        write_stick_figures(video, results[0].pose)
+        write_stick_figures(video, results[0].poses)
     elif video:
         from sk_egoheight.plotting._poses.overlay import write_overlay
 
-        write_overlay(video, results[0], float(notes.get("azimuth", 0)))
+        write_overlay(video, results[0].poses, float(notes.get("azimuth", 0)))
 
 
-def _from_keypoints(videos: list[Any], model: Any, every_frame: bool, **options: Any) -> list[Any]:
-    from sk_egoheight.inference._poses.clips import estimate_clips
-    from sk_egoheight.inference._poses.estimate import check_stature
+def _keypoint_method(n_videos: int, every_frame: bool, **options: Any) -> Any:
+    """Return `estimate_pose` with `options`, once those that no video can meet are refused."""
+    from sk_egoheight.inference._poses.estimate import check_stature, estimate_pose
 
     check_stature(options["stature"])
     if options["keypoints"] is None:
         _load_networks()
-    elif len(videos) > 1:
+    elif n_videos > 1:
         raise click.UsageError("--keypoints belongs to one VIDEO")
     if every_frame:
         options["network_fps"] = None
-    return estimate_clips(videos, model=model, **options)
+    return partial(estimate_pose, **options)
 
 
 def _load_networks() -> None:
@@ -157,7 +157,7 @@ def _record(result: Any, as_json: bool, listed: bool) -> dict[str, Any]:
         if "ranges" in record:
             _print_clip(record)
         elif listed:
-            _print_frames(result)
+            _print_frames(result.poses)
     return record
 
 
@@ -167,27 +167,17 @@ def _print_clip(record: dict[str, Any]) -> None:
     if record["note"]:
         click.echo(record["note"])
     print_ranges(record["ranges"])
-    if record["steps"]:
-        print_table(
-            ["step", "time s", "length m", "duration s"],
-            (
-                [
-                    step["side"],
-                    *(number(step[key], 2) for key in ("time", "length_m", "duration_s")),
-                ]
-                for step in record["steps"]
-            ),
-        )
+    if steps := record["steps"]:
+        keys = "time", "length_m", "duration_s"
+        rows = ([step["side"], *(number(step[key], 2) for key in keys)] for step in steps)
+        print_table(["step", "time s", "length m", "duration s"], rows)
 
 
-def _print_frames(result: Any) -> None:
+def _print_frames(poses: Any) -> None:
     """Print a video's poses without their deviations, which a file has room for."""
-    rows = zip(result.estimates.mean.tolist(), result.estimates.answered, strict=True)
-    digits = 1 if result.targets.unit == "deg" else 3
-    print_table(
-        ["frame", *result.targets.headers],
-        (
-            [index, *(number(value if answered else None, digits) for value in pose)]
-            for index, (pose, answered) in enumerate(rows)
-        ),
+    digits = 1 if poses.unit == "deg" else 3
+    rows = (
+        [frame, *(number(value if poses.has_person[frame] else None, digits) for value in pose)]
+        for frame, pose in enumerate(poses.estimates.mean.tolist())
     )
+    print_table(["frame", *poses.headers], rows)

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from sk_egoheight.features._keypoints.networks import Body
-from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES
+from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES, VISIBLE
 
 # Colours are compared in CIELAB, with lightness at half weight since shade changes it most.
 _LAB_WEIGHTS = np.array([0.5 * 100 / 255, 1, 1], np.float32)
-_LEAST_CONFIDENCE = 0.5
+_LEAST_SEEN = 1 / 3  # The share of its samples that a part must show.
 # Two cameras shift a colour by up to this much along each axis. Black and white are 50 apart.
 _CAST = 12
 # Samples zigzag about a limb's line by this share of the body's radius.
@@ -49,8 +49,8 @@ def appearance_of(image: np.ndarray, body: Body) -> np.ndarray:
     height, width = image.shape[:2]
     rgb = image[y.clip(0, height - 1).astype(int), x.clip(0, width - 1).astype(int)]
     colours = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab) * _LAB_WEIGHTS
-    for part, is_seen in zip(colours, confidence > _LEAST_CONFIDENCE, strict=True):
-        part[:] = np.resize(part[is_seen], part.shape) if is_seen.mean() > 1 / 3 else np.nan
+    for part, is_seen in zip(colours, confidence > VISIBLE, strict=True):
+        part[:] = np.resize(part[is_seen], part.shape) if is_seen.mean() > _LEAST_SEEN else np.nan
     return colours
 
 

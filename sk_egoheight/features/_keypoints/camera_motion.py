@@ -10,7 +10,8 @@ _SIDE = 320  # Pixels along the longer side, at which the background is compared
 _TOLERANCE = 1.2
 # The share of the corners that must stay put. The others may be on people or a treadmill.
 _STILL_SHARE = 0.3
-_CORNERS = 60
+# How many are followed, their least strength against the best, and their least distance in pixels.
+_CORNERS = (60, 0.02, 12)
 _CHECK_SECONDS = 0.25
 _THUMBNAIL = (16, 16)
 # One minus the correlation of successive thumbnails. At a cut it is above the first, and the
@@ -59,10 +60,7 @@ class ViewCounter:
             if person is not None:
                 centre = (person.centre * scale).astype(int).tolist()
                 cv2.circle(background, centre, int(person.radius * scale), 0, cv2.FILLED)
-            self._reference = (
-                grey,
-                cv2.goodFeaturesToTrack(grey, _CORNERS, 0.02, 12, mask=background),
-            )
+            self._reference = grey, cv2.goodFeaturesToTrack(grey, *_CORNERS, mask=background)
         self._times.append(time)
         self._views.append((self._views[-1] if self._views else 0) + moved)
 

@@ -1,12 +1,10 @@
 """Telling people apart, by the colours that they wear and by where they were last seen."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from sk_egoheight.features._keypoints.appearance import colour_difference
-from sk_egoheight.features._keypoints.networks import Body
+from sk_egoheight.features._keypoints.networks import Body, Region
 from sk_egoheight.pose._stick_figure import LIMB_KEYPOINTS, body_sizes
 
 # The colour difference up to which two sightings may be of one person. One person's differ by up
@@ -18,6 +16,8 @@ _FAMILIAR_APPEARANCE = 2.8
 _GALLERY_SIZE = 24
 # In a body's radii a second: a brisk walk. It sets how soon a last position stops mattering.
 _SPEED = 2.0
+_SLACK = 0.3  # In radii: how far a body's centre strays with no time to move.
+_OVERLAP = 0.6  # Bodies overlap if their centres are nearer than this share of their two radii.
 # Nobody gets further than this many times as far, so a lookalike there is someone else.
 _SPRINT = 2.5
 # Past this many, the least seen are forgotten, so that a crowd costs no more as time goes on.
@@ -29,30 +29,22 @@ _LEAST_MOVEMENT = 0.045
 _RECENT_SECONDS = 1.5  # People are counted every second.
 
 
-@dataclass(eq=False)
 class Person:
-    """Someone who has been seen."""
+    """Someone who has been seen. `body` and `seen_at` are those of the last sighting."""
 
-    gallery: list[np.ndarray]
-    body: Body
-    seen_at: float
-    # The size and the position across the frame, at each count of the people.
-    radii: list[float] = field(default_factory=list)
-    columns: list[float] = field(default_factory=list)
-    bodies: dict[float, Body] = field(init=False)  # By the time of each sighting.
-
-    def __post_init__(self) -> None:
-        self.bodies = {self.seen_at: self.body}
+    def __init__(self, appearance: np.ndarray, body: Body, time: float) -> None:
+        self.gallery = [appearance]
+        self.bodies: dict[float, Body] = {}  # By the time of each sighting.
+        self.counted: list[Region] = []  # Where they were at each count of the people.
+        self.sighted(body, time)
 
     def sighted(self, body: Body, time: float) -> None:
         self.body, self.seen_at, self.bodies[time] = body, time, body
 
     @property
     def is_a_thing(self) -> bool:
-        return bool(
-            np.quantile([body.clarity for body in self.bodies.values()], 0.75)
-            < _CLARITY_OF_A_PERSON
-        )
+        clarities = [body.clarity for body in self.bodies.values()]
+        return bool(np.quantile(clarities, 0.75) < _CLARITY_OF_A_PERSON)
 
     @property
     def moves(self) -> bool:
@@ -67,7 +59,12 @@ class Person:
 
     @property
     def prominence(self) -> float:
-        return sum(self.radii)
+        return sum(region.radius for region in self.counted)
+
+    @property
+    def column(self) -> float:
+        """The mean position across the frame."""
+        return float(np.mean([region.centre[0] for region in self.counted] or [np.inf]))
 
     def difference(self, appearance: np.ndarray) -> float:
         return colour_difference(self.gallery, appearance)
@@ -75,7 +72,7 @@ class Person:
     def travel(self, body: Body, time: float) -> float:
         """Return the distance to `body`, in what a brisk walk covers since the last sighting."""
         last = self.body.region
-        reach = max(last.radius, body.region.radius) * (0.3 + _SPEED * abs(time - self.seen_at))
+        reach = max(last.radius, body.region.radius) * (_SLACK + _SPEED * abs(time - self.seen_at))
         return float(np.hypot(*(body.region.centre - last.centre)) / reach)
 
     def remember(self, appearance: np.ndarray) -> None:
@@ -87,12 +84,15 @@ class Person:
     def is_recent(self, time: float) -> bool:
         return abs(time - self.seen_at) < _RECENT_SECONDS
 
-    def is_beside(self, other: "Person") -> bool:
-        """Whether `other` may overlap this person in the image, going by their last sightings."""
-        own, their = self.body.region, other.body.region
-        is_recent = other.is_recent(self.seen_at)
-        return is_recent and np.hypot(*(own.centre - their.centre)) < 0.6 * (
-            own.radius + their.radius
+    def is_alone(self, people: list["Person"]) -> bool:
+        """Whether no other of `people` overlaps this one, going by their last sightings."""
+        own = self.body.region
+        others = [
+            each.body.region for each in people if each is not self and each.is_recent(self.seen_at)
+        ]
+        return all(
+            np.hypot(*(own.centre - their.centre)) >= _OVERLAP * (own.radius + their.radius)
+            for their in others
         )
 
 
@@ -122,7 +122,7 @@ def identify(
                 person.remember(appearance)
             person.sighted(body, time)
         else:
-            person = Person([appearance], body, time)
+            person = Person(appearance, body, time)
         found.append(person)
     return found
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sk_egoheight.features._keypoints.networks import BlazePose, Body, Region
-from sk_egoheight.pose._stick_figure import LEAST_JOINTS, LIMB_KEYPOINTS
+from sk_egoheight.pose._stick_figure import LEAST_JOINTS, LIMB_KEYPOINTS, VISIBLE
 
 _LEAST_SCORE = 0.5
 # The network's score is high for tripods and cars too, but their heatmaps are blurred: their
@@ -59,7 +59,7 @@ def settle(networks: BlazePose, image: np.ndarray, region: Region) -> Body | Non
 
 
 def is_a_pose(body: Body, least_clarity: float = _LEAST_CLARITY) -> bool:
-    confident = body.keypoints[LIMB_KEYPOINTS, 2] > 0.5
+    confident = body.keypoints[LIMB_KEYPOINTS, 2] > VISIBLE
     return (
         body.score > _LEAST_SCORE
         and body.clarity > least_clarity

@@ -1,6 +1,6 @@
 """Following one person through a video."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -36,6 +36,7 @@ _RETRY_SECONDS = 0.3  # For so long, a lost person is also looked for where they
 _MIX_UP_RATIO = 0.6
 _CHANGED_APPEARANCE = 0.65 * SAME_APPEARANCE
 _SAME_POSE = 0.07  # In radii: how far most keypoints move between two frames of a steady motion.
+_BODY_REACH = 1 / 3  # In radii: no part of a body lies further from a keypoint.
 _SPARSE_FPS = 4  # At this rate or less, or with no clock, a frame says little of the next.
 # A joint whose mean confidence is lower is behind something, and its place is the network's guess.
 _HIDDEN_CONFIDENCE = 0.3
@@ -90,33 +91,38 @@ def track_person(
     frames = frames_to_see(video, probe_video(video), fps)
     with borrowed_networks() as networks:
         first = _Tracker(networks, video, person)
-        keypoints, world, is_fixed = first.run(frames)
-        real = [each for each in first.people if not each.is_a_thing]
-        most = max((each.prominence for each in real), default=0)
-        people = [each for each in real if each.prominence >= _LEAST_PROMINENCE * most]
-        if isinstance(person, tuple) or not people:
-            chosen = first.followed if first.followed in real else None
-        elif person is None:
-            chosen = max(people, key=lambda each: (each.moves, each.prominence))
-        elif person < len(people):
-            chosen = sorted(people, key=lambda each: np.mean(each.columns or [np.inf]))[person]
-        else:
-            raise UnsupportedFootageError(
-                f"{video.name}: there is no person {person}: {len(people)} were seen, "
-                "and they are counted from 0"
-            )
-        if chosen is None and people:
-            raise UnsupportedFootageError(f"{video.name}: nobody is at the pixel {person}")
+        found = first.run(frames)
+        chosen, n_people = _choose(first, person, video.name)
         if chosen is None:
-            keypoints[:] = world[:] = np.nan
+            found.keypoints[:] = np.nan
         elif chosen is not first.followed:
             # Anyone never seen together with the chosen one may be them, in another pose.
             known = [each for each in first.people if each.bodies.keys() & chosen.bodies.keys()]
             for each in known:
                 each.seen_at, each.body = next(iter(each.bodies.items()))
-            second = _Tracker(networks, video, person, known, chosen)
-            keypoints, world, is_fixed = second.run(frames)
-    return KeypointTrack(frames, keypoints, world, is_fixed, len(people))
+            found = _Tracker(networks, video, person, known, chosen).run(frames)
+    return replace(found, n_people=n_people)
+
+
+def _choose(tracker: "_Tracker", choice: Choice, name: str) -> tuple[Person | None, int]:
+    """Return whom the user means of all that a pass has seen, and how many people those are."""
+    real = [each for each in tracker.people if not each.is_a_thing]
+    if not real:
+        return None, 0
+    least = _LEAST_PROMINENCE * max(each.prominence for each in real)
+    people = [each for each in real if each.prominence >= least]
+    if choice is None:
+        return max(people, key=lambda each: (each.moves, each.prominence)), len(people)
+    if isinstance(choice, tuple):
+        if tracker.followed not in real:
+            raise UnsupportedFootageError(f"{name}: nobody is at the pixel {choice}")
+        return tracker.followed, len(people)
+    if choice >= len(people):
+        raise UnsupportedFootageError(
+            f"{name}: there is no person {choice}: {len(people)} were seen, "
+            "and they are counted from 0"
+        )
+    return sorted(people, key=lambda each: each.column)[choice], len(people)
 
 
 class _Tracker:
@@ -140,7 +146,7 @@ class _Tracker:
         self._scale = max(1.0, max(info.height, info.width) / _MAX_SIDE)
         self._difference = 0.0  # Of the followed body's colours from the person's own.
 
-    def run(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def run(self, frames: np.ndarray) -> KeypointTrack:
         times = self._clock[frames]
         keypoints, world = np.full((2, len(frames), len(KEYPOINT_NAMES), 3), np.nan)
         views = ViewCounter()
@@ -156,7 +162,7 @@ class _Tracker:
         confidence = keypoints[has_person, :, 2]
         spans = times[has_person] if not self._is_sparse else np.arange(len(confidence))
         keypoints[has_person, :, 2] = confidence * _stays_in_view(confidence, spans)
-        return keypoints, world, views.is_fixed(times, has_person)
+        return KeypointTrack(frames, keypoints, world, views.is_fixed(times, has_person))
 
     def _step(self, image: np.ndarray, time: float, mirror: bool) -> Body | None:
         self._cuts.see(image, time)
@@ -218,12 +224,10 @@ class _Tracker:
             seen.append(self.followed)
         if is_count:
             self._counted_at = time
-            for person in seen:
-                person.radii.append(person.body.region.radius)
-                person.columns.append(person.body.region.centre[0])
         for person in seen:
-            # Where people overlap, their colours mix.
-            if not any(person.is_beside(other) for other in self.people if other is not person):
+            if is_count:
+                person.counted.append(person.body.region)
+            if person.is_alone(self.people):  # Where people overlap, their colours mix.
                 person.remember(appearance_of(image, person.body))
         forget_the_least_seen(self.people, self.followed)
         return self.followed.body if self.followed in seen else None
@@ -239,12 +243,9 @@ class _Tracker:
             return False
         if self._is_sparse:
             return len(self.people) == 1
-        is_alone = not any(
-            followed.is_beside(other) for other in self.people if other is not followed
-        )
         is_alike = followed.difference(sole.gallery[0]) < _CHANGED_APPEARANCE
         is_in_place = coincide(sole.body, followed.body, _SAME_POSE)
-        return self._is_tracking and is_alone and (is_alike or is_in_place)
+        return self._is_tracking and followed.is_alone(self.people) and (is_alike or is_in_place)
 
     def _first_choice(self, seen: list[Person]) -> Person | None:
         if not isinstance(point := self._choice, tuple):
@@ -255,8 +256,7 @@ class _Tracker:
             return np.linalg.norm(offsets, axis=1).min() / person.body.region.radius
 
         nearest = min(seen, key=distance, default=None)
-        # No part of a body lies further from a keypoint than a third of its radius.
-        return nearest if nearest and distance(nearest) < 1 / 3 else None
+        return nearest if nearest and distance(nearest) < _BODY_REACH else None
 
 
 def _stays_in_view(confidence: np.ndarray, times: np.ndarray) -> np.ndarray:

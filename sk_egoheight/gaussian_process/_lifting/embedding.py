@@ -20,7 +20,7 @@ from sk_egoheight.pose._stick_figure import (
     with_gaps_at_zero,
 )
 
-_BATCH_ROWS = 512
+_BATCH_ROWS, _ROWS_AT_ONCE = 512, 2**15
 _FIRST_LEARNING_RATE = 2e-3
 # The errors matter less than the targets, of which they only tell how far to trust them.
 _ERROR_WEIGHT = 0.5
@@ -54,13 +54,9 @@ def _normalised(X: np.ndarray) -> np.ndarray:
     bones = (TO_BONES / (2 * ADULT_BONES[:, None])) @ points
     bones *= np.abs(TO_BONES) @ ~is_seen == 0
     lengths = np.linalg.norm(bones, axis=2) - 0.8
-    parts = (
-        points.reshape(len(X), -1),
-        2 * bones.reshape(len(X), -1),
-        4 * lengths,
-        2 - 2 * confidence,
-    )
-    return np.hstack(parts, dtype=np.float32)
+    # The offsets and the factors give each kind of input about zero mean and unit spread.
+    points, bones = points.reshape(len(X), -1), bones.reshape(len(X), -1)
+    return np.hstack([points, 2 * bones, 4 * lengths, 2 - 2 * confidence], dtype=np.float32)
 
 
 class KeypointEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -114,7 +110,8 @@ class KeypointEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         rows = check_keypoint_rows(self, X, reset=True)
         targets = np.asarray(y, np.float32).reshape(len(rows), -1)
         targets = (targets - targets.mean(axis=0)) / (np.sqrt(targets.var(axis=0).mean()) or 1)
-        inputs = np.vstack([_normalised(rows[part]) for part in gen_batches(len(rows), 2**15)])
+        batches = list(gen_batches(len(rows), _ROWS_AT_ONCE))
+        inputs = np.vstack([_normalised(rows[part]) for part in batches])
         network = MLPRegressor(
             hidden_layer_sizes=self.hidden_layer_sizes,
             batch_size=min(_BATCH_ROWS, len(rows)),
@@ -124,7 +121,7 @@ class KeypointEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         )
         wanted, width = np.hstack([targets, np.zeros_like(targets)]), targets.shape[1]
         for epoch in range(self.n_epochs):
-            for part in gen_batches(len(rows), 2**15) if epoch else ():
+            for part in batches if epoch else ():
                 errors = network.predict(inputs[part])[:, :width] - targets[part]
                 wanted[part, width:] = _ERROR_WEIGHT * np.abs(errors)
             network.set_params(

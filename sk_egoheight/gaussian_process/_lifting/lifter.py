@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import gen_batches
 
 from sk_egoheight.gaussian_process._lifting.embedding import KeypointEmbedding
 from sk_egoheight.gaussian_process._lifting.views import random_views
@@ -69,14 +70,13 @@ def train_lifter(
 
 def lift(lifter: Pipeline, keypoints: np.ndarray) -> Lifted:
     """Return the bones that `keypoints` (n, 17, 3) show, each frame on its own."""
-    parts = [
-        lifter[-1].predict(lifter[:-1].transform(keypoints[at : at + _ROWS_AT_ONCE]), True)
-        for at in range(0, len(keypoints), _ROWS_AT_ONCE)
-    ]
-    mean, std = (
-        np.vstack(each).reshape(len(keypoints), 2, -1) for each in zip(*parts, strict=True)
-    )
-    vectors = (mean[:, 0] * _SCALES).reshape(len(keypoints), -1, 3)
+    mean, std = np.empty((2, len(keypoints), 2 * len(_SCALES)))
+    for rows in gen_batches(len(keypoints), _ROWS_AT_ONCE):
+        mean[rows], std[rows] = lifter[-1].predict(lifter[:-1].transform(keypoints[rows]), True)
+    values, relative_errors = np.hsplit(mean, 2)
+    vectors = (values * _SCALES).reshape(len(keypoints), -1, 3)
     # The process's variance grows with novelty, but has one noise for clear and hidden joints.
-    deviations = std[:, 0] * _SCALES * np.maximum(mean[:, 1], _LEAST_RELATIVE_ERROR)
+    deviations = (
+        std[:, : len(_SCALES)] * _SCALES * np.maximum(relative_errors, _LEAST_RELATIVE_ERROR)
+    )
     return Lifted(vectors[:, :-1], deviations.reshape(vectors.shape)[:, :-1], unit(vectors[:, -1]))

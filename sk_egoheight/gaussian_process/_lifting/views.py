@@ -26,6 +26,7 @@ _NEAREST_M, _FURTHEST_M = 1.8, 8.0
 _NOISE_LEVELS = (0.3, 1.2)  # Of the usual detector's.
 # The shares of views that the frame's edge cuts, that have unsure joints, and that lack some.
 _CUT, _UNSURE, _LACKING = 0.12, 0.3, 0.08
+_UNSURE_JOINTS, _LACKING_JOINTS = 0.3, 0.2  # The shares of the joints in such a view.
 # Captures have few planks and people lying down, so this share is tipped, by about these degrees.
 _LYING, _TIP = 0.04, (80, 12)
 _Y_UP_TO_CAMERA = np.diag([1.0, -1, -1])
@@ -79,13 +80,12 @@ def _mixture(parts: tuple[tuple[float, ...], ...], n: int, rng: np.random.Genera
 
 def _confidences(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     n, shape = len(points), points.shape[:2]
-    is_unsure = (rng.random((n, 1)) < _UNSURE) & (rng.random(shape) < 0.3)
+    is_unsure = (rng.random((n, 1)) < _UNSURE) & (rng.random(shape) < _UNSURE_JOINTS)
     confidence = np.where(is_unsure, rng.random(shape), 1 - 0.03 * rng.random(shape))
     # The frame's edge most often takes the legs.
-    outward = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])[
-        rng.choice(4, n, p=(0.55, 0.15, 0.15, 0.15))
-    ]
+    edges = rng.choice(4, n, p=(0.55, 0.15, 0.15, 0.15))
+    outward = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])[edges]
     inside_first = (points * outward[:, None]).sum(axis=2).argsort(axis=1).argsort(axis=1)
     confidence[(rng.random((n, 1)) < _CUT) & (inside_first >= rng.integers(4, 12, (n, 1)))] = 0
-    confidence[(rng.random((n, 1)) < _LACKING) & (rng.random(shape) < 0.2)] = 0
+    confidence[(rng.random((n, 1)) < _LACKING) & (rng.random(shape) < _LACKING_JOINTS)] = 0
     return confidence

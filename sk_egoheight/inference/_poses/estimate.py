@@ -8,19 +8,18 @@ import numpy as np
 from sk_egoheight.features._keypoints.tracking import NETWORK_FPS, check_choice
 from sk_egoheight.features._keypoints.transformer import cached_tracks
 from sk_egoheight.inference._lifter import lifter_of, shipped_lifter
-from sk_egoheight.inference._poses.assembly import assemble, nobody
+from sk_egoheight.inference._poses.assembly import FittedClip, assemble, nobody
 from sk_egoheight.inference._poses.cuts import clock_with_pauses
 from sk_egoheight.inference._poses.keypoint_input import given_track
 from sk_egoheight.inference._poses.observations import observe
+from sk_egoheight.inference._poses.resampling import Resampler
 from sk_egoheight.inference._poses.result import PoseEstimate
 from sk_egoheight.inference._poses.sides import unswapped
 from sk_egoheight.inference._poses.upright import find_upright
 from sk_egoheight.io._video.probe import VideoInfo, check_video, probe_video
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.pose._fit.clip import fit_clip, reprojection_errors
-from sk_egoheight.pose._stick_figure import (
-    has_a_pose,
-)
+from sk_egoheight.pose._stick_figure import has_a_pose
 
 # Degrees across the longer side. Phones' main cameras have 63 to 73.
 _USUAL_FOV = 68.0
@@ -117,7 +116,8 @@ def estimate_pose(
         if len(rows) < len(times) / 2:  # The others then match by chance.
             break
         if is_last or len(rows) == len(times):
-            return assemble(video, info.times, clock, track, seen, fit, matrix, upright, stature)
+            clip = FittedClip(track, Resampler(clock, track.frames), upright, seen, fit)
+            return assemble(video, info.times, clip, matrix, stature)
     return nobody(video, info.times)
 
 

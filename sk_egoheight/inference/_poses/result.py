@@ -1,22 +1,24 @@
 """What `estimate_pose` returns, and its forms as a table and as a motion."""
 
+import json
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sk_egoheight.inference._poses.outcome import frame_labels
+from sk_egoheight.inference._poses.outcome import frame_labels, save_poses
+from sk_egoheight.io._motion.angles import angle_ranges
 from sk_egoheight.io._motion.body import JOINT_COLUMNS, joint_motion
 from sk_egoheight.io._motion.record import Motion
-from sk_egoheight.io._motion.write import write_motion
-from sk_egoheight.io._tables.write import write_table
 from sk_egoheight.io._video.source import Video
-from sk_egoheight.pipelines._methods import OUTPUT_TABLE_SUFFIXES, POSE_SUFFIXES
+
+_UP_UNKNOWN = (
+    "The person lies down, or the video plays sideways, and the footage does not tell which. "
+    "So the trunk's lean, the position and the steps are left out."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,23 +85,24 @@ class PoseEstimate:
         """Whether the person has a position in the room."""
         return bool(np.isfinite(self.position).any())
 
+    def summary(self) -> dict[str, Any]:
+        """Return each angle's range and the steps, as ``pose predict --json`` prints them."""
+        return {
+            "people": self.n_people,
+            "fixed_camera": self.is_camera_fixed,
+            "note": None if self.is_up_known else _UP_UNKNOWN,
+            "ranges": angle_ranges(self.angles),
+            "steps": json.loads(self.steps.round(3).to_json(orient="records")),
+        }
+
     def to_frame(self) -> pd.DataFrame:
         """Return a row a frame: the angles, the joints, the position, then the deviations."""
-        count = len(self.times)
-        names = [*self.angles.add_suffix("_deg"), *(f"{name}_m" for name in JOINT_COLUMNS)]
-        values = np.hstack([self.angles, self.joints.reshape(count, -1)])
-        spreads = np.hstack([self.angles_std, self.joints_std.reshape(count, -1)])
-        columns = {
-            **frame_labels(self.video, self.times, self.has_person),
-            **dict(zip(names, values.T, strict=True)),
-            **{
-                f"position_{axis}_m": each
-                for axis, each in zip("xyz", self.position.T, strict=True)
-                if self.is_camera_fixed
-            },
-            **{f"{name}_std": each for name, each in zip(names, spreads.T, strict=True)},
-        }
-        return pd.DataFrame(columns).round(5)
+        labels = pd.DataFrame(frame_labels(self.video, self.times, self.has_person))
+        position = pd.DataFrame(self.position, columns=[f"position_{axis}_m" for axis in "xyz"])
+        values = _with_units(self.angles, self.joints)
+        spreads = _with_units(self.angles_std, self.joints_std).add_suffix("_std")
+        parts = [labels, values, position if self.is_camera_fixed else None, spreads]
+        return pd.concat(parts, axis=1).round(5)
 
     def to_motion(self) -> Motion:
         """Return `room_joints` as a motion."""
@@ -110,13 +113,6 @@ class PoseEstimate:
         save_poses([self], path)
 
 
-def save_poses(results: Sequence[Any], path: str | os.PathLike[str]) -> None:
-    """Write the rows of all `results` to a table, or the motion of the only one."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in POSE_SUFFIXES:
-        raise ValueError(f"{path}: poses can be written as {', '.join(POSE_SUFFIXES)}")
-    if suffix in OUTPUT_TABLE_SUFFIXES:
-        write_table(pd.concat([each.to_frame() for each in results], ignore_index=True), path)
-    else:
-        [only] = results
-        write_motion(only.to_motion(), path)
+def _with_units(angles: pd.DataFrame, joints: np.ndarray) -> pd.DataFrame:
+    coordinates = pd.DataFrame(joints.reshape(len(joints), -1), columns=list(JOINT_COLUMNS))
+    return angles.add_suffix("_deg").join(coordinates.add_suffix("_m"))

@@ -1,73 +1,55 @@
-"""A one-camera model's poses in new videos, where one bad file costs only its own rows."""
+"""A one-camera model's poses in a new video."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight._core.rows import ragged
-from sk_egoheight.inference._answer import INPUT_FAULTS
 from sk_egoheight.inference._poses.frames import FramePoses, predict_frames
 from sk_egoheight.inference._poses.novelty import check_familiar
-from sk_egoheight.inference._poses.outcome import PoseOutcome, frame_labels
+from sk_egoheight.inference._poses.outcome import frame_labels
 from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._video.probe import check_video, probe_video
 from sk_egoheight.io._video.source import Frame, Video
 from sk_egoheight.pose._skeleton import ANGLE_NAMES
 
 
-@dataclass
-class Targets:
-    """What a model's outputs are."""
+@dataclass(frozen=True)
+class VideoPoses:
+    """What a one-camera model made of a video."""
 
-    names: list[str]
+    video: Video
+    times: np.ndarray
+    estimates: FramePoses
+    target_names: list[str]
     unit: str
+    is_smoothed: bool
 
-    @classmethod
-    def of(cls, model: Any, notes: dict[str, Any], count: int) -> "Targets":
-        """Take them from the notes of a model file, or for one saved in Python from the model."""
-        if len(notes.get("target_names", ())) == count:
-            return cls(list(map(str, notes["target_names"])), str(notes.get("unit", "")))
-        angular = any(v for k, v in model.get_params().items() if k.split("__")[-1] == "angular")
-        body = angular and count == len(ANGLE_NAMES)
-        names = list(ANGLE_NAMES) if body else [f"target_{number}" for number in range(count)]
-        return cls(names, "deg" if angular else "")
+    @cached_property
+    def has_person(self) -> np.ndarray:
+        return self.estimates.answered
 
     @property
     def headers(self) -> list[str]:
         """Names with their unit, where `read_pose_table` would need it to read them back."""
-        bare = not self.unit or tuple(self.names) == ANGLE_NAMES
-        return self.names if bare else [f"{name}_{self.unit}" for name in self.names]
-
-
-@dataclass(frozen=True)
-class VideoPoses(PoseOutcome):
-    """What a one-camera model made of a video."""
-
-    times: np.ndarray = field(default_factory=lambda: np.empty(0))
-    estimates: FramePoses = field(default_factory=lambda: FramePoses.empty(0, 0))
-    targets: Targets = field(default_factory=lambda: Targets([], ""))
-    smoothed: bool = False
-
-    @property
-    def has_person(self) -> np.ndarray:
-        return self.estimates.answered
+        is_bare = not self.unit or tuple(self.target_names) == ANGLE_NAMES
+        return [name if is_bare else f"{name}_{self.unit}" for name in self.target_names]
 
     def summary(self) -> dict[str, Any]:
-        return super().summary() | {"unit": self.targets.unit, "smoothed": self.smoothed}
+        return {"unit": self.unit, "smoothed": self.is_smoothed}
 
-    def _frame_rows(self) -> pd.DataFrame:
+    def to_frame(self) -> pd.DataFrame:
         found = self.estimates
         labels = frame_labels(self.video, self.times, self.has_person)
         labels |= zip(("left", "top", "right", "bottom"), found.boxes.round(1).T, strict=True)
-        return pose_table(labels, self.targets.headers, found.mean, found.std).round(5)
+        return pose_table(labels, self.headers, found.mean, found.std).round(5)
 
     def to_motion(self) -> Motion:
-        return Motion(self.times, self.estimates.mean, tuple(self.targets.names), self.targets.unit)
+        return Motion(self.times, self.estimates.mean, tuple(self.target_names), self.unit)
 
 
 def pose_table(
@@ -80,26 +62,25 @@ def pose_table(
     return pd.DataFrame({**labels, **columns})
 
 
-def predict_videos(
-    videos: list[Video], model: Any, notes: dict[str, Any], smooth: bool, n_jobs: int | None
-) -> list[VideoPoses]:
-    """Estimate the pose in each frame. A fault of a file is recorded, not raised."""
-    predict = partial(_predict_video, model=model, notes=notes, smooth=smooth)
-    return parallel_map(predict, videos, n_jobs=n_jobs, label="Estimating poses")
+def predict_video(video: Video, model: Any, notes: dict[str, Any], smooth: bool) -> VideoPoses:
+    """Estimate the pose in each frame, unless the footage is unlike the model's training set."""
+    video = check_video(video)
+    times = probe_video(video).times
+    frames = ragged(Frame(video, index) for index in range(len(times)))
+    found = predict_frames(model, frames)
+    check_familiar(model, notes, frames, found)
+    names, unit = _targets(model, notes, found.mean.shape[1])
+    smoothed = found.smoothed(times, None, unit == "deg") if smooth else None
+    if smoothed is not None:
+        found.mean = smoothed
+    return VideoPoses(video, times, found, names, unit, smoothed is not None)
 
 
-def _predict_video(video: Video, model: Any, notes: dict[str, Any], smooth: bool) -> VideoPoses:
-    try:
-        video = check_video(video)
-        times = probe_video(video).times
-        frames = ragged(Frame(video, index) for index in range(len(times)))
-        found = predict_frames(model, frames)
-        check_familiar(model, notes, frames, found)
-    except INPUT_FAULTS as fault:
-        return VideoPoses.failed(fault, video=video)
-    result = VideoPoses(video, times, found, Targets.of(model, notes, found.mean.shape[1]))
-    if not (result := result.refused_if_empty()).answered:
-        return result
-    if smooth and (mean := found.smoothed(times, None, result.targets.unit == "deg")) is not None:
-        return replace(result, estimates=replace(found, mean=mean), smoothed=True)
-    return result
+def _targets(model: Any, notes: dict[str, Any], count: int) -> tuple[list[str], str]:
+    """Return the outputs' names and unit: from the file's notes, or else as the model suggests."""
+    if len(notes.get("target_names", ())) == count:
+        return list(map(str, notes["target_names"])), str(notes.get("unit", ""))
+    angular = any(v for k, v in model.get_params().items() if k.split("__")[-1] == "angular")
+    if angular and count == len(ANGLE_NAMES):
+        return list(ANGLE_NAMES), "deg"
+    return [f"target_{number}" for number in range(count)], "deg" if angular else ""

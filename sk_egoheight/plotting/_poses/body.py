@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_consistent_length
 from sk_egoheight._core.rows import check_images, load_images
 from sk_egoheight.io._video.images import set_channels, to_uint8
 from sk_egoheight.io._video.source import Video
-from sk_egoheight.plotting._poses.drawing import body_shapes, draw_shapes, fit_to_box, project
+from sk_egoheight.plotting._poses.drawing import body_shapes, draw_shapes, fit_to_box
 from sk_egoheight.pose._camera import CameraCalibration
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, Skeleton
 
@@ -123,7 +123,8 @@ class PoseDisplay:
                 if self.camera is None:
                     pixels, depths = fit_to_box(shapes.points, box, self.azimuth)
                 else:
-                    pixels, depths = project(shapes.points, self.camera, self.roots[column])
+                    pixels = self.camera.project(shapes.points + self.roots[column])
+                    depths = shapes.points @ self.camera.rotation[2]
                 shown = draw_shapes(image, (pixels + 0.5) * zoom - 0.5, depths, shapes.colours)
                 drawn.append(pixels.reshape(-1, 2))
             axes.imshow(shown, extent=(-0.5, width - 0.5, height - 0.5, -0.5))

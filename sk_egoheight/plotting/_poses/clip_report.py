@@ -1,14 +1,13 @@
 """The poses in new videos as an HTML page."""
 
 import os
-from typing import Any
 
 import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
 from sk_egoheight._utils.quantiles import Z_90
-from sk_egoheight.inference._poses.clips import ClipPoses
+from sk_egoheight.inference._poses.outcome import PoseOutcome
 from sk_egoheight.inference._poses.result import PoseEstimate
 from sk_egoheight.plotting._html import write_page
 from sk_egoheight.plotting._poses.drawing import LEFT, RIGHT
@@ -21,15 +20,14 @@ _COLOURS = {"left_": np.divide(LEFT, 280), "right_": np.divide(RIGHT, 320), "": 
 _SHORTEST_PATH_M = 0.7
 
 
-def write_clip_report(results: list[ClipPoses], path: str | os.PathLike[str]) -> None:
+def write_clip_report(results: list[PoseOutcome], path: str | os.PathLike[str]) -> None:
     clips = []
     for number, result in enumerate(results):
-        clip: dict[str, Any] = result.summary()
-        if result.pose is not None and result.answered:
-            clip["bands"] = (Z_90 * result.pose.angles_std.median()).to_dict()
+        clip, pose = result.summary(), result.poses
+        if result.answered:
+            clip["bands"] = (Z_90 * pose.angles_std.median()).to_dict()
             if number < _MOST_VIDEOS_DRAWN:
-                clip |= {"stills": _stills(result.pose), "curves": _curves(result.pose)}
-                clip["plan"] = _plan(result.pose)
+                clip |= {"stills": _stills(pose), "curves": _curves(pose), "plan": _plan(pose)}
         clips.append(clip)
     write_page(path, "clips.html.jinja", clips=clips)
 
@@ -49,25 +47,19 @@ def _curves(pose: PoseEstimate) -> Figure:
     timed = np.isfinite(pose.times).all()
     times = pose.times if timed else np.arange(len(pose.times))
     kinds = dict.fromkeys(name.removeprefix("left_").removeprefix("right_") for name in pose.angles)
+    marker = "." if len(times) < _STILLS else ""
     figure = Figure((9.6, 7), layout="constrained")
     for ax, kind in zip(figure.subplots(3, 3, sharex=True).flat, kinds, strict=True):
         for side, colour in _COLOURS.items():
             if (name := side + kind) in pose.angles:
                 values, reach = pose.angles[name], Z_90 * pose.angles_std[name]
-                marker = "." if len(times) < _STILLS else ""
-                ax.plot(
-                    times, values, marker=marker, color=colour, linewidth=1.2, label=side.strip("_")
-                )
+                ax.plot(times, values, marker=marker, color=colour, lw=1.2, label=side.strip("_"))
                 ax.fill_between(
-                    times, values - reach, values + reach, color=colour, alpha=0.15, linewidth=0
+                    times, values - reach, values + reach, color=colour, alpha=0.15, lw=0
                 )
         ax.set_title(kind.replace("_", " ").capitalize(), fontsize="medium")
-    figure.legend(
-        *figure.axes[0].get_legend_handles_labels(),
-        loc="outside upper right",
-        ncols=2,
-        frameon=False,
-    )
+    sides = figure.axes[0].lines
+    figure.legend(handles=sides, loc="outside upper right", ncols=2, frameon=False)
     figure.supxlabel("Time, s" if timed else "Frame", fontsize="medium")
     figure.supylabel("Degrees", fontsize="medium")
     return figure

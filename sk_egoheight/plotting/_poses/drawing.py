@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from sk_egoheight.io._tables.poses import point_names
-from sk_egoheight.pose._camera import CameraCalibration
 from sk_egoheight.pose._capture.joint_names import recognise_joints
 from sk_egoheight.pose._capture.rig import Z_UP_TO_Y_UP
 from sk_egoheight.pose._kinematics import angles_to_rotations, forward_kinematics
@@ -16,7 +15,7 @@ from sk_egoheight.pose._rotations import euler_to_matrix
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, JOINT_NAMES, PART_JOINTS, Skeleton
 
 MIDDLE, LEFT, RIGHT = (255, 235, 130), (255, 120, 50), (70, 190, 255)
-_PART_COLOURS = [MIDDLE] * 2 + ([LEFT] * 2 + [RIGHT] * 2) * 2
+PART_COLOURS = [MIDDLE] * 2 + ([LEFT] * 2 + [RIGHT] * 2) * 2
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _CIRCLE = np.column_stack([np.cos(_ANGLES), np.zeros_like(_ANGLES), np.sin(_ANGLES)])
 _TORSO_DEPTH = 0.7  # of its width
@@ -50,7 +49,7 @@ def body_shapes(
     circles[0, :, 2] *= _TORSO_DEPTH
     rings = circles @ angles_to_rotations(pose).transpose(0, 2, 1)
     ends = forward_kinematics(pose, skeleton)[PART_JOINTS]
-    return Shapes((ends[:, :, None] + rings[:, None]).reshape(10, -1, 3), _PART_COLOURS)
+    return Shapes((ends[:, :, None] + rings[:, None]).reshape(10, -1, 3), PART_COLOURS)
 
 
 def _sticks(points: np.ndarray, names: list[str]) -> Shapes:
@@ -76,13 +75,6 @@ def fit_to_box(points: np.ndarray, box: Any, azimuth: float) -> tuple[np.ndarray
     corners = np.reshape(box, (2, 2))
     scale = (corners[1, 1] - corners[0, 1]) / max(high[1] - low[1], 1e-9)
     return (seen[..., :2] - (low + high) / 2) * scale + corners.mean(axis=0), seen[..., 2]
-
-
-def project(
-    points: np.ndarray, camera: CameraCalibration, root: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return pixels and depths through a calibration, with the pelvis at `root`."""
-    return camera.project(points + root), points @ camera.rotation[2]
 
 
 def draw_shapes(

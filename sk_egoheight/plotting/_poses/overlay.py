@@ -13,7 +13,6 @@ from sk_egoheight.inference._poses.videos import VideoPoses
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.io._video.frames import stream_frames
 from sk_egoheight.io._video.probe import probe_video
-from sk_egoheight.io._video.source import as_video
 from sk_egoheight.io._video.writer import write_redrawn
 from sk_egoheight.plotting._poses.drawing import body_shapes, can_draw, draw_shapes, fit_to_box
 from sk_egoheight.preprocessing._person.cropper import PersonCropper
@@ -69,8 +68,8 @@ def find_azimuth(
 
 def write_overlay(path: str | os.PathLike[str], result: VideoPoses, azimuth: float) -> None:
     """Write the video again with the estimated body over each frame that has one."""
-    found, names = result.estimates, result.targets.names
-    if not can_draw(names, result.targets.unit == "deg"):
+    found, names = result.estimates, result.target_names
+    if not can_draw(names, result.unit == "deg"):
         raise ValueError(f"{path}: only the body's 30 angles, or points, can be drawn")
     info = probe_video(result.video)
     whole = (0, 0, info.width, info.height)
@@ -84,4 +83,4 @@ def write_overlay(path: str | os.PathLike[str], result: VideoPoses, azimuth: flo
                 image = draw_shapes(image, *view, shapes.colours)
             yield image
 
-    write_redrawn(path, frames(), as_video(result.video))
+    write_redrawn(path, frames(), result.video)

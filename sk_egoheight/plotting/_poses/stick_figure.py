@@ -9,16 +9,12 @@ import numpy as np
 from sk_egoheight.inference._poses.result import PoseEstimate
 from sk_egoheight.io._video.frames import stream_frames
 from sk_egoheight.io._video.writer import write_redrawn
-from sk_egoheight.plotting._poses.drawing import LEFT, MIDDLE, RIGHT, SUBPIXEL_BITS
+from sk_egoheight.plotting._poses.drawing import MIDDLE, PART_COLOURS, SUBPIXEL_BITS
 from sk_egoheight.pose._rotations import unit
-from sk_egoheight.pose._skeleton import JOINT_NAMES, PART_JOINTS
+from sk_egoheight.pose._skeleton import HIPS, PART_JOINTS, SHOULDERS
 
-_GIRDLES = [
-    (JOINT_NAMES.index(f"left_{joint}"), JOINT_NAMES.index(f"right_{joint}"))
-    for joint in ("shoulder", "hip")
-]
-_STICKS = np.vstack([_GIRDLES, PART_JOINTS])
-_COLOURS = [MIDDLE] * 4 + ([LEFT] * 2 + [RIGHT] * 2) * 2
+_STICKS = np.vstack([SHOULDERS, HIPS, PART_JOINTS])
+_COLOURS = [MIDDLE, MIDDLE, *PART_COLOURS]
 _INSET_SHARE = 0.3  # Of the frame's shorter side.
 _INSET_METRES = 2.4
 

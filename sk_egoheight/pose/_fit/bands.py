@@ -1,22 +1,50 @@
 """The uncertainty of what is computed from the bones."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from sk_egoheight.pose._fit.costs import HEAD, Observations
+from sk_egoheight.pose._clinical import clinical_angles
+from sk_egoheight.pose._fit.clip import ClipFit
+from sk_egoheight.pose._fit.costs import HEAD, PELVIS, Observations, joints_of
 from sk_egoheight.pose._rotations import unit
 from sk_egoheight.pose._stick_figure import ADULT_BONES, TO_BONES, UPPER_ARMS
 
 _ROWS_AT_ONCE = 256
+# Without feet that stay put in the image, the angles err by this much more.
+_MOVING_CAMERA_WIDENING = 1.25
 # The share of their length by which lifted limbs fall short in usual poses, and how fast the
 # angles' errors grow with it. Both were measured on motion left out of a lifter's training.
 _USUAL_SHORTFALL, _ERROR_PER_SHORTFALL = 0.025, 15
 _SHORTFALL_ROWS = 5  # Over so many, the keypoints' noise averages out.
 
 
-def novelty_factors(seen: Observations) -> np.ndarray:
+def deviations(fit: ClipFit, seen: Observations) -> tuple[np.ndarray, np.ndarray]:
+    """Return those of the joints (n, 15, 3) in metres, and of the clinical angles (n, 15)."""
+    spreads = []
+    for first in range(0, len(fit.state), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        parts, up = fit.state[rows, :PELVIS], fit.floor.up[rows]
+        centre, moved = joints_of(parts), joints_of(_sigma_points(parts, fit.covariance[rows]))
+        changes = moved - centre, clinical_angles(moved, up) - clinical_angles(centre, up)
+        spreads.append([np.sqrt((each**2).sum(axis=(0, 1))) for each in changes])
+    joints, angles = map(np.concatenate, zip(*spreads, strict=True))
+    factors = _novelty_factors(seen) * np.where(seen.is_fixed, 1, _MOVING_CAMERA_WIDENING)
+    return joints, angles * factors[:, None]
+
+
+def _sigma_points(parts: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Return copies (2, k, n, k, 3) of `parts`, each with one part moved by one deviation.
+
+    It moves along its two larger principal axes. The least is along the bone, of known length.
+    """
+    variances, axes = np.linalg.eigh(covariance)
+    shifts = (axes * np.sqrt(variances.clip(0))[..., None, :])[..., 1:]
+    shifted = unit(parts + np.moveaxis(shifts, -1, 0)) * np.linalg.norm(parts, axis=-1)[..., None]
+    is_moved = np.eye(parts.shape[1], dtype=bool)[:, None, :, None]
+    return np.where(is_moved, shifted[:, None], parts)
+
+
+def _novelty_factors(seen: Observations) -> np.ndarray:
     """Return how many times their deviation the angles err by, in a pose that is new to the lifter.
 
     It then blends the poses that it knows, and the mean of bones that point apart is a short one.
@@ -28,28 +56,3 @@ def novelty_factors(seen: Observations) -> np.ndarray:
     mean = (shortfalls * is_seen).sum(axis=1) / is_seen.sum(axis=1).clip(1)
     excess = gaussian_filter1d(mean, _SHORTFALL_ROWS) - _USUAL_SHORTFALL
     return 1 + _ERROR_PER_SHORTFALL * excess.clip(0)
-
-
-def spread_of(
-    function: Callable[[np.ndarray, slice], np.ndarray], parts: np.ndarray, covariance: np.ndarray
-) -> np.ndarray:
-    """Return the deviation of `function(parts, rows)`, for `parts` (n, k, 3) that err apart.
-
-    Each part is moved by one deviation along each of its principal axes, keeping its length.
-    """
-    spreads = []
-    for first in range(0, len(parts), _ROWS_AT_ONCE):
-        rows = slice(first, first + _ROWS_AT_ONCE)
-        centre, count = parts[rows], parts.shape[1]
-        variances, axes = np.linalg.eigh(covariance[rows])
-        # The least is along the bone, whose length is known.
-        shifts = (axes * np.sqrt(variances.clip(0))[..., None, :])[..., 1:]
-        moved = np.tile(centre, (2, count, 1, 1, 1))
-        for part in range(count):
-            length = np.linalg.norm(centre[:, part], axis=-1, keepdims=True)
-            moved[:, part, :, part] = (
-                unit(centre[:, part] + np.moveaxis(shifts[:, part], -1, 0)) * length
-            )
-        changes = function(moved, rows) - function(centre, rows)
-        spreads.append(np.sqrt((changes**2).sum(axis=(0, 1))))
-    return np.concatenate(spreads)

@@ -27,6 +27,7 @@ from sk_egoheight.pose._stick_figure import (
     TRUNK,
     UPPER_ARMS,
     keypoint_noise,
+    whole_body,
 )
 
 HEAD, PELVIS = 11, 12
@@ -73,6 +74,11 @@ class Observations:
 
     def rows(self, chosen: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+
+def joints_of(parts: np.ndarray) -> np.ndarray:
+    """Return the 15 joints, from the pelvis, of a state's `parts` (..., 12, 3)."""
+    return whole_body(parts[..., :HEAD, :], parts[..., HEAD, :])
 
 
 def unbroken_runs(times: np.ndarray) -> list[slice]:

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from sk_egoheight.pose._fit.costs import PELVIS, TO_FEET, Observations, unbroken_runs
 from sk_egoheight.pose._fit.normal_equations import cauchy_weights
 from sk_egoheight.pose._rotations import unit
-from sk_egoheight.pose._stick_figure import ANKLES
+from sk_egoheight.pose._stick_figure import ANKLES, VISIBLE
 
 # A planted ankle seems to move by the detector's noise and the roll of the foot; a swinging one
 # moves ten times as fast.
@@ -59,7 +59,7 @@ def _contacts(state: np.ndarray, seen: Observations, up: np.ndarray) -> np.ndarr
     ]
     metres = np.linalg.norm(np.transpose(shifts).reshape(-1, 3, 2), axis=-1) * state[:, PELVIS, 2:]
     left_above_right = (TO_FEET[2] @ state * up).sum(axis=1, keepdims=True)
-    is_down = (left_above_right * (1, -1) < _RAISED_M) & (seen.confidence[:, ANKLES] > 0.5)
+    is_down = (left_above_right * (1, -1) < _RAISED_M) & (seen.confidence[:, ANKLES] > VISIBLE)
     may_rest = np.column_stack(
         [is_down & seen.is_fixed[:, None], is_down.all(axis=1) & ~seen.is_fixed]
     )

@@ -23,7 +23,7 @@ from sk_egoheight import (
     read_motion,
 )
 from sk_egoheight.cli._poses import pose
-from sk_egoheight.inference._poses.result import save_poses
+from sk_egoheight.inference._poses.outcome import save_poses
 from tests.io.motion.test_write import TIMES, exercise
 from tests.motion_files import write_c3d, write_trc
 
