@@ -73,7 +73,7 @@ class PoseEstimate:
     steps: pd.DataFrame = field(repr=False)
     pixels: np.ndarray = field(repr=False)
     n_people: int
-    is_up_known: bool
+    is_up_known: bool = True
 
     @cached_property
     def has_person(self) -> np.ndarray:
