@@ -40,7 +40,7 @@ class Window:
     zoom: float  # displayed pixels to each of these
 
     def displayed(self, camera: Camera) -> Floats:
-        """Return a camera's focal length, `k1` and centre in the video's displayed pixels."""
+        """Return a camera's focal length, `k1` and principal point in displayed pixels."""
         centre = (camera.principal_point + self.origin + 0.5) * self.zoom - 0.5
         return np.array([camera.focal * self.zoom, camera.k1, *centre])
 

@@ -99,7 +99,7 @@ class WalkMeasurement:
         Which unbroken part of the path each frame is in. A part starts where the last one ended,
         whatever was walked between them.
     intrinsics : ndarray of shape (m, 4)
-        Each frame's focal length, distortion and centre, for :meth:`project`.
+        Each frame's focal length, distortion and principal point, for :meth:`project`.
     floor, doors : ndarray of shape (n, 3) and (k, 4, 3)
         Points found on the floor, and the corners of the doors that were used.
     floor_parts, door_parts : ndarray of shape (n,) and (k,)
