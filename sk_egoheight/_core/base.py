@@ -52,7 +52,7 @@ class RowTransformer(TransformerMixin, BaseEstimator):
         """
         kind = type(self)
         stated = getattr(self, "cache_key", None) if "cache_key" in vars(kind) else None
-        if stated is None and not _is_built_in(kind):
+        if stated is None and not is_built_in(kind):
             return None
         params = self._cache_params()
         if any(map(callable, params.values())):
@@ -87,7 +87,7 @@ class VideoTransformer(RowTransformer):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if _is_built_in(cls) and "transform_video" in vars(cls):
+        if is_built_in(cls) and "transform_video" in vars(cls):
             cls.transform_video = _cached_for_subclasses(cls)  # type: ignore[method-assign]
 
     def transform_video(self, video: Video) -> Any:
@@ -259,7 +259,7 @@ def orientation(video: Video) -> str:
     return "portrait" if info.height > info.width else "landscape"
 
 
-def _is_built_in(kind: type) -> bool:
+def is_built_in(kind: type) -> bool:
     return kind.__module__.startswith("sk_egoheight.")
 
 
@@ -269,7 +269,7 @@ def _cached_for_subclasses(kind: type[VideoTransformer]) -> Any:
 
     @wraps(compute)
     def transform_video(self: VideoTransformer, video: Video) -> Any:
-        if _is_built_in(type(self)) or self._result_key() is not None:
+        if is_built_in(type(self)) or self._result_key() is not None:
             return compute(self, video)
         params = {name: getattr(self, name) for name in signature(kind).parameters}
         return deepcopy(kind(**params | {"n_jobs": 1})._transform([video])[0])

@@ -18,6 +18,7 @@ from sk_egoheight._core.parallel import parallel_imap
 from sk_egoheight.geometry._height import HeightEstimate
 from sk_egoheight.geometry._measurement import WalkMeasurement
 from sk_egoheight.inference._answer import INPUT_FAULTS, Answer
+from sk_egoheight.inference._camera import camera_refusal
 from sk_egoheight.inference._footage import check_footage, excerpt
 from sk_egoheight.inference._height_models import answer_with_model
 from sk_egoheight.inference._model_files import check_regressor, open_model
@@ -65,8 +66,11 @@ def _answer_batch(model: Any, batch: list[tuple[Request, Answer]]) -> list[Answe
                 videos[position] = excerpt(request)
         except INPUT_FAULTS as fault:
             answers[position] = Answer.failed(fault)
-    predictions = answer_with_model(model, list(videos.values()))
+    predictions = answer_with_model(model, list(videos.values()), familiar_only=True)
     for position, predicted in zip(videos, predictions, strict=True):
+        walk = answers[position].walk or WalkMeasurement()
+        if predicted.answered and (reason := camera_refusal(model[0], videos[position], walk)):
+            predicted = Answer(refused=reason)
         answers[position] = _beside_geometry(predicted, answers[position])
     return answers
 

@@ -41,7 +41,8 @@ def predict_heights(
     """Give each of many videos a height, a refusal or an error, as ``egoheight predict`` does.
 
     One bad file or row costs only its own row. A model is asked only where the footage shows a
-    single walk, whatever its method.
+    single walk, whatever its method, and the networks and "hog" only in the place and with the
+    lens that they were trained on.
 
     Parameters
     ----------

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from sk_egoheight._core.base import VideoTransformer
 from sk_egoheight.io._video.frames import Size, read_frames
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.preprocessing._blank import ALL_BLACK, is_black, without_black_ends
+from sk_egoheight.preprocessing._place import PlaceAwareTransformer
 
 
-class FrameSampler(VideoTransformer):
+class FrameSampler(PlaceAwareTransformer):
     """Take every n-th frame of each video, or frames at a given rate.
 
     Each row of the result is uint8 grey of shape (n_frames, height, width).
@@ -62,6 +62,9 @@ class FrameSampler(VideoTransformer):
 
     def _min_seconds(self) -> float:
         return 0.0 if self.fps is None else 1e-9
+
+    def _grey_frames(self, row: np.ndarray) -> np.ndarray:
+        return row
 
     def _refusal(self, result: np.ndarray) -> str | None:
         return ALL_BLACK if all(map(is_black, result)) else None

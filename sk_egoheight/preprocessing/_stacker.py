@@ -1,5 +1,6 @@
 """Clips of grey and flow for the two-stream network."""
 
+import math
 from numbers import Integral
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.utils import check_scalar
 
-from sk_egoheight._core.base import VideoTransformer
 from sk_egoheight._core.rows import ragged
 from sk_egoheight.io._video.errors import Refusal, UnsupportedFootageError
 from sk_egoheight.io._video.frames import frames_at_rate
@@ -15,6 +15,7 @@ from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.preprocessing._blank import ALL_BLACK, is_black, without_black_ends
 from sk_egoheight.preprocessing._flow import stream_flow
+from sk_egoheight.preprocessing._place import PlaceAwareTransformer
 from sk_egoheight.preprocessing._steps import NO_STEPS, lacks_steps
 
 # Median flow, in frame sides a second. A real fixed camera gave 0.003, and a real walk 0.06.
@@ -24,7 +25,7 @@ _LEAST_MOTION = 0.005
 _CUT_FACTOR, _LEAST_CUT = 2.5, 0.03
 
 
-class OpticalFlowStacker(VideoTransformer):
+class OpticalFlowStacker(PlaceAwareTransformer):
     """Turn each video into overlapping clips of grey and optical flow on a coarse grid.
 
     Each row of the result is float32 of shape (n_clips, 3, n_steps, grid, grid). Channel 0 is
@@ -80,6 +81,9 @@ class OpticalFlowStacker(VideoTransformer):
         # Clips are views of one cached array, so their length and overlap cost nothing to vary.
         params = super()._cache_params() | {"fps": float(self.fps)}
         return {k: v for k, v in params.items() if k not in ("clip_seconds", "hop_seconds")}
+
+    def _grey_frames(self, row: np.ndarray) -> np.ndarray:
+        return 255 * np.concatenate(row[:, 0, :: math.ceil(self.fps)])  # one a second
 
     def _refusal(self, result: np.ndarray) -> str | None:
         if all(is_black(grey, white=1.0) for clip in result for grey in clip[0]):

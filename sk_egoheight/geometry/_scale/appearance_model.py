@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from sk_egoheight._core.novelty import fit_novelty, novelty_scores
 from sk_egoheight.geometry._camera import Floats, Integers
 from sk_egoheight.geometry._signals import gaussian
 
 _PENALTIES = np.geomspace(0.01, 10, 7)  # against the mean squared length of a row
 _ERROR_OF_NO_MODEL = 0.2  # in log height: about the spread from waist to head
-_SHRINKAGE = 0.01  # of the total variance; a principal direction with less is shrunk away
-_FAMILIAR_QUANTILE = 0.95  # of held-out people's novelty scores
 _NOVELTY_SOFTNESS = 0.12  # share of the threshold over which familiarity fades past it
 
 
@@ -32,36 +31,18 @@ def fit_appearance(features: Floats, log_heights: Floats, folds: Integers) -> di
         if (error := float(np.sqrt(np.mean(residuals**2)))) < best_error:
             best_error = error
             coefficients = right.T @ (shrunk * (left.T @ (log_heights - intercept)))
-    scores = [_novelty(_subspace(features[~held]), features[held]) for held in held_out]
-    threshold = np.quantile(np.concatenate(scores), _FAMILIAR_QUANTILE) if scores else 0.0
     return {
         "centre": centre,
         "coefficients": coefficients,
         "intercept": intercept,
         "error": best_error,
-        "subspace": _subspace(features),
-        "novelty_threshold": float(threshold) + 1e-6,
+        **fit_novelty(features, folds),
     }
 
 
 def apply_appearance(model: dict[str, Any], features: Floats) -> tuple[Floats, Floats]:
     """Return each row's log height, and its familiarity from 0 to 1."""
     features = features - model["centre"]
-    excess = np.maximum(_novelty(model["subspace"], features) / model["novelty_threshold"] - 1, 0)
+    excess = np.maximum(novelty_scores(model, features) - 1, 0)
     log_heights = model["intercept"] + features @ model["coefficients"]
     return log_heights, gaussian(excess, _NOVELTY_SOFTNESS)
-
-
-def _subspace(features: Floats) -> dict[str, Floats]:
-    """Return the principal directions of the rows, each shrunk by how little they vary in it."""
-    centre = features.mean(0)
-    _, singular, right = np.linalg.svd(features - centre, full_matrices=False)
-    shrunk = singular / np.sqrt(singular**2 + _SHRINKAGE * (singular**2).sum() + 1e-12)
-    return {"centre": centre, "directions": right * shrunk[:, None]}
-
-
-def _novelty(subspace: dict[str, Floats], features: Floats) -> Floats:
-    """Return the PCA residual. A new height moves a row within the subspace, a new place off it."""
-    features = features - subspace["centre"]
-    within = ((features @ subspace["directions"].T) ** 2).sum(1)
-    return np.sqrt(np.maximum((features**2).sum(1) - within, 0))

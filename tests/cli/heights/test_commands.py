@@ -159,7 +159,7 @@ def test_a_missing_extra_gives_the_line_that_installs_it(small_walks, monkeypatc
     assert "pip install '.[dask]'" in result.stderr
 
 
-def test_a_landscape_network_runs_on_a_real_walk(real_data, tmp_path):
+def test_a_network_from_a_simulated_hallway_refuses_a_real_walk(real_data, tmp_path):
     small = {
         "backgrounds": ["static"],
         "mounts": ["waist", "head"],
@@ -168,10 +168,11 @@ def test_a_landscape_network_runs_on_a_real_walk(real_data, tmp_path):
     }
     make_egoheights(tmp_path / "wide", n_people=2, **small)
     run("fit", tmp_path / "wide/labels.csv", "-o", tmp_path / "m", "--method=two-stream")
-    result = run(
-        "predict", real_data / "walks/max-heromode.mp4", "--model", tmp_path / "m", "--json"
-    )
-    assert 20 < json.loads(result.stdout)[0]["height_cm"] < 260
+    walk = real_data / "walks/max-heromode.mp4"
+    [row] = json.loads(run("predict", walk, "--model", tmp_path / "m", "--json").stdout)
+    assert row["height_cm"] is None
+    assert "does not look like the training videos" in row["refused"]
+    assert 20 < load_model(tmp_path / "m").predict([walk])[0] < 260
 
 
 def test_a_class_is_never_printed_as_a_height(small_walks, tmp_path):
