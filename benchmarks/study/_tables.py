@@ -2,11 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.study._trials import HEIGHT
-from sk_egoheight.evaluation._bootstrap import mean_interval
-from sk_egoheight.evaluation._heights.scores import score_method
+from sk_egoheight.evaluation._heights.scores import absolute_errors, score_method
 
 CLASS_SPLITS = ("static", "dynamic", "static to dynamic", "static to dynamic, same people")
 CROSSINGS = ("static to dynamic", "dynamic to static")
@@ -65,13 +65,23 @@ def _spread(scores: pd.DataFrame, columns: pd.Series) -> pd.DataFrame:
     return table.rename_axis("Method")
 
 
+def _bootstrap(values: pd.Series, people: pd.Series) -> list[float] | None:
+    """A mean's 95 % interval from resampling people, which keeps a share within 0 and 100 %."""
+    totals = values.groupby(people).agg(["sum", "count"]).query("count > 0").to_numpy()
+    if (count := len(totals)) < 2:
+        return None
+    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), 2000)
+    sums, counts = (draws @ totals).T
+    return np.percentile(sums / counts, [2.5, 97.5]).tolist()
+
+
 def _best(rows: pd.DataFrame, overall: pd.DataFrame) -> pd.DataFrame:
     """The best method for each number of classes, beside the default one."""
     lines = {}
     for count, scores in overall[~is_baseline(overall.method)].groupby("classes"):
         best = scores.loc[[scores.per_video.idxmax()]]
         own = rows.merge(best, on=_KEYS)
-        low, high = mean_interval(100 * (own.predicted == own.truth), own.person)
+        low, high = _bootstrap(100 * (own.predicted == own.truth), own.person)
         beside = overall[overall.classes == count].groupby("method").per_video.max()
         lines[count] = {
             "Best method": _name(best).item(),
@@ -97,7 +107,10 @@ def _by_background(scores: pd.DataFrame, count: int) -> pd.DataFrame:
 def _errors(rows: pd.DataFrame) -> dict[tuple[str, str], dict[str, Any]]:
     heights = rows[(rows.classes == HEIGHT) & (rows.method != "true height")]
     heights = heights.assign(height_cm=heights.truth, predicted_cm=heights.predicted, low_cm=None)
-    return {key: score_method(own) for key, own in heights.groupby(["method", "split"], sort=False)}
+    return {
+        key: score_method(own) | {"mae_interval_cm": _bootstrap(absolute_errors(own), own.person)}
+        for key, own in heights.groupby(["method", "split"], sort=False)
+    }
 
 
 def _number(value: float | None, digits: int) -> str:

@@ -67,7 +67,7 @@ def test_pooled_scores_and_baselines(data):
     ]
     by_mount = summary["baselines"]["mean of the mount"]
     assert by_mount["mae_cm_per_person"] == {"a": 10.5, "b": 0, "c": 10.5}
-    assert by_mount["mae_interval_cm"] == [0, 10.5]
+    assert by_mount["mae_interval_cm"] == pytest.approx([0, 7 + 4.303 * 3.5], abs=0.01)
     dummy = evaluate_heights(data, {"dummy": DummyRegressor()}).summary()
     assert dummy["mae_cm"] == pytest.approx(summary["baselines"]["mean"]["mae_cm"])
 

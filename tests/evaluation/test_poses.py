@@ -126,13 +126,14 @@ def test_options_that_would_have_no_effect_are_refused():
 
 
 @pytest.mark.parametrize("people", ["AB", "AA"])
-def test_intervals_resample_people_or_else_recordings(people):
+def test_intervals_are_over_people_or_else_recordings(people):
     data = angles(recording("a", people[0], (2, 2)), recording("b", people[1], (6, 6)))
     ten = DummyRegressor(strategy="constant", constant=[10, 10])
     summary = evaluate_poses(data, {"zero": Constant(), "ten": ten}).summary()
-    assert (summary["error"], summary["error_interval"]) == (4, [2, 6])
+    assert (summary["error"], summary["error_interval"]) == (4, pytest.approx([0, 29.41], abs=0.01))
+    interval = pytest.approx([-52.82, 48.82], abs=0.01)  # With two groups, t is 12.706.
     assert summary["differences"] == [
-        {"first": "zero", "second": "ten", "difference": -2, "interval": [-6, 2]}
+        {"first": "zero", "second": "ten", "difference": -2, "interval": interval}
     ]
 
 
@@ -158,10 +159,10 @@ def test_a_model_without_a_cropper_may_give_no_estimate():
     assert summary["baselines"]["mean pose"]["refused"] == N + 2
 
 
-def test_the_interval_resamples_what_was_left_out():
+def test_the_interval_is_over_what_was_left_out():
     data = angles(*(recording(f"{p}{v}", p, (v, v)) for p in "AB" for v in (2, 6)))
     by_person, by_take = (
         evaluate_poses(data, {"zero": Constant()}, split=split).summary()["error_interval"]
         for split in ("person", "sequence")
     )
-    assert (by_person, by_take) == ([4, 4], [2, 6])
+    assert (by_person, by_take) == ([4, 4], pytest.approx([0.325, 7.675], abs=0.01))

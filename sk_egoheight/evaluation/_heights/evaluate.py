@@ -16,10 +16,10 @@ from sk_egoheight._core.models import steps_of
 from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight._core.rows import list_rows, ragged
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.evaluation._bootstrap import differences
 from sk_egoheight.evaluation._folds import Fold, Methods, resolve_methods, run_folds
 from sk_egoheight.evaluation._heights.scores import absolute_errors, score_method
 from sk_egoheight.evaluation._heights.splits import height_folds
+from sk_egoheight.evaluation._intervals import differences
 from sk_egoheight.inference import _footage
 from sk_egoheight.inference._answer import Answer
 from sk_egoheight.inference._height_models import answer_with_model
@@ -61,7 +61,7 @@ class HeightEvaluation:
         """Pooled scores, as ``egoheight evaluate --json`` prints them.
 
         The first method's scores stand at the top level, beside ``methods``, ``baselines`` and
-        the ``differences`` in MAE between methods. Intervals of an MAE are 95 % bootstrap
+        the ``differences`` in MAE between methods. Intervals of an MAE are 95 %
         intervals over people.
         """
         rows = dict(iter(self.predictions.groupby("method", sort=False)))

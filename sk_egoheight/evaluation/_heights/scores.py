@@ -1,10 +1,10 @@
-"""Pooled errors of held-out heights, with bootstrap intervals over people."""
+"""Pooled errors of held-out heights, with intervals over people."""
 
 from typing import Any
 
 import pandas as pd
 
-from sk_egoheight.evaluation._bootstrap import mean_interval
+from sk_egoheight.evaluation._intervals import mean_interval
 from sk_egoheight.metrics._intervals import interval_coverage, interval_width
 
 

@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from sk_egoheight._core.metadata import fit_by_group
-from sk_egoheight.evaluation._bootstrap import differences
 from sk_egoheight.evaluation._folds import Fold, Methods, resolve_methods, run_folds
+from sk_egoheight.evaluation._intervals import differences
 from sk_egoheight.evaluation._poses.scores import (
     frame_errors,
     mean_pose,
@@ -72,7 +72,7 @@ class PoseEvaluation:
 
         The first method's scores stand at the top level, beside ``methods``, ``baselines`` and
         the ``differences`` in error between methods. ``error`` is the angular error, or for points
-        the joint position error, in ``unit``. ``error_interval`` is its 95 % bootstrap interval
+        the joint position error, in ``unit``. ``error_interval`` is its 95 % interval
         over people, or over recordings where those were left out or there is one person.
         ``coverage`` is that of the 90 % bands, over the targets that vary.
         """
