@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 import sk_egoheight as sk
 from benchmarks._data import REAL_DATA
 from sk_egoheight._core.base import orientation
-from sk_egoheight.inference._height_models import answer_with_model
+from sk_egoheight.inference._heights.model import ask_model
 
 _HALLWAYS = {301: (180, 320), 302: (320, 180), 303: (180, 320), 304: (320, 180)}
 _TRAINING_PEOPLE = (slice(0, 3), slice(3, 8))
@@ -51,7 +51,7 @@ def _trials(folder: Path, seed: int) -> Iterator[tuple[str, str, Any, Any]]:
                 ("other hallways", others.videos, others.heights),
                 ("real", real, np.nan),
             ]:
-                answers = answer_with_model(model, list(videos), familiar_only=True)
+                answers = [ask_model(model, video, familiar_only=True) for video in videos]
                 yield name, kind, [answer.height_cm for answer in answers], heights
     for kind, data in [
         ("same lens", own),

@@ -20,7 +20,7 @@ from sk_egoheight._core.metadata import fit_by_group
 from sk_egoheight._core.models import steps_of, transform_through
 from sk_egoheight._core.rows import ragged
 from sk_egoheight.geometry._measurement import MEASURES
-from sk_egoheight.inference._height_models import answer_with_model
+from sk_egoheight.inference._heights.model import ask_model
 
 TRAINING_FRAMES = (1, 5, 20, 50, 75)
 NETWORKS = {
@@ -142,7 +142,7 @@ def _fitted(trial: Trial, model: Any, targets: np.ndarray) -> Any:
 def _pipeline(method: str, trial: Trial, settings: Settings) -> Rows:
     model = ego.make_height_pipeline(method, random_state=settings.seed, **settings.work)
     model, videos = _fitted(trial, model, trial.data.heights), trial.data.videos[trial.test]
-    answers = answer_with_model(model, list(videos))
+    answers = [ask_model(model, video) for video in videos]
     for answer in answers:
         if answer.error:
             raise ego.VideoError(answer.error)

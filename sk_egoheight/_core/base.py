@@ -97,10 +97,6 @@ class VideoTransformer(RowTransformer):
     def _min_seconds(self) -> float:
         return 0.0
 
-    def _refusal(self, result: Any) -> str | None:
-        """Why no height can rest on this row of the result, if none can."""
-        return None
-
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the videos in `X`, one a row. Nothing is decoded."""
         videos = check_videos(X, self._min_seconds())

@@ -1,6 +1,5 @@
 """Calling a fitted pipeline step by step, whether or not metadata routing is on."""
 
-from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
@@ -16,12 +15,10 @@ def steps_of(model: Any) -> list[Any]:
     return [model]
 
 
-def transform_through(steps: list[Any], X: Any, watch: Callable[..., Any] | None = None) -> Any:
-    """Pass `X` through fitted transformers, and call `watch` with each one and its output."""
+def transform_through(steps: list[Any], X: Any) -> Any:
+    """Pass `X` through fitted transformers."""
     for step in steps:
         X = step.transform(X)
-        if watch:
-            watch(step, X)
     return X
 
 

@@ -10,6 +10,7 @@ from sk_egoheight._core.base import VideoTransformer, is_built_in
 from sk_egoheight._core.cache import map_cached
 from sk_egoheight._core.novelty import fit_novelty, novelty_scores
 from sk_egoheight._core.rows import list_rows
+from sk_egoheight.io._video.errors import Refusal
 from sk_egoheight.io._video.images import resize
 
 _SIDE = 32  # pixels, which is all that the networks' clips keep
@@ -24,10 +25,15 @@ _N_FOLDS = 5
 # Chosen on six simulated hallways: 2 % of new people's walks score more, and 6 % of those in other
 # hallways less.
 _MAX_NOVELTY = 1.15
+_OTHER_PLACE = Refusal(
+    "the footage does not look like the training videos, and this model holds only for their "
+    "place and light. Leave out the model, or fit one on walks in this place",
+    "Leave out --model, or fit a model on walks in this place. The method auto carries further.",
+)
 
 
 class PlaceAwareTransformer(VideoTransformer):
-    """Base of the transformers whose rows hold grey frames. A subclass writes `_grey_frames`.
+    """Base of the transformers whose rows hold grey frames, for a model to learn from.
 
     Fitting notes what the videos look like in `appearance_`, and their stated fields of view in
     `fovs_`. `predict_heights` refuses other footage by them; `transform` takes any.
@@ -52,10 +58,15 @@ class PlaceAwareTransformer(VideoTransformer):
         """Return frames from all through one row of the result, with white at 255."""
         raise NotImplementedError
 
-    def _is_unfamiliar(self, row: np.ndarray) -> bool:
+    def _refusal(self, row: np.ndarray) -> str | None:
+        """Why no height can rest on one row of the result, if none can."""
+        raise NotImplementedError
+
+    def _other_place(self, row: np.ndarray) -> Refusal | None:
         if not hasattr(self, "appearance_"):  # Files before format 3 hold none.
-            return False
-        return novelty_scores(self.appearance_, self._appearances([row]))[0] > _MAX_NOVELTY
+            return None
+        [score] = novelty_scores(self.appearance_, self._appearances([row]))
+        return _OTHER_PLACE if score > _MAX_NOVELTY else None
 
     def _appearances(self, rows: list[np.ndarray]) -> np.ndarray:
         samples = [

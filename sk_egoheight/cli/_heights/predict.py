@@ -48,8 +48,8 @@ def predict(
     A video that cannot be read, or that supports no answer, gets a reason and no number.
     The others are still answered, and the exit status is 1.
     """
-    from sk_egoheight.inference._heights import answer_heights, as_record, heights_table
-    from sk_egoheight.inference._inputs import list_requests
+    from sk_egoheight.inference._heights.inputs import list_requests
+    from sk_egoheight.inference._heights.predict import answer_heights, as_record, heights_table
 
     if model:
         _check_model_options(known)
@@ -97,7 +97,7 @@ def predict(
 
 
 def _check_model_options(known: dict[str, Any]) -> None:
-    from sk_egoheight.inference._request import GEOMETRY_ONLY
+    from sk_egoheight.inference._heights.request import GEOMETRY_ONLY
 
     for option in click.get_current_context().command.params:
         if option.name in (*GEOMETRY_ONLY, "priors") and known[option.name] is not None:

@@ -92,7 +92,7 @@ def evaluate(labels: str, **options: Any) -> None:
 def fit(labels: str, output: str, method: str, seed: int, as_json: bool, **options: Any) -> None:
     """Train on every walk in LABELS, and save the model."""
     from sk_egoheight._core.metadata import fit_by_group
-    from sk_egoheight.inference._camera import measure_lenses
+    from sk_egoheight.inference._heights.camera import measure_lenses
     from sk_egoheight.persistence import save_model
     from sk_egoheight.pipelines import make_height_pipeline
 

@@ -20,10 +20,10 @@ from sk_egoheight.evaluation._folds import Fold, Methods, resolve_methods, run_f
 from sk_egoheight.evaluation._heights.scores import absolute_errors, score_method
 from sk_egoheight.evaluation._heights.splits import height_folds
 from sk_egoheight.evaluation._intervals import differences
-from sk_egoheight.inference import _footage
-from sk_egoheight.inference._answer import Answer
-from sk_egoheight.inference._height_models import answer_with_model
-from sk_egoheight.inference._request import Request
+from sk_egoheight.inference._heights import footage
+from sk_egoheight.inference._heights.answer import Answer
+from sk_egoheight.inference._heights.model import ask_model
+from sk_egoheight.inference._heights.request import Request
 from sk_egoheight.io._video.errors import VideoError
 from sk_egoheight.io._video.source import as_video
 from sk_egoheight.pipelines._height import make_height_pipeline
@@ -170,7 +170,7 @@ def _warm_cache(model: Any, videos: np.ndarray) -> None:
 def _checked(videos: np.ndarray, n_jobs: int | None, memory: Any) -> list[Answer]:
     """Check the footage once for all methods. Only its refusals count."""
     requests = [Request.of(video, {}) for video in videos]
-    check = partial(_footage.check_footage, memory=memory)
+    check = partial(footage.check_footage, memory=memory)
     checked = parallel_map(check, requests, n_jobs=n_jobs, label="Checking the footage")
     return [Answer(refused=answer.refused) for answer in _without_errors(checked)]
 
@@ -184,7 +184,7 @@ def _fit_predict(videos: np.ndarray, labels: Any, name: str, model: Any, fold: F
     train, test = fold
     known = labels.iloc[train]
     fit_by_group(model, videos[train], known.height_cm.to_numpy(), known.person.to_numpy())
-    return _without_errors(answer_with_model(model, list(videos[test])))
+    return _without_errors([ask_model(model, video) for video in videos[test]])
 
 
 def _as_rows(method: str, tested: pd.DataFrame, answers: list[Answer]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sk_egoheight._core.parallel import parallel_map
-from sk_egoheight.inference._answer import INPUT_FAULTS, Outcome
+from sk_egoheight.inference._outcome import INPUT_FAULTS, Outcome
 from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._motion.write import write_motion
 from sk_egoheight.io._tables.write import write_table

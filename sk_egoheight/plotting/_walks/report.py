@@ -13,7 +13,7 @@ from PIL import Image
 from sk_egoheight._utils.progress import track
 from sk_egoheight._utils.text import printable
 from sk_egoheight.geometry import HeightEstimate, WalkMeasurement
-from sk_egoheight.inference._answer import Answer
+from sk_egoheight.inference._heights.answer import Answer
 from sk_egoheight.io._video.errors import advice_for
 from sk_egoheight.io._video.source import Video, as_video
 from sk_egoheight.plotting._html import write_page

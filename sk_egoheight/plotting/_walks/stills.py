@@ -8,7 +8,7 @@ import numpy as np
 
 from sk_egoheight._core.cache import map_cached
 from sk_egoheight.geometry import WalkMeasurement
-from sk_egoheight.inference._answer import INPUT_FAULTS
+from sk_egoheight.inference._outcome import INPUT_FAULTS
 from sk_egoheight.io import Video, probe_video, read_frames
 from sk_egoheight.plotting._walks.marks import Marks, door_views, draw_marks, floor_view
 

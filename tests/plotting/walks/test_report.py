@@ -13,9 +13,9 @@ from sk_egoheight import HeightEstimate, Video, WalkDisplay
 from sk_egoheight._core.cache import clear_memory_cache
 from sk_egoheight.geometry._measurement import NO_TRAVEL, REFUSALS
 from sk_egoheight.geometry._scale.refusals import _NO_CUE
-from sk_egoheight.inference._answer import Answer
-from sk_egoheight.inference._footage import answer_from_geometry
-from sk_egoheight.inference._request import Request
+from sk_egoheight.inference._heights.answer import Answer
+from sk_egoheight.inference._heights.footage import answer_from_geometry
+from sk_egoheight.inference._heights.request import Request
 from sk_egoheight.io._video.errors import advice_for
 from sk_egoheight.io._video.writer import write_video
 from sk_egoheight.plotting._walks.marks import COLOURS

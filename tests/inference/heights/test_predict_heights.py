@@ -7,9 +7,9 @@ from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_valida
 
 import sk_egoheight as sk
 from sk_egoheight._core.cache import clear_memory_cache
-from sk_egoheight.inference import _footage
-from sk_egoheight.inference._heights import answer_heights
-from sk_egoheight.inference._inputs import list_requests
+from sk_egoheight.inference._heights import footage
+from sk_egoheight.inference._heights.inputs import list_requests
+from sk_egoheight.inference._heights.predict import answer_heights
 
 PLAIN = {"priors": None, "insist": False, "n_jobs": None, "memory": None}
 
@@ -30,13 +30,13 @@ def no_walks(data):
     """Footage of the training set's own hallway, so that its appearance is familiar."""
     low, high = (sk.read_frames(data.videos[row])[0] for row in (0, 2))
     zooms = (cv2.getRotationMatrix2D((45, 80), 0, 1 + step / 150) for step in range(150))
-    footage = {
+    clips = {
         "black": 0 * low,
         "tripod": (low[0] * np.random.default_rng(0).uniform(0.95, 1, low.shape)).astype(np.uint8),
         "zoom": np.stack([cv2.warpAffine(low[0], zoom, (90, 160)) for zoom in zooms]),
         "joined": np.concatenate([low, high]),
     }
-    videos = {name: sk.Video(frames, fps=30) for name, frames in footage.items()}
+    videos = {name: sk.Video(frames, fps=30) for name, frames in clips.items()}
     return videos | {"contradicted": sk.Video(data.videos[0], speed=2.5)}
 
 
@@ -102,7 +102,7 @@ def test_even_an_unforeseen_fault_costs_one_row(data, monkeypatch):
     def estimate(video, **options):
         return [][0] if video.name == str(data.videos[0]) else sk.estimate_height(video, **options)
 
-    monkeypatch.setattr(_footage, "estimate_height", estimate)
+    monkeypatch.setattr(footage, "estimate_height", estimate)
     table = sk.predict_heights(data.videos[:2])
     assert "IndexError" in table.error[0]
     assert table.height_cm.notna().tolist() == [False, True]

@@ -7,8 +7,8 @@ from typing import Any
 
 from natsort import natsorted, ns
 
-from sk_egoheight.inference._answer import INPUT_FAULTS
-from sk_egoheight.inference._request import Request
+from sk_egoheight.inference._heights.request import Request
+from sk_egoheight.inference._outcome import INPUT_FAULTS
 from sk_egoheight.io._tables.names import TABLE_SUFFIXES
 from sk_egoheight.io._video.images import is_image_path
 from sk_egoheight.io._video.source import Video
@@ -37,7 +37,7 @@ def _is_data_frame(value: Any) -> bool:
 
 def _expand(source: Any, known: dict[str, Any]) -> Iterable[Request]:
     if _is_data_frame(source):
-        from sk_egoheight.inference._tables import requests_in_frame
+        from sk_egoheight.inference._heights.tables import requests_in_frame
 
         return requests_in_frame(source, known)
     if isinstance(source, Video) or not isinstance(source, str | os.PathLike):
@@ -47,7 +47,7 @@ def _expand(source: Any, known: dict[str, Any]) -> Iterable[Request]:
         if os.path.isdir(path):
             return [Request.of(video, known) for video in _videos_in(path)]
         if path.lower().endswith(TABLE_SUFFIXES):
-            from sk_egoheight.inference._tables import requests_in_file
+            from sk_egoheight.inference._heights.tables import requests_in_file
 
             return requests_in_file(path, known)
     except INPUT_FAULTS as fault:

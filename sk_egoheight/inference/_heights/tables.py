@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from sk_egoheight.inference._request import Request
+from sk_egoheight.inference._heights.request import Request
 from sk_egoheight.io._tables.names import name_key
 from sk_egoheight.io._tables.numbers import has_value
 from sk_egoheight.io._tables.read import read_table, table_from_frame

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from sk_egoheight import Video
-from sk_egoheight.inference._inputs import list_requests
+from sk_egoheight.inference._heights.inputs import list_requests
 
 
 def names_in(folder, *files):

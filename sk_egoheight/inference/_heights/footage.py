@@ -10,8 +10,8 @@ from sk_egoheight.geometry._scale.cues import Stated, shows_steps
 from sk_egoheight.geometry._scale.priors import Priors, check_priors
 from sk_egoheight.geometry._scale.refusals import refusal_is_final
 from sk_egoheight.geometry._walk.video import measure_walk
-from sk_egoheight.inference._answer import Answer
-from sk_egoheight.inference._request import GEOMETRY_ONLY, Request
+from sk_egoheight.inference._heights.answer import Answer
+from sk_egoheight.inference._heights.request import GEOMETRY_ONLY, Request
 from sk_egoheight.io._video.errors import UnsupportedFootageError, VideoError
 from sk_egoheight.io._video.frames import frames_at_rate, frames_between, read_frames
 from sk_egoheight.io._video.probe import check_video, probe_video

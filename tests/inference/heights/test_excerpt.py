@@ -1,8 +1,8 @@
 import numpy as np
 
 from sk_egoheight import Video, read_frames
-from sk_egoheight.inference._footage import excerpt
-from sk_egoheight.inference._request import Request
+from sk_egoheight.inference._heights.footage import excerpt
+from sk_egoheight.inference._heights.request import Request
 from tests.footage import encode, numbered
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from sk_egoheight.inference._answer import INPUT_FAULTS
+from sk_egoheight.inference._outcome import INPUT_FAULTS
 from sk_egoheight.io._video.source import Video, as_video
 
 VIDEO_FACTS = ("fps", "fov", "speed", "distance", "imu")

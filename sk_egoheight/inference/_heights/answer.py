@@ -1,39 +1,15 @@
-"""What becomes of one video: an answer, a refusal or an error, whatever happens to the others."""
+"""A video's height, or the reason why it has none."""
 
 import math
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
-from sk_egoheight.io._video.errors import Refusal, UnsupportedFootageError
+from sk_egoheight.geometry import HeightEstimate, WalkMeasurement
+from sk_egoheight.inference._outcome import Outcome
 
-if TYPE_CHECKING:
-    from sk_egoheight.geometry import HeightEstimate, WalkMeasurement
-
-INPUT_FAULTS = (ValueError, OSError)
 _ALWAYS_RECORDED = ("height_cm", "low_cm", "high_cm", "refused", "error")
 _WALK_FACTS = ("activity", "cadence_hz", "speed_over_height", "pitch_deg", "fov")
 _NAMED_SHARE = 0.05  # of the estimate; a cue with less moves it by about a centimetre at most
-
-
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
-    """The record for heights and poses. `refused` is about the footage, and `error` the input."""
-
-    refused: str | None = None
-    error: str | None = None
-
-    @classmethod
-    def failed(cls, fault: Exception, **fields: Any) -> Self:
-        if isinstance(fault, UnsupportedFootageError):
-            reason = next(iter(fault.args), None)
-            return cls(refused=reason if isinstance(reason, Refusal) else str(fault), **fields)
-        if isinstance(fault, INPUT_FAULTS):
-            return cls(error=str(fault) or type(fault).__name__, **fields)
-        return cls(error=f"unexpected {type(fault).__name__}: {fault}", **fields)
-
-    @property
-    def answered(self) -> bool:
-        return not (self.refused or self.error)
 
 
 @dataclass(frozen=True)
@@ -43,8 +19,8 @@ class Answer(Outcome):
     height_cm: float | None = None
     low_cm: float | None = None
     high_cm: float | None = None
-    estimate: "HeightEstimate | None" = None
-    walk: "WalkMeasurement | None" = None
+    estimate: HeightEstimate | None = None
+    walk: WalkMeasurement | None = None
     by_model: bool = False  # The estimate's cues are then for comparison, and gave no height.
 
     @property

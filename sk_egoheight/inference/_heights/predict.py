@@ -1,15 +1,15 @@
 """Heights for many videos, by geometry or by a fitted model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sk_egoheight._core.parallel import parallel_imap
 from sk_egoheight.geometry._scale.priors import Priors, check_priors
-from sk_egoheight.inference._answer import Answer
-from sk_egoheight.inference._footage import answer_from_geometry
-from sk_egoheight.inference._inputs import list_requests
-from sk_egoheight.inference._request import GEOMETRY_ONLY, Request
+from sk_egoheight.inference._heights.answer import Answer
+from sk_egoheight.inference._heights.footage import answer_from_geometry
+from sk_egoheight.inference._heights.inputs import list_requests
+from sk_egoheight.inference._heights.request import GEOMETRY_ONLY, Request
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,12 +103,15 @@ def answer_heights(
     memory: Any,
 ) -> Iterator[Answer]:
     """Yield the answers in order, each as soon as it is known."""
-    if model is not None:
-        from sk_egoheight.inference._checked_model import answer_checked
+    answer: Callable[[Request], Answer]
+    if model is None:
+        answer = partial(
+            answer_from_geometry, priors=check_priors(priors), insist=insist, memory=memory
+        )
+    else:
+        from sk_egoheight.inference._heights.model import checked_model  # It loads scikit-learn.
 
-        return answer_checked(model, requests, insist=insist, n_jobs=n_jobs, memory=memory)
-    priors = check_priors(priors)
-    answer = partial(answer_from_geometry, priors=priors, insist=insist, memory=memory)
+        answer = checked_model(model, insist, memory)
     return parallel_imap(answer, requests, n_jobs=n_jobs, label="Walks")
 
 

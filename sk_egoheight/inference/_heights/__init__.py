@@ -1,0 +1,1 @@
+"""Heights for many videos, from geometry or from a fitted model."""
