@@ -59,11 +59,9 @@ class RowTransformer(TransformerMixin, BaseEstimator):
             return None
         return kind.__module__, kind.__qualname__, params, stated
 
-    def _map(
-        self, function: Any, rows: list[Any], key: Any, batch_by: Any = None, **params: Any
-    ) -> list[Any]:
-        params["transformer"] = self
-        options = {"n_jobs": self.n_jobs, "label": type(self).__name__, "batch_by": batch_by}
+    def _map(self, function: Any, rows: list[Any], batch_by: Any = None) -> list[Any]:
+        params, key = {"transformer": self}, self._result_key()
+        options: Any = {"n_jobs": self.n_jobs, "label": type(self).__name__, "batch_by": batch_by}
         if key is None:
             return map_uncached(function, rows, params, **options)
         return map_cached(function, rows, params, memory=self.memory, key=key, **options)
@@ -112,7 +110,7 @@ class VideoTransformer(RowTransformer):
         return _column_names(self, 1)
 
     def _transform(self, videos: list[Video]) -> list[Any]:
-        return self._map(_transform_video, videos, self._result_key())
+        return self._map(_transform_video, videos)
 
     def _check(self, X: Any) -> list[Video]:
         videos = check_videos(X, self._min_seconds())
@@ -210,10 +208,9 @@ class ImageTransformer(RowTransformer):
         return check_images(validate_data(self, X, reset=reset) if is_table(X) else X)
 
     def _describe(self, rows: list[Any]) -> np.ndarray:
-        key = self._result_key()
         if isinstance(rows[0], Video):
-            return ragged(self._map(_describe_video, rows, key, cache_pixels=key is None))
-        described = self._map(_describe_images, rows, key, batch_key, cache_pixels=key is None)
+            return ragged(self._map(_describe_video, rows))
+        described = self._map(_describe_images, rows, batch_key)
         if len({row.shape for row in described}) > 1:
             raise ValueError(f"the images differ in size: set size= on {type(self).__name__}")
         return np.concatenate(described)
@@ -221,12 +218,12 @@ class ImageTransformer(RowTransformer):
     def _resizing(self) -> dict[str, Any]:
         return {} if self.size is None else {"size": check_size(self.size)}
 
-    def _caches_frames(self, count: int, first: Frame) -> bool:
-        """Whether to keep this many decoded frames. A long video streams through instead."""
-        if not isinstance(first.video.source, str):
+    def _caches_frames(self, count: int, first: Any) -> bool:
+        """Whether to keep a file's frames, for want of a key. A long video streams instead."""
+        if not (isinstance(first, Frame) and isinstance(first.video.source, str)):
             return False
-        height, width = self._resizing().get("size") or _frame_size(first)
-        return is_worth_caching(count * height * width)
+        size = self._resizing().get("size") or _image_size(first)
+        return self._result_key() is None and is_worth_caching(count * int(np.prod(size)))
 
     def _decode_once(self, read: Any, rows: list[Any], batch_by: Any = None) -> list[Any]:
         options: dict[str, Any] = {"n_jobs": 1, "memory": self.memory, "batch_by": batch_by}
@@ -273,14 +270,10 @@ def _cached_for_subclasses(kind: type[VideoTransformer]) -> Any:
     return transform_video
 
 
-def _frame_size(frame: Frame) -> tuple[int, int]:
-    info = probe_video(frame.video)
-    return info.height, info.width
-
-
-def _image_size(row: Any) -> tuple[int, ...] | None:
+def _image_size(row: Any) -> Any:
     if isinstance(row, Frame):
-        return _frame_size(row)
+        info = probe_video(row.video)
+        return info.height, info.width
     return None if isinstance(row, Video) else row.shape
 
 
@@ -296,12 +289,12 @@ def _read_video(video: Video, **resizing: Any) -> np.ndarray:
     return read_frames(video, **resizing)[0]
 
 
-def _describe_video(video: Video, transformer: ImageTransformer, cache_pixels: bool) -> np.ndarray:
+def _describe_video(video: Video, transformer: ImageTransformer) -> np.ndarray:
     count = probe_video(video).n_frames
     frames: Iterable[np.ndarray]
     if transformer._keeps_dtype and getattr(video.source, "ndim", 0) == 3:
         frames = map(transformer._prepare, video.source)
-    elif cache_pixels and transformer._caches_frames(count, Frame(video, 0)):
+    elif transformer._caches_frames(count, Frame(video, 0)):
         [frames] = transformer._decode_once(_read_video, [video])
     else:
         frames = (frame for frame, _ in stream_frames(video, **transformer._resizing()))
@@ -316,13 +309,10 @@ def _describe_video(video: Video, transformer: ImageTransformer, cache_pixels: b
     return result
 
 
-def _describe_images(
-    rows: list[Any], transformer: ImageTransformer, cache_pixels: bool
-) -> list[np.ndarray]:
+def _describe_images(rows: list[Any], transformer: ImageTransformer) -> list[np.ndarray]:
     """Each row's result as a batch of one, so that joining them serves arrays and sets alike."""
     decoded: Iterable[tuple[int, np.ndarray]]
-    may_cache = cache_pixels and isinstance(rows[0], Frame)
-    if may_cache and transformer._caches_frames(len(rows), rows[0]):
+    if transformer._caches_frames(len(rows), rows[0]):
         decoded = enumerate(transformer._decode_once(load_images, rows, batch_key))
     else:
         decoded = iter_images(rows, **transformer._resizing())

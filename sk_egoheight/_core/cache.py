@@ -4,7 +4,7 @@ import dataclasses
 import os
 import threading
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from sk_egoheight._core.fingerprint import fingerprint, fingerprints, installed_
 from sk_egoheight._core.parallel import parallel_imap
 from sk_egoheight._utils.faults import CacheWarning
 
+BatchKey = Callable[[int, Any], Hashable]
 _BYTES_PER_ENTRY = 512  # for its key and Python objects, beside the arrays
 _LARGEST_SHARE = 1 / 4  # of the memory cache; a larger value would evict too many others
 _lock = threading.Lock()
@@ -44,7 +45,7 @@ def map_cached(
     n_jobs: int | None = None,
     memory: Any = None,
     label: str = "Reading videos",
-    batch_by: Callable[[int, Any], Hashable] | None = None,
+    batch_by: BatchKey | None = None,
     key: Any = None,
 ) -> list[Any]:
     """Return `function(row, **params)` for each row, computing only what is not known yet.
@@ -61,14 +62,8 @@ def map_cached(
     prefix = os.path.join(folder, SUBFOLDER, job, "") if folder else job
     names = [prefix + row for row in fingerprints(rows)]
 
-    results: dict[str, Any] = {}
-    missing = []
-    for position, (name, row) in enumerate(zip(names, rows, strict=True)):
-        if name not in results:
-            results[name] = _recall(name, on_disk=folder is not None)
-            if results[name] is MISSING:
-                missing.append((position, name, row))
-
+    results = {name: _recall(name, on_disk=folder is not None) for name in dict.fromkeys(names)}
+    missing = {n: row for n, row in zip(names, rows, strict=True) if results[n] is MISSING}
     batches = _batches(missing, batch_by)
     compute = partial(_compute, function, params, batch_by is not None, folder is not None)
     outcomes = parallel_imap(compute, batches, n_jobs=n_jobs, label=label)
@@ -76,7 +71,7 @@ def map_cached(
         if fault:
             note = f"{folder}: {fault}, so some results are not cached there"
             warnings.warn(note, CacheWarning, stacklevel=1)
-        for name, _ in batch:
+        for name in batch:
             value = _remember(name, unstored[name]) if name in unstored else _recall(name, True)
             if value is MISSING:
                 raise OSError(f"{folder}: a worker's result is not here. Is the folder shared?")
@@ -89,27 +84,21 @@ def map_uncached(
     rows: Sequence[Any],
     params: Mapping[str, Any],
     *,
-    n_jobs: int | None,
-    label: str,
-    batch_by: Callable[[int, Any], Hashable] | None = None,
+    batch_by: BatchKey | None = None,
+    **options: Any,
 ) -> list[Any]:
     """Do what `map_cached` does, but compute every row."""
-    batches = _batches(((n, n, row) for n, row in enumerate(rows)), batch_by)
     compute = partial(_compute, function, params, batch_by is not None, False)
-    results: dict[int, Any] = {}
-    for values, _ in parallel_imap(compute, batches, n_jobs=n_jobs, label=label):
-        results |= values
+    outcomes = parallel_imap(compute, _batches(dict(enumerate(rows)), batch_by), **options)
+    results = {position: value for values, _ in outcomes for position, value in values.items()}
     return [results[position] for position in range(len(rows))]
 
 
-def _batches(
-    work: Iterable[tuple[int, Any, Any]], batch_by: Callable[[int, Any], Hashable] | None
-) -> list[list[tuple[Any, Any]]]:
-    """Group each (position, name, row) with those computed together with it."""
-    batches: dict[Hashable, list[tuple[Any, Any]]] = {}
-    for position, name, row in work:
-        batch = batch_by(position, row) if batch_by else position
-        batches.setdefault(batch, []).append((name, row))
+def _batches(rows: dict[Any, Any], batch_by: BatchKey | None) -> list[dict[Any, Any]]:
+    """Split named rows into those that are computed together."""
+    batches: dict[Hashable, dict[Any, Any]] = {}
+    for position, (name, row) in enumerate(rows.items()):
+        batches.setdefault(batch_by(position, row) if batch_by else position, {})[name] = row
     return list(batches.values())
 
 
@@ -118,14 +107,14 @@ def _compute(
     params: Mapping[str, Any],
     batched: bool,
     on_disk: bool,
-    batch: list[tuple[Any, Any]],
+    batch: dict[Any, Any],
 ) -> tuple[dict[Any, Any], str | None]:
     """Return the results that are not on disk, by name, and why the disk refused them if it did."""
-    names, rows = zip(*batch, strict=True)
-    values = function(list(rows), **params) if batched else [function(rows[0], **params)]
-    unstored = dict(zip(names, values, strict=True))
+    rows = list(batch.values())
+    values = function(rows, **params) if batched else [function(rows[0], **params)]
+    unstored = dict(zip(batch, values, strict=True))
     try:
-        for name in names if on_disk else ():
+        for name in batch if on_disk else ():
             store_entry(Path(name), unstored[name])
             del unstored[name]
     except OSError as error:

@@ -37,7 +37,7 @@ def store_entry(path: Path, value: Any) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _write_lock(), atomic_path(path) as scratch:
         joblib.dump(value, scratch)
-        checksum = _checksum(scratch, scratch.stat().st_size)
+        checksum = xxhash.xxh3_128_digest(np.memmap(scratch, mode="r").data)
         with scratch.open("ab") as file:
             file.write(checksum)
 
@@ -45,14 +45,12 @@ def store_entry(path: Path, value: Any) -> None:
 def load_entry(path: Path) -> Any:
     """Return the value, or MISSING if it is absent or damaged. A large array stays on disk."""
     try:
-        size = path.stat().st_size - _CHECKSUM_BYTES
-        with path.open("rb") as file:
-            file.seek(max(size, 0))
-            if file.read() != _checksum(path, size):
-                return MISSING
-    except FileNotFoundError:
+        content = np.memmap(path, mode="r").data
+    except (FileNotFoundError, ValueError):  # An empty file cannot be mapped.
         return MISSING
-    if size >= _BYTES_WORTH_MAPPING:
+    if xxhash.xxh3_128_digest(content[:-_CHECKSUM_BYTES]) != content[-_CHECKSUM_BYTES:]:
+        return MISSING
+    if len(content) >= _BYTES_WORTH_MAPPING:
         value = joblib.load(path, mmap_mode="r")
         if isinstance(value, np.memmap):
             return detach(value)
@@ -63,15 +61,6 @@ def delete_entries(folder: Path) -> None:
     """Delete only what the cache wrote: its subfolder may share a name with a clone's source."""
     for job in folder.glob(f"{SUBFOLDER}/{_DIGEST}"):
         shutil.rmtree(job)
-
-
-def _checksum(path: Path, size: int) -> bytes:
-    digest = xxhash.xxh3_128()
-    with path.open("rb") as file:
-        while size > 0 and (block := file.read(min(size, 2**20))):
-            digest.update(block)
-            size -= len(block)
-    return digest.digest()
 
 
 @cache

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -25,15 +24,10 @@ serial_scipy_blas = partial(_serial_blas, False)
 
 
 @cache
-def _blas_pools() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-@cache
 def _thread_counts(of_numpy: bool) -> SharedSetting:
     pools = [
         pool
-        for pool in _blas_pools()
+        for pool in ThreadpoolController().select(user_api="blas").lib_controllers
         if bool({"numpy", "numpy.libs"} & set(Path(pool.filepath).parts[-3:])) == of_numpy
     ]
 

@@ -58,7 +58,14 @@ def work_command(function: Callable[..., None]) -> click.Command:
 
     @functools.wraps(function)
     def run(scheduler: str | None, **arguments: Any) -> None:
-        with reporting_faults(), _progress_and_cluster(scheduler):
+        from sk_egoheight._utils.progress import showing_progress
+
+        with reporting_faults(), showing_progress(), ExitStack() as cluster:
+            if scheduler:
+                from joblib import parallel_config
+
+                cluster.enter_context(import_extra("distributed", "dask").Client(scheduler))
+                cluster.enter_context(parallel_config(backend="dask"))
             function(**arguments)
 
     command = click.command()(run)
@@ -114,18 +121,4 @@ def _printing_notes() -> Iterator[None]:
     shown: set[str] = set()
     with warnings.catch_warnings(action="always", category=UnusedColumnWarning):
         warnings.showwarning = note
-        yield
-
-
-@contextmanager
-def _progress_and_cluster(scheduler: str | None) -> Iterator[None]:
-    from sk_egoheight._utils.progress import showing_progress
-
-    with ExitStack() as stack:
-        stack.enter_context(showing_progress())
-        if scheduler:
-            from joblib import parallel_config
-
-            stack.enter_context(import_extra("distributed", "dask").Client(scheduler))
-            stack.enter_context(parallel_config(backend="dask"))
         yield

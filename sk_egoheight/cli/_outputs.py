@@ -32,18 +32,14 @@ class _Output(click.Path):
 
     def __init__(self, kind: str, suffixes: tuple[str, ...], signature: bytes) -> None:
         super().__init__(dir_okay=False, writable=True)
-        self.kind, self.suffixes, self.signature = (
-            kind,
-            suffixes,
-            re.compile(signature, re.I | re.S),
-        )
+        self.kind, self.suffixes = kind, suffixes
+        self.signature = re.compile(signature, re.I | re.S)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         value = super().convert(os.path.expanduser(value), param, ctx)
         path = os.path.realpath(value)
-        if not os.path.isfile(path) or not os.path.getsize(path):
-            return value
-        if self.signature.match(_first_bytes(path)):
+        is_taken = os.path.isfile(path) and os.path.getsize(path)
+        if not is_taken or self.signature.match(_first_bytes(path)):
             return value
         if not path.lower().endswith(self.suffixes):
             cause = f"this is not {self.kind}, and would be overwritten"
@@ -106,6 +102,8 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Any]) -> None:
 
     An input is a path, None, or a `Video`, whose IMU table then counts too.
     """
+    from sk_egoheight.io._video.images import is_image_path
+
     paths = [str(check_replaceable(path)) for path in outputs if path]
     files = [file for each in inputs for file in (each, getattr(each, "imu", None)) if file]
     sources = [os.path.realpath(f) for f in map(os.path.expanduser, files) if os.path.exists(f)]
@@ -116,13 +114,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Any]) -> None:
         if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
             raise ValueError(f"{path}: its folder does not exist or cannot be written")
         if os.path.exists(path) and any(
-            os.path.samefile(source, path) or (source == folder and _is_frame(path))
+            os.path.samefile(source, path) or (source == folder and is_image_path(path))
             for source in sources
         ):
             raise ValueError(f"{path}: this is an input, and would be overwritten")
-
-
-def _is_frame(path: str) -> bool:
-    from sk_egoheight.io._video.images import is_image_path
-
-    return is_image_path(path)

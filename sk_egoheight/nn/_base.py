@@ -1,8 +1,9 @@
 """What the regressor and the classifier share."""
 
 import math
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from itertools import chain
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -27,9 +28,11 @@ from sk_egoheight._utils.settings import SharedSetting
 from sk_egoheight.aggregation._unroll import Unrolled, check_targets
 from sk_egoheight.nn import _training
 from sk_egoheight.nn._modules import EMBEDDING, Stream, TwoStreamNetwork
-from sk_egoheight.nn._threads import in_slices, torch_thread_pool
+from sk_egoheight.nn._threads import map_in_threads, torch_thread_pool
 
 _CLIPS_AT_ONCE = 32  # in prediction; it bounds the memory that a long video takes
+_TRAINING_PARAMS = ("epochs", "batch_size", "learning_rate", "augment", "patience")
+_MIN_STEPS, _MIN_GRID = 34, 31  # The convolutions and poolings leave nothing of a smaller clip.
 
 
 def _set_cudnn(flags: tuple[bool, bool]) -> None:
@@ -102,27 +105,15 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         clips = [clip for row in videos.rows for clip in row]
         targets, held_out = videos.repeat(targets), videos.repeat(self.held_out_)
         examples = _training.Examples(clips, targets, held_out, fingerprint(clips))
-        settings = _training.Settings(
-            self.n_outputs_,
-            self.epochs,
-            self.batch_size,
-            self.learning_rate,
-            self.augment,
-            self.patience,
-            seed,
-            device,
-        )
-
-        def train(part: slice) -> dict[str, Any]:
-            return {n: _training.trained_stream(n, examples, settings) for n in self.streams_[part]}
-
+        chosen = {name: getattr(self, name) for name in _TRAINING_PARAMS}
+        settings = _training.Settings(self.n_outputs_, seed, device, **chosen)
+        train = partial(_training.trained_stream, examples=examples, settings=settings)
         with torch_thread_pool(), self._repeatable(), torch.enable_grad():
-            parts = in_slices(train, len(self.streams_))
-            trained = {name: result for part in parts for name, result in part.items()}
-            module = _join([stream for stream, _ in trained.values()], self.fusion)
+            streams, histories = zip(*map_in_threads(train, self.streams_), strict=True)
+            module = _join(streams, self.fusion)
             if isinstance(module, TwoStreamNetwork):
                 _training.train_fusion(module, examples, settings)
-        self.history_ = {name: history for name, (_, history) in trained.items()}
+        self.history_ = dict(zip(self.streams_, histories, strict=True))
         self._n_features_out = EMBEDDING * len(self.streams_) if is_table(X) else 1
         self.net_ = _training.make_net(module.cpu().eval(), is_classifier(self), "cpu")
         return self
@@ -153,8 +144,7 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
                 return layer(*inputs).cpu().numpy()
 
         with self._repeatable():
-            parts = in_slices(lambda part: [*map(run, batches[part])], len(batches))
-        return Unrolled(rows), np.concatenate([*chain(*parts)])
+            return Unrolled(rows), np.concatenate(map_in_threads(run, batches))
 
     def _repeatable(self) -> AbstractContextManager[None]:
         """Keep cuDNN from choosing convolutions by timing, or ones that add in varying order."""
@@ -221,7 +211,7 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             self.net_ = _training.make_net(module.eval(), is_classifier(self), "cpu")
 
 
-def _join(streams: list[Stream], fusion: int) -> Stream | TwoStreamNetwork:
+def _join(streams: Sequence[Stream], fusion: int) -> Stream | TwoStreamNetwork:
     return streams[0] if len(streams) == 1 else TwoStreamNetwork(streams[0], streams[1], fusion)
 
 
@@ -233,7 +223,6 @@ def _check_clip_shape(shape: tuple[int, ...]) -> None:
             "Each row of X must have shape (n_clips, 3, n_steps, grid, grid), as "
             f"OpticalFlowStacker gives, but its clips have shape {shape}"
         )
-    if shape[1] < 34 or min(shape[2:]) < 31:
-        raise ValueError(
-            f"The layers need clips of at least 34 steps on a 31 x 31 grid, not {shape[1:]}"
-        )
+    if shape[1] < _MIN_STEPS or min(shape[2:]) < _MIN_GRID:
+        least = f"{_MIN_STEPS} steps on a {_MIN_GRID} x {_MIN_GRID} grid"
+        raise ValueError(f"The layers need clips of at least {least}, not {shape[1:]}")

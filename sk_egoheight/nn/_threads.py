@@ -1,12 +1,12 @@
 """Sharing work between as many threads as torch is allowed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from itertools import pairwise
+from itertools import chain, pairwise
 from threading import Event
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
@@ -63,3 +63,8 @@ def in_slices(work: Callable[[slice], T], length: int) -> list[T]:
         first, *rest = (slice(*ends) for ends in pairwise(edges))
         futures = [pool.executor.submit(copy_context().run, run, part) for part in rest]
         return [copy_context().run(run, first), *(future.result() for future in futures)]
+
+
+def map_in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """Return `function(item)` for each item, with a run of them for each thread."""
+    return [*chain(*in_slices(lambda part: [*map(function, items[part])], len(items)))]

@@ -28,6 +28,8 @@ _WEIGHT_DECAY = 0.1
 _FIRST_LAYER_SHARE = 0.1
 _WARM_UP = 0.1  # the share of the epochs over which the learning rate rises to its peak
 _HUBER_DELTA = 0.3  # standard deviations of the targets, beyond which the loss is linear
+_FUSION_BATCH = 64  # clips; the joining layer is linear, so it needs few steps
+_FUSION_RATE = 0.05  # over the number of inputs, since fewer have larger weights to move
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,13 @@ class Settings:
     """All that decides a stream's weights, apart from the data."""
 
     n_outputs: int
+    seed: int
+    device: str
     epochs: int
     batch_size: int
     learning_rate: float
     augment: bool
     patience: int
-    seed: int
-    device: str
 
 
 @dataclass(frozen=True)
@@ -153,9 +155,8 @@ def train_fusion(network: TwoStreamNetwork, examples: Examples, settings: Settin
             inputs = network_inputs(STREAMS, clips, settings.device, augmenting)
             joined.append(network.joined(*inputs).cpu().numpy())
     features, targets = np.concatenate(joined), examples.targets[indices]
-    batches = _Batches(features.__getitem__, np.arange(len(indices)), targets, 64, rng)
-    # Fewer inputs have larger weights, which have further to move.
-    settings = replace(settings, learning_rate=0.05 / network.head.in_features)
+    batches = _Batches(features.__getitem__, np.arange(len(indices)), targets, _FUSION_BATCH, rng)
+    settings = replace(settings, learning_rate=_FUSION_RATE / network.head.in_features)
     _optimise(network.head, batches, None, settings, "Joining the streams")
 
 

@@ -11,6 +11,8 @@ from sklearn.utils.validation import check_consistent_length
 from sk_egoheight.evaluation._heights.evaluate import HeightEvaluation
 from sk_egoheight.plotting._html import write_page
 
+_MARGIN_CM = 8  # around the points
+
 
 class HeightErrorDisplay:
     """Estimated against true heights. Make one with :meth:`from_predictions`.
@@ -66,7 +68,7 @@ class HeightErrorDisplay:
 
             _, ax = plt.subplots(layout="constrained")
         heights = np.concatenate([self.y_true, self.y_pred])
-        limits = np.nanmin(heights) - 8, np.nanmax(heights) + 8
+        limits = np.nanmin(heights) - _MARGIN_CM, np.nanmax(heights) + _MARGIN_CM
         ax.plot(limits, limits, color="0.6", linewidth=1)
         if self.intervals is not None:
             ax.vlines(self.y_true, *self.intervals.T, color="0.78", linewidth=1)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from sk_egoheight import __version__
 from sk_egoheight._utils.atomic import atomic_path
-from sk_egoheight._utils.text import number, span
+from sk_egoheight._utils.text import number, printable, span
 
 
 def write_page(path: str | os.PathLike[str], template: str, **context: Any) -> None:
@@ -22,7 +22,8 @@ def write_page(path: str | os.PathLike[str], template: str, **context: Any) -> N
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=number, span=span, png=_png, data_uri=_data_uri)
+    environment.filters.update(number=number, span=span, printable=printable)
+    environment.filters.update(png=_png, data_uri=_data_uri)
     page = environment.get_template(template).stream(version=__version__, **context)
     with atomic_path(path) as scratch:
         page.dump(str(scratch), encoding="utf-8", errors="backslashreplace")

@@ -1,6 +1,6 @@
 """The command that gives heights for videos."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,9 +10,6 @@ from sk_egoheight.cli._common import device_option, report_option, trust_option,
 from sk_egoheight.cli._heights.known import known_options
 from sk_egoheight.cli._outputs import TABLE_FILE, VIDEO_FILE, check_outputs, check_video_output
 from sk_egoheight.cli._printing import print_json
-
-if TYPE_CHECKING:
-    from sk_egoheight.geometry import HeightEstimate
 
 _IMU_DROPPED = "the IMU table does not match the picture, so it was not used"
 
@@ -50,9 +47,12 @@ def predict(
     """
     from sk_egoheight.inference._heights.inputs import list_requests
     from sk_egoheight.inference._heights.predict import answer_heights, as_record, heights_table
+    from sk_egoheight.inference._heights.request import GEOMETRY_ONLY
 
-    if model:
-        _check_model_options(known)
+    context = click.get_current_context()
+    for option in context.command.params if model else ():
+        if option.name in (*GEOMETRY_ONLY, "priors") and known[option.name] is not None:
+            raise click.UsageError(f"{option.opts[0]} works only without --model")
     work = {name: known.pop(name) for name in ("n_jobs", "memory")}
     scale = {name: known.pop(name) for name in ("priors", "insist")}
     requests = list_requests(paths, **known)
@@ -76,7 +76,8 @@ def predict(
                 click.echo(printable(_reason(records[-1])), err=True)
             elif not as_json:
                 click.echo(printable(_sentence(records[-1])))
-            if request.video.imu is not None and _lacks_accelerometer(answer.estimate):
+            has_imu, found = request.video.imu is not None, answer.estimate
+            if has_imu and found and "accelerometer_cm" not in found.walk.errors:
                 click.echo(printable(f"Note: {request.name}: {_IMU_DROPPED}"), err=True)
     if as_json:
         print_json(records)
@@ -93,19 +94,7 @@ def predict(
 
         write_walk_video(requests[0].video, answers[0].estimate, video)
     if not all(answer.answered for answer in answers):
-        click.get_current_context().exit(1)
-
-
-def _check_model_options(known: dict[str, Any]) -> None:
-    from sk_egoheight.inference._heights.request import GEOMETRY_ONLY
-
-    for option in click.get_current_context().command.params:
-        if option.name in (*GEOMETRY_ONLY, "priors") and known[option.name] is not None:
-            raise click.UsageError(f"{option.opts[0]} works only without --model")
-
-
-def _lacks_accelerometer(estimate: "HeightEstimate | None") -> bool:
-    return estimate is not None and "accelerometer_cm" not in estimate.walk.errors
+        context.exit(1)
 
 
 def _reason(record: dict[str, Any]) -> str:

@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from sk_egoheight._utils.progress import track
-from sk_egoheight._utils.text import printable
-from sk_egoheight.geometry import HeightEstimate, WalkMeasurement
+from sk_egoheight.geometry import WalkMeasurement
 from sk_egoheight.inference._heights.answer import Answer
 from sk_egoheight.io._video.errors import advice_for
 from sk_egoheight.io._video.source import Video, as_video
@@ -39,50 +38,31 @@ class _Entry:
     answer: Answer
 
     @property
-    def name(self) -> str:
-        return printable(self.video.name)
-
-    @property
     def walk(self) -> WalkMeasurement:
         estimate = self.answer.estimate
-        if estimate is not None and len(estimate.walk.path):
-            return estimate.walk
-        return self.answer.walk or WalkMeasurement()
-
-    @property
-    def estimate(self) -> HeightEstimate | None:
-        return self.answer.estimate
+        return estimate.walk if estimate else self.answer.walk or WalkMeasurement()
 
     @property
     def reason(self) -> str:
         """The refusal or the error, without the name that it starts with."""
         message = self.answer.refused or self.answer.error or ""
-        return printable(message.removeprefix(f"{self.video.name}: "))
-
-    @property
-    def advice(self) -> str:
-        return advice_for(self.answer.refused)
-
-    @property
-    def fov(self) -> str:
-        return fov_text(self.video.fov, self.walk)
+        return message.removeprefix(f"{self.video.name}: ")
 
     @property
     def disagreeing(self) -> list[str]:
-        if self.estimate is None:
-            return []
-        return [cue.name for cue in self.estimate.cues if disagrees(cue, self.estimate)]
+        estimate = self.answer.estimate
+        return [cue.name for cue in estimate.cues if disagrees(cue, estimate)] if estimate else []
 
     def chart(self) -> bytes | None:
         """Return the path, the height over time and the cues as a PNG, if there are any."""
-        if not (len(self.walk.path) or (self.estimate and self.estimate.cues)):
+        estimate = self.answer.estimate
+        if not (len(self.walk.path) or (estimate and estimate.cues)):
             return None
         figure = Figure((_CHART_PIXELS[0] / _DPI, _CHART_PIXELS[1] / _DPI), _DPI)
         draw_path(figure.add_axes(_BOXES["path"]), self.walk, self.answer.height_cm)
         draw_heights(figure.add_axes(_BOXES["heights"]), self.walk, self.answer.height_cm)
-        if self.estimate is not None:
-            shares = not self.answer.by_model
-            draw_cues(figure.add_axes(_BOXES["cues"]), self.estimate, shares=shares)
+        if estimate:
+            draw_cues(figure.add_axes(_BOXES["cues"]), estimate, shares=not self.answer.by_model)
         pixels, size = FigureCanvasAgg(figure).print_to_buffer()
         figure.clear()  # Its cycles would otherwise pile up until a full garbage collection.
         image, png = Image.frombytes("RGBA", size, pixels).convert("RGB"), io.BytesIO()
@@ -103,12 +83,7 @@ def write_walk_report(
     `n_jobs` videos are decoded at once, and `memory` keeps the drawn frames between runs.
     """
     entries = [_Entry(as_video(v), answer) for v, answer in zip(videos, answers, strict=True)]
-    stills = draw_stills(
-        [entry.video for entry in entries],
-        [entry.walk for entry in entries],
-        n_jobs=n_jobs,
-        memory=memory,
-    )
+    stills = draw_stills([(e.video, e.walk) for e in entries], n_jobs=n_jobs, memory=memory)
     write_page(
         path,
         "walks.html.jinja",
@@ -116,4 +91,6 @@ def write_walk_report(
         sections=track(zip(entries, stills, strict=True), "Writing the report", len(entries)),
         chart_pixels=_CHART_PIXELS,
         height_text=height_text,
+        fov_text=fov_text,
+        advice_for=advice_for,
     )

@@ -24,21 +24,13 @@ class Still(NamedTuple):
     caption: str
 
 
-def draw_stills(
-    videos: Sequence[Video], walks: Sequence[WalkMeasurement], *, n_jobs: int | None, memory: Any
-) -> list[list[Still]]:
+def draw_stills(walks: Sequence[tuple[Video, WalkMeasurement]], **work: Any) -> list[list[Still]]:
     """Return each video's frames with the floor and the doors; none if it cannot be read."""
-    plans = {n: views for n, video in enumerate(videos) if (views := _views(video, walks[n]))}
-    drawn = map_cached(
-        _draw,
-        [(videos[n], views) for n, views in plans.items()],
-        {"side": _SIDE_FOR_MANY if len(videos) > _MANY_VIDEOS else _SIDE},
-        n_jobs=n_jobs,
-        memory=memory,
-        label="Drawing frames",
-    )
-    found = dict(zip(plans, drawn, strict=True))
-    return [[Still(*still) for still in found.get(n, [])] for n in range(len(videos))]
+    plans = [(video, _views(video, walk)) for video, walk in walks]
+    params = {"side": _SIDE_FOR_MANY if len(walks) > _MANY_VIDEOS else _SIDE}
+    readable = [(video, views) for video, views in plans if views]
+    drawn = iter(map_cached(_draw, readable, params, label="Drawing frames", **work))
+    return [next(drawn) if views else [] for _, views in plans]
 
 
 def _views(video: Video, walk: WalkMeasurement) -> list[tuple[str, int, Marks]]:
@@ -50,7 +42,7 @@ def _views(video: Video, walk: WalkMeasurement) -> list[tuple[str, int, Marks]]:
     return [floor, *(("A door", *view) for view in door_views(walk, info))]
 
 
-def _draw(row: tuple[Video, list[tuple[str, int, Marks]]], side: int) -> list[tuple[Any, ...]]:
+def _draw(row: tuple[Video, list[tuple[str, int, Marks]]], side: int) -> list[Still]:
     video, views = row
     indices = sorted({index for _, index, _ in views})
     try:
@@ -63,5 +55,5 @@ def _draw(row: tuple[Video, list[tuple[str, int, Marks]]], side: int) -> list[tu
         jpeg = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1]
         time = info.times[index]
         moment = f"{time:.1f} s" if np.isfinite(time) else f"frame {index}"
-        stills.append((jpeg, image.shape[1], image.shape[0], f"{subject}, at {moment}"))
+        stills.append(Still(jpeg, image.shape[1], image.shape[0], f"{subject}, at {moment}"))
     return stills
