@@ -25,7 +25,8 @@ _TRAINING_PEOPLE = (slice(0, 3), slice(3, 8))
 
 
 def _real_walks() -> list[sk.Video]:
-    files = [*REAL_DATA.glob("walks/*.mp4"), *REAL_DATA.glob("handheld/**/*.mp4")]
+    files = [*REAL_DATA.glob("walks/*.mp4"), *REAL_DATA.glob("handheld/*.mp4")]
+    files += REAL_DATA.glob("handheld/no-truth/*")
     return [*map(sk.Video, sorted(files)), sk.Video(REAL_DATA / "office", fps=10)]
 
 
