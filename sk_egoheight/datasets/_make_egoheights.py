@@ -9,13 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch
 
-from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight.datasets._egoheights import load_egoheights
-from sk_egoheight.datasets._simulation import claim_folder
+from sk_egoheight.datasets._simulation import write_set
 from sk_egoheight.datasets._walks.settings import check_settings
-from sk_egoheight.datasets._walks.walk import Walk, plan_walks
-from sk_egoheight.io._tables.write import write_table
-from sk_egoheight.io._video.writer import write_video
+from sk_egoheight.datasets._walks.walk import plan_walks
 
 
 def make_egoheights(
@@ -118,40 +115,11 @@ def make_egoheights(
     >>> bool(data.heights[0] < data.heights[1] < data.heights[2])
     True
     """
-    settings = check_settings(
-        n_people=n_people,
-        mounts=mounts,
-        backgrounds=backgrounds,
-        place=place,
-        duration=duration,
-        size=size,
-        fps=fps,
-        fov=fov,
-        distortion=distortion,
-        stabilised=stabilised,
-        stops=stops,
-        turns=turns,
-        running=running,
-        furniture=furniture,
-        stairs=stairs,
-        imu=imu,
-        random_state=random_state,
-    )
+    settings = check_settings(**locals())
     walks = list(plan_walks(settings))
-    names = ["labels.csv", *(walk.name for walk in walks)]
-    names += [walk.imu_name for walk in walks if imu]
-    folder = claim_folder(directory, "walks", asdict(settings), names)
-    labels = folder / "labels.csv"
-
     # A walk keeps what it builds, so the work is done on copies, which are then let go.
-    def render(walk: Walk) -> None:
-        write_video(folder / walk.name, copy(walk).frames(), settings.fps, crf=22)
-
-    missing = [walk for walk in walks if not (folder / walk.name).exists()]
-    parallel_map(render, missing, n_jobs=n_jobs, label="Rendering walks")
-    for walk in walks:
-        if imu and not (folder / walk.imu_name).exists():
-            write_table(copy(walk).imu(), folder / walk.imu_name)
-    if not labels.exists():
-        write_table(pd.DataFrame([copy(walk).truth() for walk in walks]), labels)
-    return load_egoheights(labels, use=())
+    videos = {walk.name: lambda walk=walk: copy(walk).frames() for walk in walks}
+    tables = {walk.imu_name: lambda walk=walk: copy(walk).imu() for walk in walks if imu}
+    labels = {"labels.csv": lambda: pd.DataFrame([copy(walk).truth() for walk in walks])}
+    folder = write_set(directory, "walks", asdict(settings), videos, tables | labels, n_jobs)
+    return load_egoheights(folder / "labels.csv", use=())

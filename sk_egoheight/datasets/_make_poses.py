@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ import pandas as pd
 from sklearn.utils import Bunch
 
 from sk_egoheight._core.fingerprint import fingerprint
-from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight.datasets._figures.motions import ACTIONS
 from sk_egoheight.datasets._figures.room import make_room
 from sk_egoheight.datasets._figures.trials import Trial, captured_trial, generator, invent_trials
@@ -21,14 +21,11 @@ from sk_egoheight.datasets._simulation import (
     check_names,
     check_number,
     check_seed,
-    claim_folder,
+    write_set,
 )
 from sk_egoheight.io._motion.record import FilePath
-from sk_egoheight.io._tables.write import write_table
 from sk_egoheight.io._video.frames import check_step
-from sk_egoheight.io._video.writer import write_video
 from sk_egoheight.pose._camera import CameraCalibration
-from sk_egoheight.pose._skeleton import ANGLE_NAMES
 
 _LISTING = "recordings.csv"
 _LONGEST_SECONDS = 600
@@ -117,15 +114,11 @@ def make_poses(
     elif groups is not None:
         raise ValueError("groups names the person in each of motions, and no motions were given")
     else:
-        trials = list(
-            invent_trials(
-                check_number("n_subjects", n_subjects, 1, 100, whole=True),
-                check_names("actions", ACTIONS if actions is None else actions, ACTIONS),
-                check_number("n_trials", n_trials, 1, 100, whole=True),
-                np.arange(int(duration * fps + 1e-6)) / fps,
-                seed,
-            )
-        )
+        n_subjects = check_number("n_subjects", n_subjects, 1, 100, whole=True)
+        actions = check_names("actions", ACTIONS if actions is None else actions, ACTIONS)
+        n_trials = check_number("n_trials", n_trials, 1, 100, whole=True)
+        times = np.arange(int(duration * fps + 1e-6)) / fps
+        trials = list(invent_trials(n_subjects, actions, n_trials, times, seed))
 
     listing = pd.DataFrame(
         [(f"{t.name}.mp4", f"{t.name}.angles.csv", t.person, t.action) for t in trials],
@@ -133,21 +126,11 @@ def make_poses(
     )
     motion = fingerprint([listing.to_numpy(), *((t.angles, t.roots) for t in trials)])
     settings = {"fps": fps, "size": size, "noise": noise, "random_state": seed, "motion": motion}
-    folder = claim_folder(
-        directory, "figures", settings, [_LISTING, *listing.video, *listing.motion]
-    )
     room = make_room(size, noise, generator(seed, "room"))
-
-    def render(row: int) -> None:
-        table = pd.DataFrame(trials[row].angles.round(4), columns=ANGLE_NAMES)
-        write_table(table.rename_axis("frame").reset_index(), folder / listing.motion[row])
-        write_video(folder / listing.video[row], trials[row].frames(room, seed), fps, crf=22)
-
-    paths = [(folder / row.video, folder / row.motion) for row in listing.itertuples()]
-    missing = [row for row, pair in enumerate(paths) if not all(map(Path.exists, pair))]
-    parallel_map(render, missing, n_jobs=n_jobs, label="Rendering poses")
-    if not (folder / _LISTING).exists():
-        write_table(listing, folder / _LISTING)
+    videos = {f"{trial.name}.mp4": partial(trial.frames, room, seed) for trial in trials}
+    tables = {f"{trial.name}.angles.csv": trial.table for trial in trials}
+    tables[_LISTING] = listing.copy
+    folder = write_set(directory, "figures", settings, videos, tables, n_jobs)
 
     data = load_poses(folder / _LISTING, step=step)
     data.filename = str(folder / _LISTING)

@@ -4,7 +4,7 @@ import ast
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
@@ -14,10 +14,15 @@ import numpy as np
 from platformdirs import user_cache_path
 from sklearn.utils import check_random_state
 
+from sk_egoheight._core.parallel import parallel_map
 from sk_egoheight._utils.atomic import atomic_path
 from sk_egoheight._utils.pairs import check_pair
+from sk_egoheight.io._motion.record import FilePath
+from sk_egoheight.io._tables.write import write_table
+from sk_egoheight.io._video.writer import write_video
 
 RECORD = "simulation.json"
+_CRF = 22  # H.264's quality: artefacts like those of a consumer camera
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
@@ -70,17 +75,37 @@ def _bare_code(source: bytes) -> str:
     return ast.unparse(tree)
 
 
-def claim_folder(
-    directory: str | os.PathLike[str] | None,
+def write_set(
+    directory: FilePath | None,
     renderer: str,
     settings: Mapping[str, Any],
-    names: Iterable[str],
+    videos: Mapping[str, Callable[[], Any]],
+    tables: Mapping[str, Callable[[], Any]],
+    n_jobs: int | None,
 ) -> Path:
-    """Return the folder for the files `names`, unless they belong to something else there.
+    """Write what is missing of a set's `videos` and then its `tables`, and return their folder.
 
-    A set is known by its `settings` and by the code of the subpackage `renderer`. With no
-    `directory` it goes in the user's cache.
+    Both map a file's name to what makes its content. A set is known by its `settings` and by the
+    code of the subpackage `renderer`. With no `directory` it goes in the user's cache.
     """
+    folder = _claim_folder(directory, renderer, settings, [*tables, *videos])
+
+    def render(video: tuple[str, Callable[[], Any]]) -> None:
+        name, frames = video
+        write_video(folder / name, frames(), settings["fps"], crf=_CRF)
+
+    missing = [(name, frames) for name, frames in videos.items() if not (folder / name).exists()]
+    parallel_map(render, missing, n_jobs=n_jobs, label=f"Rendering {renderer}")
+    for name, table in tables.items():
+        if not (folder / name).exists():
+            write_table(table(), folder / name)
+    return folder
+
+
+def _claim_folder(
+    directory: FilePath | None, renderer: str, settings: Mapping[str, Any], names: Iterable[str]
+) -> Path:
+    """Return the folder for the files `names`, unless they belong to something else there."""
     text = json.dumps({**settings, "renderer": renderer_digest(renderer)}, indent=2) + "\n"
     key = hashlib.sha256(text.encode()).hexdigest()[:16]
     cached = user_cache_path("sk_egoheight") / renderer / key
@@ -105,7 +130,7 @@ def claim_folder(
     return folder
 
 
-def read_record(folder: str | os.PathLike[str]) -> dict[str, Any]:
+def read_record(folder: FilePath) -> dict[str, Any]:
     """Return the settings of the set in `folder`."""
     record = Path(folder) / RECORD
     try:

@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from sk_egoheight import make_egoheights, read_frames
-from sk_egoheight.datasets import _make_egoheights, _simulation
+from sk_egoheight.datasets import _simulation
 from sk_egoheight.datasets._walks.folder import load_walks
+from sk_egoheight.datasets._walks.walk import Walk
 
 SMALL = {"n_people": 2, "mounts": ["waist", "head"], "duration": 1, "size": (64, 36)}
 ONE = {**SMALL, "n_people": 1, "mounts": "chest", "backgrounds": "static"}
@@ -25,13 +26,13 @@ def made(tmp_path_factory):
 
 @pytest.fixture
 def rendered(monkeypatch):
-    names, write = [], _make_egoheights.write_video
+    names, write = [], _simulation.write_video
 
     def note(path, *args, **kwargs):
         names.append(path.name)
         write(path, *args, **kwargs)
 
-    monkeypatch.setattr(_make_egoheights, "write_video", note)
+    monkeypatch.setattr(_simulation, "write_video", note)
     return names
 
 
@@ -92,7 +93,7 @@ def test_a_hand_held_walk_is_made_among_tables_and_on_stairs(tmp_path, option, c
 
 
 def test_an_interrupted_run_resumes(made, tmp_path, rendered, monkeypatch):
-    frames = _make_egoheights.Walk.frames
+    frames = Walk.frames
 
     def interrupted(walk):
         yield from frames(walk)
@@ -100,7 +101,7 @@ def test_an_interrupted_run_resumes(made, tmp_path, rendered, monkeypatch):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(_make_egoheights.Walk, "frames", interrupted)
+        patch.setattr(Walk, "frames", interrupted)
         with pytest.raises(KeyboardInterrupt):
             make_egoheights(tmp_path, **SMALL)
     assert len(contents(tmp_path)) == 5  # Four whole videos and the record.

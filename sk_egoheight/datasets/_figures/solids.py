@@ -1,7 +1,7 @@
 """Ray casting of textured ellipsoids and tapered tubes."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ def tube(bottom: float, top: float) -> tuple[float, float, float]:
     return middle**2, 2 * middle * slope, slope**2
 
 
-@dataclass(frozen=True)
-class Solids:
+class Solids(NamedTuple):
     """Surfaces x² + z² = a + b y + c y², for y in -1..1, each in its own coordinates."""
 
     placements: np.ndarray  # (n, 4, 4), own coordinates to the world
@@ -37,25 +36,16 @@ def cast(
     height, width = image.shape[:2]
     to_world = np.linalg.inv(projection[:, :3])
     eye = np.append(-to_world @ projection[:, 3], 1.0)
-    inverse = np.linalg.inv(solids.placements)[:, :3]
+    inverse = np.linalg.inv(solids.placements)[:, :3].copy()
     corners = projection @ solids.placements @ _CORNERS.T
     pixels = corners[:, :2] / corners[:, 2:]
     bounds = np.hstack([np.floor(pixels.min(axis=2)), np.ceil(pixels.max(axis=2)) + 1])
     bounds = bounds.clip(0, [width, height, width, height]).astype(np.int64)
     bounds[corners[:, 2].min(axis=1) <= 0] = 0
     depth = np.full((height, width), np.inf, np.float32)
-    _cast(
-        inverse @ eye,
-        inverse[:, :, :3] @ to_world,
-        np.ascontiguousarray(inverse),
-        bounds,
-        solids.profiles,
-        solids.textures,
-        light,
-        shade,
-        image,
-        depth,
-    )
+    origins, rays = inverse @ eye, inverse[:, :, :3] @ to_world
+    _, profiles, textures = solids
+    _cast(origins, rays, inverse, bounds, profiles, textures, light, shade, image, depth)
     return depth < np.inf
 
 
@@ -73,8 +63,8 @@ def _cast(
     depth: np.ndarray,
 ) -> None:
     for s in range(len(origins)):
-        ox, oy, oz = origins[s, 0], origins[s, 1], origins[s, 2]
-        p0, p1, p2 = profiles[s, 0], profiles[s, 1], profiles[s, 2]
+        ox, oy, oz = origins[s]
+        p0, p1, p2 = profiles[s]
         c = ox * ox + oz * oz - p0 - p1 * oy - p2 * oy * oy
         for v in range(bounds[s, 1], bounds[s, 3]):
             for u in range(bounds[s, 0], bounds[s, 2]):

@@ -1,6 +1,5 @@
 """What each video shows: who moves, and how."""
 
-import os
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,13 +7,14 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from sk_egoheight.datasets._figures.figure import ANKLE_HEIGHT, Figure, make_outfit
 from sk_egoheight.datasets._figures.motions import ANKLES, make_style, perform
 from sk_egoheight.datasets._figures.room import Room
 from sk_egoheight.datasets._poses.align import pair_by_time
 from sk_egoheight.io._motion.read import read_motion
-from sk_egoheight.io._motion.record import FilePath, MotionError
+from sk_egoheight.io._motion.record import MotionError
 from sk_egoheight.pose._kinematics import angles_to_rotations, forward_kinematics
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, Skeleton
 
@@ -38,6 +38,11 @@ class Trial:
     angles: np.ndarray
     roots: np.ndarray
 
+    def table(self) -> pd.DataFrame:
+        """Return the angles as `load_poses` reads them."""
+        table = pd.DataFrame(self.angles.round(4), columns=ANGLE_NAMES)
+        return table.rename_axis("frame").reset_index()
+
     def frames(self, room: Room, seed: int) -> Iterator[np.ndarray]:
         """Yield the RGB frames. During a gap the room is empty."""
         figure = Figure(self.skeleton, make_outfit(generator(seed, "outfit", self.person)))
@@ -60,16 +65,16 @@ def invent_trials(
         yield Trial(name, person, action, style.skeleton, angles, roots)
 
 
-def captured_trial(path: FilePath, person: str, action: str, fps: float, duration: float) -> Trial:
+def captured_trial(path: Path, person: str, action: str, fps: float, duration: float) -> Trial:
     """Resample a motion file's first `duration` seconds, and put its path in mid-room."""
     motion = read_motion(path)
     if motion.target_names != ANGLE_NAMES or motion.times is None:
-        raise MotionError(f"{os.fspath(path)}: only timed angles of the whole body can be rendered")
+        raise MotionError(f"{path}: only timed angles of the whole body can be rendered")
     clock = motion.times - motion.times[0]
     times = np.arange(int(min(clock[-1] * fps + 1, duration * fps) + 1e-6)) / fps
     whole = np.isfinite(motion.poses).all(axis=1)
     if not whole[clock <= times[-1]].any():
-        raise MotionError(f"{os.fspath(path)}: every pose to be rendered has a gap")
+        raise MotionError(f"{path}: every pose to be rendered has a gap")
     pairing = pair_by_time(times, clock, whole, 1 / fps)
     angles, roots = np.full((len(times), len(ANGLE_NAMES)), np.nan), np.zeros((len(times), 3))
     angles[pairing.frames] = pairing.blend(motion.poses, angular=True)
@@ -81,4 +86,4 @@ def captured_trial(path: FilePath, person: str, action: str, fps: float, duratio
     skeleton = motion.skeleton or Skeleton()
     lowest = forward_kinematics(angles, skeleton, roots)[:, ANKLES, 1].min(axis=1)
     roots[:, 1] += ANKLE_HEIGHT - np.nanpercentile(lowest, 10)
-    return Trial(Path(path).stem, person, action, skeleton, angles, roots)
+    return Trial(path.stem, person, action, skeleton, angles, roots)

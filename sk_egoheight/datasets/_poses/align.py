@@ -11,9 +11,7 @@ from sk_egoheight.io._video.source import Video
 from sk_egoheight.pose._rotations import wrap_degrees
 
 _NEIGHBOURS = 1.6  # Samples further apart than this many usual steps have lost one between them.
-_SAME_MOMENT = (
-    0.45  # A sample within this share of a step from a frame is nearer than to any other.
-)
+_SAME_MOMENT = 0.45  # of a step; a sample this near to a frame is nearer to no other
 
 
 @dataclass

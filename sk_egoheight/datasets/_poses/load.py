@@ -104,12 +104,11 @@ def load_poses(
     ([10.0, 20.0, 30.0], 1)
     """
     check_step(step)
-    timing = {"fps": fps, "rate": rate, "offset": offset}
     if motion is not None:
         name = os.path.basename(os.path.normpath(as_video(source).name))
         entries = [Entry(source, motion, name, fps=fps, rate=rate, offset=offset)]
     elif str(source).lower().endswith(TABLE_SUFFIXES):
-        entries = read_listing(source, timing)
+        entries = read_listing(source, {"fps": fps, "rate": rate, "offset": offset})
     else:
         raise ValueError("Give a video with its motion file, or a table that lists recordings")
 

@@ -1,7 +1,7 @@
-"""How people walk, and how that moves a camera at the waist, chest or head.
+"""How people walk, and how that moves a camera at the waist, chest or head, or in the hand.
 
 The figures are fitted to 23 straight walks and 6 jogs from mocap.cs.cmu.edu, a database funded by
-NSF EIA-0196217.
+NSF EIA-0196217. Those of the hand follow summary statistics of five real hand-held clips.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 # The range of a mount's height, as a share of stature.
 MOUNTS = {"waist": (0.52, 0.59), "chest": (0.70, 0.78), "head": (0.95, 1.0)}
-MEAN_STATURE = 1.73
+_MEAN_STATURE = 1.73
 _STATURE_SPREAD = 0.095
 
 # Each wave is (axis, cycles per stride, amplitude, phase). Axes 0 to 2 are right, up and forward
@@ -51,6 +51,13 @@ _RUNNING = {
         *[(4, 2, 0.45, -0.8), (5, 1, 0.53, 0.6)],
     ],
 }
+# The arm absorbs much of the bob, and the eye keeps the picture steady.
+_HAND = [
+    *[(0, 1, 2.4, -1.5), (1, 2, 0.75, 3.0), (1, 1, 0.25, -0.9), (2, 2, 0.7, 1.5)],
+    *[(3, 1, 0.9, 2.7), (4, 2, 0.35, -1.3), (5, 1, 0.6, -2.9)],
+]
+_HAND_CADENCE_HZ, _HAND_RANGE_HZ = 1.5, 0.35  # The real clips bob at 1.0 to 1.8 Hz.
+_HAND_STEP_M_PER_HZ, _HAND_STEP_SPREAD = 0.31, 0.12  # They show 0.5 m at 1.45 Hz and at 1.8 Hz.
 # Deviation of the log of each axis's amplitude, beyond what step length and cadence explain.
 _AMPLITUDE_SPREAD = np.array([0.16, 0.23, 0.2, 0.45, 0.45, 0.4])
 _PERSONAL = 0.8  # So much of a deviation stays with the person; the rest is new with each walk.
@@ -89,7 +96,7 @@ def top_speed(running: bool) -> float:
 def draw_people(rng: Generator, count: int) -> list[Person]:
     """Draw adults, one from each equal share of the statures, so that a few span the range."""
     shares = (rng.permutation(count) + rng.uniform(0.15, 0.85, count)) / count
-    statures = np.clip(MEAN_STATURE + _STATURE_SPREAD * ndtri(shares), 1.5, 1.97)
+    statures = np.clip(_MEAN_STATURE + _STATURE_SPREAD * ndtri(shares), 1.5, 1.97)
     return [
         Person(
             round(stature, 3),
@@ -103,37 +110,25 @@ def draw_people(rng: Generator, count: int) -> list[Person]:
 
 def draw_gait(rng: Generator, person: Person, mount: str, running: bool) -> Gait:
     """Draw how `person` moves on one occasion."""
-    deviations = draw_deviations(rng, person)
-    size = person.stature / MEAN_STATURE
-    pace = np.tanh(0.7 * deviations[0])
-    cadence = 2.7 + 0.2 * pace if running else 1.8 + 0.3 * pace
-    # With stature's 5.5 %, step length at a given cadence varies by 10 %.
-    step_length = (0.466 if running else 0.382) * cadence * size * np.exp(0.084 * deviations[1])
-    step_length = min(step_length, top_speed(running) / cadence)
-    gains = wave_gains(deviations, 0.5 if running else 1)
-    if not running:
-        gains[_BOB] *= min(size * (step_length / size / 0.665) ** 3.7, 3.0)
-        gains[_SWAY] *= (cadence / 1.74) ** -2.8
-    typical = _RUNNING_BOB + _RUNNING[mount] if running else _WALKING_BOB + _WALKING[mount]
-    return Gait(float(cadence), float(step_length), build_waves(rng, person, typical, gains))
-
-
-def draw_deviations(rng: Generator, person: Person) -> np.ndarray:
-    """Draw one occasion's standard normal deviations, in the order of `Person.traits`."""
-    return _PERSONAL * person.traits + np.sqrt(1 - _PERSONAL**2) * rng.normal(size=8)
-
-
-def wave_gains(deviations: np.ndarray, spread: float = 1) -> np.ndarray:
-    """Return the factor on each axis's amplitude, with `spread` times the usual variation."""
-    return np.exp(_AMPLITUDE_SPREAD * np.clip(deviations[2:], -2, 2) * spread)
-
-
-def build_waves(
-    rng: Generator, person: Person, typical: list[tuple[int, int, float, float]], gains: np.ndarray
-) -> np.ndarray:
-    """Return the `typical` waves in metres, scaled by `gains` and with the phases of `person`."""
+    deviations = _PERSONAL * person.traits + np.sqrt(1 - _PERSONAL**2) * rng.normal(size=8)
+    size = person.stature / _MEAN_STATURE
+    gains = np.exp(_AMPLITUDE_SPREAD * np.clip(deviations[2:], -2, 2) * (0.5 if running else 1))
+    if mount == "hand":  # Someone who films takes slow, short, soft steps.
+        cadence = _HAND_CADENCE_HZ + _HAND_RANGE_HZ * np.tanh(deviations[0])
+        size *= np.exp(_HAND_STEP_SPREAD * np.clip(deviations[1], -2, 2))
+        step_length, typical = _HAND_STEP_M_PER_HZ * cadence * size, _HAND
+    else:
+        pace = np.tanh(0.7 * deviations[0])
+        cadence = 2.7 + 0.2 * pace if running else 1.8 + 0.3 * pace
+        # With stature's 5.5 %, step length at a given cadence varies by 10 %.
+        step_length = (0.466 if running else 0.382) * cadence * size * np.exp(0.084 * deviations[1])
+        step_length = min(step_length, top_speed(running) / cadence)
+        if not running:
+            gains[_BOB] *= min(size * (step_length / size / 0.665) ** 3.7, 3.0)
+            gains[_SWAY] *= (cadence / 1.74) ** -2.8
+        typical = _RUNNING_BOB + _RUNNING[mount] if running else _WALKING_BOB + _WALKING[mount]
     waves = np.array(typical)
     axes, cycles = waves[:, :2].astype(int).T
     waves[:, 2] *= gains[axes] * np.where(axes < 3, 0.01, 1)
     waves[:, 3] += person.phases[axes, cycles] + rng.normal(0, 0.15, len(waves))
-    return waves
+    return Gait(float(cadence), float(step_length), waves)

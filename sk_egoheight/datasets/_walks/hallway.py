@@ -5,36 +5,33 @@ from dataclasses import replace
 import numpy as np
 
 from sk_egoheight.datasets._walks import textures
-from sk_egoheight.datasets._walks.place import Place, Scenery, common_textures
+from sk_egoheight.datasets._walks.place import Place
 from sk_egoheight.datasets._walks.route import Leg
 from sk_egoheight.datasets._walks.stairs import Flight, add_steps
-from sk_egoheight.datasets._walks.surfaces import UP, Material, plain_material, random_tint
+from sk_egoheight.datasets._walks.surfaces import UP, Material, Scenery, plain_material, random_tint
 from sk_egoheight.datasets._walks.textures import SHEET
 
 _DOOR_HEIGHTS = [1.98, 2.0, 2.03, 2.04, 2.1, 2.13, 2.2]  # Leaves in common use.
 _OVERLAP = 0.15  # Floor and ceiling run on under the walls, so that no seam shows.
 
 
-def build_hallway(place: Place, coarseness: int) -> Scenery:
-    """Furnish `place`, with large textures halved in resolution `coarseness` times."""
-    return _Hallway(place, coarseness).scenery
+class Hallway(Scenery):
+    """A hallway built to `place`, with large textures halved in resolution `coarseness` times."""
 
-
-class _Hallway:
     def __init__(self, place: Place, coarseness: int) -> None:
         self.place, self.half = place, place.width / 2
         self.rng = rng = np.random.default_rng(place.seed)
         kind = str(rng.choice(["carpet", "tiles", "planks", "screed"], p=[0.35, 0.35, 0.1, 0.2]))
         n_lamps, pools = int(rng.integers(7, 14)), rng.uniform(0.02, 0.09)
         span = place.width + 2 * _OVERLAP
-        self.scenery = Scenery(
+        super().__init__(
             {
                 "floor": textures.floor(rng, coarseness, kind).light(n_lamps, pools, span),
                 "wall": textures.wall(rng, coarseness).light(n_lamps, pools, place.ceiling),
                 "ceiling": textures.ceiling(rng, coarseness).light(n_lamps, pools, span),
                 "notices": textures.notices(rng),
                 **{f"door {number}": textures.door(rng) for number in range(3)},
-                **common_textures(rng),
+                **textures.props_and_people(rng),
             }
         )
         self.gloss = 0.0 if kind == "carpet" else rng.uniform(0.03, 0.25)
@@ -70,19 +67,19 @@ class _Hallway:
                 self._add_wall(leg, side)
 
     def _add_stairwell(self, flight: Flight, route: Leg) -> None:
-        shell, reach, up = self.scenery.shell, self.half + _OVERLAP, UP * self.place.ceiling
+        shell, reach, up = self.shell, self.half + _OVERLAP, UP * self.place.ceiling
         slope = route.forward * flight.run + UP * flight.rise
         shell.add(route.at(flight.foot, -reach) + up, slope, route.right * 2 * reach, self.ceiling)
         for side in (-1, 1):
             material = replace(self.wall, start=(self._some_lamp(), 0))
             shell.add(route.at(flight.foot, side * self.half), slope, up, material)
-        add_steps(self.rng, self.scenery.props, flight, route, self.place.width, self.floor)
+        add_steps(self.rng, self.props, flight, route, self.place.width, self.floor)
 
     def _add_floor_and_ceiling(self, leg: Leg) -> None:
         reach = self.half + _OVERLAP
         overhang = 0.0 if self.place.flight else reach  # It fills corners, but would cut a flight.
         for up, material in [(0, self.floor), (self.place.ceiling, self.ceiling)]:
-            self.scenery.shell.add(
+            self.shell.add(
                 leg.at(-overhang, -reach, up),
                 leg.forward * (leg.length + 2 * overhang),
                 leg.right * 2 * reach,
@@ -101,16 +98,16 @@ class _Hallway:
             if self.rng.random() < 0.07:
                 continue
             corner, above = leg.at(along - length / 2, -width / 2), UP * self.place.ceiling
-            self.scenery.shell.add(corner + above, *edges, lamp)
+            self.shell.add(corner + above, *edges, lamp)
             if self.gloss:  # A reflection moves as if it lay a storey below the floor.
                 glint = replace(lamp, texture="head", cutout=True, opacity=self.gloss, blur=6)
-                self.scenery.shell.add(corner - above, *edges, glint)
+                self.shell.add(corner - above, *edges, glint)
 
     def _add_end(self, leg: Leg) -> None:
         corner = leg.at(leg.length, -self.half - _OVERLAP)
         span = leg.right * (self.place.width + 2 * _OVERLAP)
         material = replace(self.wall, shade=self.wall.shade * 0.85)
-        self.scenery.shell.add(corner, span, UP * self.place.ceiling, material)
+        self.shell.add(corner, span, UP * self.place.ceiling, material)
         self._add_door(leg.at(leg.length, self.rng.uniform(-0.8, -0.1)), leg.right)
 
     def _add_wall(self, leg: Leg, side: int) -> None:
@@ -121,7 +118,7 @@ class _Hallway:
             shade=self.wall.shade * rng.uniform(0.88, 1.05),
             start=(self._some_lamp() + along / SHEET[0], 0),
         )
-        self.scenery.shell.add(
+        self.shell.add(
             leg.at(along, across), leg.forward * (end - along), UP * self.place.ceiling, material
         )
         while (along := along + 0.2 + rng.exponential(self.mean_gap)) < end - 2.2:
@@ -134,7 +131,7 @@ class _Hallway:
                 along += self._add_poster(foot, leg.forward)
 
     def _add_door(self, foot: np.ndarray, along: np.ndarray) -> float:
-        rng, shell = self.rng, self.scenery.shell
+        rng, shell = self.rng, self.shell
         width, trim = rng.uniform(0.76, 1.0), 0.06
         tall = self.door_height + rng.normal(0, 0.008)
         leaves = 2 if rng.random() < 0.12 else 1
@@ -155,7 +152,7 @@ class _Hallway:
     def _add_poster(self, foot: np.ndarray, along: np.ndarray) -> float:
         width, tall, middle = self.rng.uniform([0.2, 0.25, 1.2], [1.6, 1.1, 1.75])
         corner = foot + UP * (middle - tall / 2)
-        self.scenery.shell.add(corner, along * width, UP * tall, self._printed())
+        self.shell.add(corner, along * width, UP * tall, self._printed())
         return width
 
     def _add_furniture(self, foot: np.ndarray, along: np.ndarray, inward: np.ndarray) -> float:
@@ -177,5 +174,5 @@ class _Hallway:
             tall, material = self.place.ceiling, self.wall
         else:
             length, depth, tall, low = rng.uniform([0.2, 0.08, 0.25, 0.5], [1, 0.2, 0.7, 1.4])
-        self.scenery.props.add_box(foot + UP * low, along * length, inward * depth, tall, material)
+        self.props.add_box(foot + UP * low, along * length, inward * depth, tall, material)
         return length

@@ -13,35 +13,14 @@ from scipy.ndimage import gaussian_filter1d
 
 from sk_egoheight.datasets._walks.bouts import Bout, draw_bouts
 from sk_egoheight.datasets._walks.climb import Climb
-from sk_egoheight.datasets._walks.gait import (
-    MEAN_STATURE,
-    Gait,
-    Person,
-    build_waves,
-    draw_deviations,
-    wave_gains,
-)
-from sk_egoheight.datasets._walks.motion import (
-    RATE,
-    Course,
-    course_times,
-    smooth_noise,
-    smooth_noises,
-    stabilise,
-)
+from sk_egoheight.datasets._walks.gait import Gait
+from sk_egoheight.datasets._walks.motion import RATE, Course, smooth_noise, smooth_noises
 from sk_egoheight.datasets._walks.place import Place
 from sk_egoheight.datasets._walks.route import level_axes
 from sk_egoheight.datasets._walks.surfaces import UP
 
 HEIGHT_SHARE = (0.74, 0.90)  # Of stature. The real clips' medians are 127 to 153 cm.
-_CADENCE_HZ, _CADENCE_RANGE_HZ = 1.5, 0.35  # The real clips bob at 1.0 to 1.8 Hz.
-_STEP_M_PER_HZ, _STEP_LOG_SPREAD = 0.31, 0.12  # They show 0.5 m at 1.45 Hz and at 1.8 Hz.
 _CADENCE_EXPONENT = 0.4  # Of speed. A slower pace shortens steps more than it slows them.
-# As in `gait`. The arm absorbs much of the bob, and the eye keeps the picture steady.
-_WAVES = [
-    *[(0, 1, 2.4, -1.5), (1, 2, 0.75, 3.0), (1, 1, 0.25, -0.9), (2, 2, 0.7, 1.5)],
-    *[(3, 1, 0.9, 2.7), (4, 2, 0.35, -1.3), (5, 1, 0.6, -2.9)],
-]
 
 _ARM_M = (0.25, 0.38)  # From the body's axis to the phone, with the elbow bent.
 _CLEARANCE_M = 0.15  # Beyond the arm, for sway and for cutting corners.
@@ -62,29 +41,19 @@ _UNSTEADINESS = {
 }
 
 
-def draw_hand_gait(rng: Generator, person: Person) -> Gait:
-    """Draw the slow, short, soft steps that `person` takes while filming."""
-    deviations = draw_deviations(rng, person)
-    cadence = _CADENCE_HZ + _CADENCE_RANGE_HZ * np.tanh(deviations[0])
-    size = person.stature / MEAN_STATURE * np.exp(_STEP_LOG_SPREAD * np.clip(deviations[1], -2, 2))
-    waves = build_waves(rng, person, _WAVES, wave_gains(deviations))
-    return Gait(float(cadence), float(_STEP_M_PER_HZ * cadence * size), waves)
-
-
 def plan_hand_course(
     rng: Generator,
     place: Place,
     gait: Gait,
-    *,
     height: float,
     start: float,
     duration: float,
-    crowded: bool,
-    stabilised: bool,
     climb: Climb | None,
+    *,
+    crowded: bool,
 ) -> Course:
     """Hold a phone at a median of `height` metres, from about `start` metres along the route."""
-    times = course_times(duration)
+    times = Course.clock(duration)
     arm, usual_speed = rng.uniform(*_ARM_M), gait.cadence * gait.step_length
     reach = place.clear_half_width - _CLEARANCE_M
     arm = min(arm, reach)  # The phone is drawn in between tables.
@@ -117,10 +86,6 @@ def plan_hand_course(
     right, forward = level_axes(headings + np.radians(facing))
     positions = body + moves[:, :1] * right + (arm + moves[:, 2:3]) * forward
     positions += UP * (height + lift - np.median(lift[times < duration]))[:, None]
-    if climb:
-        positions[:, 2] += climb.lift(positions, strides)
-    if stabilised:
-        angles = stabilise(angles)
     return Course(times, positions, angles, progress, pace, strides, float(lane.mean()))
 
 

@@ -1,6 +1,6 @@
 """The camera's course through a place."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -36,6 +36,11 @@ class Course:
     strides: np.ndarray
     across: float
 
+    @staticmethod
+    def clock(duration: float) -> np.ndarray:
+        """Return the `times` of a course, which outlasts the last frame's exposure."""
+        return np.arange(int((duration + 0.2) * RATE)) / RATE
+
     def resample(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Return one of the fields at other times."""
         columns = values.reshape(len(values), -1).T
@@ -48,15 +53,10 @@ class Course:
         rotations = Rotation.from_euler("ZXY", angles, degrees=True).as_matrix() @ _LEVEL_CAMERA
         return rotations, self.resample(self.positions, times)
 
-
-def course_times(duration: float) -> np.ndarray:
-    """Return the times of a course, which outlasts the last frame's exposure."""
-    return np.arange(int((duration + 0.2) * RATE)) / RATE
-
-
-def stabilise(angles: np.ndarray) -> np.ndarray:
-    """Smooth the rotation as a gimbal does. It can do nothing about bob and sway."""
-    return 0.96 * gaussian_filter1d(angles, 0.5 * RATE, axis=0) + 0.04 * angles
+    def stabilised(self) -> "Course":
+        """Smooth the rotation as a gimbal does. It can do nothing about bob and sway."""
+        smooth = gaussian_filter1d(self.angles, 0.5 * RATE, axis=0)
+        return replace(self, angles=0.96 * smooth + 0.04 * self.angles)
 
 
 def smooth_noise(rng: Generator, times: np.ndarray, seconds: float) -> np.ndarray:
@@ -99,17 +99,16 @@ def plan_course(
     rng: Generator,
     place: Place,
     gait: Gait,
-    mount: str,
-    *,
     height: float,
     start: float,
     duration: float,
-    stops: bool,
-    stabilised: bool,
     climb: Climb | None,
+    *,
+    mount: str,
+    stops: bool,
 ) -> Course:
     """Carry a camera at a mean of `height` metres, from `start` metres along the route."""
-    times = course_times(duration)
+    times = Course.clock(duration)
     room = place.clear_half_width - 0.35
     across = rng.uniform(-room, room)
     aim = rng.normal([0, 6, 0], [4, 5, 2.5])
@@ -137,10 +136,6 @@ def plan_course(
     right, forward = level_axes(headings)
     positions = path.points(progress) + moves[:, :1] * right + moves[:, 2:3] * forward
     positions += UP * (height + moves[:, 1:2] - moves[:, 1].mean())
-    if climb:
-        positions[:, 2] += climb.lift(positions, strides)
     angles = aim + moves[:, 3:]
     angles[:, 0] += np.degrees(headings)
-    if stabilised:
-        angles = stabilise(angles)
     return Course(times, positions, angles, progress, pace, strides, across)

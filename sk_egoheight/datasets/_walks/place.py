@@ -1,13 +1,11 @@
-"""A place to walk in: its measures, and the scenery that is built to them."""
+"""A place to walk in: its measures, to which the scenery is built."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sk_egoheight.datasets._walks import textures
 from sk_egoheight.datasets._walks.route import FloorCurve, Leg, plan_legs
 from sk_egoheight.datasets._walks.stairs import Flight
-from sk_egoheight.datasets._walks.surfaces import Surfaces
 
 AISLE_M = 0.8  # Between rows of tables: room for one, so that little floor shows.
 _FURNISHED_WIDTH_M = 3.5  # The most that a floor's texture spans.
@@ -67,22 +65,3 @@ def furnish(rng: np.random.Generator, place: Place) -> Place:
     """Widen `place` for tables, all of one height so that their tops lie in one plane."""
     height = round(rng.uniform(*_TABLE_HEIGHT_M), 3)
     return replace(place, width=_FURNISHED_WIDTH_M, table_height=height)
-
-
-@dataclass
-class Scenery:
-    """The `shell` is painted in the order given, and then the `props` from far to near."""
-
-    textures: dict[str, np.ndarray]
-    shell: Surfaces = field(default_factory=Surfaces)
-    props: Surfaces = field(default_factory=Surfaces)
-
-
-def common_textures(rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """Paint the textures that every place needs, for its props and its people."""
-    return {
-        "grain": 1 + 0.03 * textures.noise(rng, (256, 256), 0.85),
-        "head": textures.blob(rng, 2.2, 0.08),
-        "plain cloth": textures.blob(rng, 7, 0.07),
-        "patterned cloth": textures.blob(rng, 7, 0.2),
-    }

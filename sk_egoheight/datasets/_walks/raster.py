@@ -15,10 +15,6 @@ TILE = TILE_HEIGHT * TILE_WIDTH
 MAX_BLUR = 6.0  # Pixels. An edge is spread over no more than this.
 BACKGROUND = 150.0
 
-# Columns of the table of materials. Texture coordinates are in texels of the finest level, and
-# softness is the square of a blur in pixels.
-U_START, V_START, U_SPAN, V_SPAN, GAIN, OPACITY, SOFTNESS, CUTOUT, SOLID = range(9)
-
 _ZERO, _HALF, _ONE = f32(0), f32(0.5), f32(1)
 _DEPTH_BIAS = 0.98  # The depth test passes this close, so that a door can lie in its wall's plane.
 _OPAQUE_TEXEL = 80.0  # In a cut-out, darker texels are see-through.
@@ -72,6 +68,8 @@ def paint(
     `maps[q]` takes a ray to `(s, t, 1) / depth`, where s and t run from 0 to 1 over rectangle q,
     and `motions[q]` is its change while the shutter is open. `rays` is `(tiles, 3, TILE)`: x, y
     and the size of a pixel. `bounds` is `(5, tiles)`: centre x and y, half extents, pixel size.
+    In `materials`, u and v are in texels of the finest level, and softness is a squared blur in
+    pixels.
     """
     n_tiles = len(rays)
     inverse_depth = np.zeros((n_tiles, TILE), f32)
@@ -79,24 +77,11 @@ def paint(
     work = np.empty(7 * TILE, f32)
     texels = np.empty(2 * TILE, i32)
     for q in order:
-        m, d, material = maps[q], motions[q], materials[q]
-        sx, sy, s1, tx, ty, t1, wx, wy, w1 = m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8]
-        dsx, dsy, ds1, dtx, dty, dt1 = d[0], d[1], d[2], d[3], d[4], d[5]
-        dwx, dwy, dw1 = d[6], d[7], d[8]
-        u_start, v_start, u_span, v_span = (
-            material[U_START],
-            material[V_START],
-            material[U_SPAN],
-            material[V_SPAN],
-        )
-        gain, opacity, softness, solid = (
-            material[GAIN],
-            material[OPACITY],
-            material[SOFTNESS],
-            material[SOLID],
-        )
-        kept = _ONE - material[CUTOUT]
-        base, u_bits, v_bits = layouts[q, 0], layouts[q, 1], layouts[q, 2]
+        sx, sy, s1, tx, ty, t1, wx, wy, w1 = maps[q]
+        dsx, dsy, ds1, dtx, dty, dt1, dwx, dwy, dw1 = motions[q]
+        u_start, v_start, u_span, v_span, gain, opacity, softness, cutout, solid = materials[q]
+        base, u_bits, v_bits = layouts[q]
+        kept = _ONE - cutout
         coarsest = f32(1 << min(u_bits, 2 * v_bits)) * f32(0.999)
 
         # These scale each edge's linear form to a distance from that edge.

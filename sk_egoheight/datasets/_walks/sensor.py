@@ -25,9 +25,8 @@ def record(rng: Generator, stage: Stage, times: np.ndarray, outdoors: bool) -> I
     # Each frame's noise is a random window on one long draw, which is far cheaper than a new one.
     noise = grain * rng.standard_normal(4 * vignette.size, np.float32)
     # The last row serves the pixels that show nothing.
-    tints = np.array([material.tint for material in stage.materials] + [(6, -4)]) + rng.normal(
-        0, 1.5, 2
-    )
+    tints = np.array([material.tint for material in stage.materials] + [(6, -4)])
+    tints = tints + rng.normal(0, 1.5, 2)  # The white balance is a little off.
     tints = np.clip(128 + tints, 0, 255).astype(np.uint8).view(np.uint16).ravel()
 
     metered = None

@@ -44,7 +44,10 @@ class Settings:
 
 
 def check_settings(**given: object) -> Settings:
-    """Return `Settings` from a user's values, or from JSON, or say which is wrong."""
+    """Return `Settings` from a user's values, or from JSON, or say which is wrong.
+
+    Names that are no setting, such as `n_jobs`, are passed over.
+    """
     checked: dict[str, Any] = {
         "n_people": check_number("n_people", given["n_people"], 1, 1000, whole=True),
         "mounts": check_names("mounts", given["mounts"], MOUNTS),

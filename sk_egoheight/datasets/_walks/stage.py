@@ -1,42 +1,29 @@
 """Turning scenery, people and a camera's course into clean images."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from sk_egoheight.datasets._walks import raster
-from sk_egoheight.datasets._walks.atlas import Atlas
 from sk_egoheight.datasets._walks.lens import Lens
 from sk_egoheight.datasets._walks.motion import Course
 from sk_egoheight.datasets._walks.passers import Crowd
 from sk_egoheight.datasets._walks.raster import TILE, TILE_HEIGHT, TILE_WIDTH
-from sk_egoheight.datasets._walks.surfaces import Material
+from sk_egoheight.datasets._walks.surfaces import Material, Scenery
 
 _BATCH = 30  # Frames whose geometry is worked out together.
 _EDGE_ON = 1e-7  # A smaller determinant is that of a rectangle seen edge on.
 _SIGHT = 100.0  # Metres. What is further off is not drawn.
 
 
-@dataclass(frozen=True)
-class Backdrop:
-    """All that stands still. The first `n_shell` rectangles are painted in their order."""
-
-    atlas: Atlas
-    frames: np.ndarray
-    materials: list[Material]
-    n_shell: int
-
-
 class Stage:
-    """A backdrop and a crowd, seen through a lens. Rectangles are numbered in that order."""
+    """Scenery and a crowd, seen through a lens. Rectangles are numbered in that order."""
 
-    def __init__(self, backdrop: Backdrop, crowd: Crowd | None, course: Course, lens: Lens) -> None:
-        self.backdrop, self.crowd, self.course, self.lens = backdrop, crowd, course, lens
-        self.materials = backdrop.materials + (crowd.materials if crowd else [])
-        self._layouts = np.array(
-            [backdrop.atlas.layouts[x.texture] for x in self.materials], np.int32
-        )
+    def __init__(self, scenery: Scenery, crowd: Crowd | None, course: Course, lens: Lens) -> None:
+        self.scenery, self.crowd, self.course, self.lens = scenery, crowd, course, lens
+        self.materials = scenery.materials + (crowd.materials if crowd else [])
+        layouts = scenery.atlas.layouts
+        self._layouts = np.array([layouts[x.texture] for x in self.materials], np.int32)
         self._table = _tabulate(self.materials, self._frames(np.zeros(1))[0], self._layouts)
         self._one_sided = np.array([material.one_sided for material in self.materials])
         self._rays, self._bounds = _tile(lens)
@@ -60,12 +47,12 @@ class Stage:
                 order = np.argsort(key, kind="stable")[: np.isfinite(key).sum()]
                 luma = np.full((len(self._rays), TILE), raster.BACKGROUND, np.float32)
                 owner = np.full(luma.shape, -1, np.int32)
-                scene = mapping, motion, self._table, self._layouts, self.backdrop.atlas.words
+                scene = mapping, motion, self._table, self._layouts, self.scenery.atlas.words
                 raster.paint(order.astype(np.int32), *scene, self._rays, self._bounds, luma, owner)
                 yield self._untile(luma), self._untile(owner)
 
     def _frames(self, times: np.ndarray) -> np.ndarray:
-        still = np.repeat(self.backdrop.frames[None], len(times), axis=0)
+        still = np.repeat(self.scenery.frames[None], len(times), axis=0)
         return np.concatenate([still, self.crowd.frames(times)], axis=1) if self.crowd else still
 
     def _painting_keys(self, seen: np.ndarray, volumes: np.ndarray) -> np.ndarray:
@@ -75,7 +62,7 @@ class Stage:
         furthest = corner[..., 2] + np.maximum(u[..., 2], 0) + np.maximum(v[..., 2], 0)
         shown = (furthest > 0) & (np.abs(volumes) > _EDGE_ON) & ~(self._one_sided & (volumes > 0))
         shown &= distances - np.linalg.norm(u[0] + v[0], axis=-1) < _SIGHT
-        distances[:, : self.backdrop.n_shell] = 1e9
+        distances[:, : len(self.scenery.shell.frames)] = 1e9  # The shell comes first, in its order.
         return np.where(shown, -distances, np.inf)
 
     def _untile(self, tiles: np.ndarray) -> np.ndarray:
@@ -97,10 +84,8 @@ def _invert(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _tabulate(materials: list[Material], frames: np.ndarray, layouts: np.ndarray) -> np.ndarray:
     """Return the rasteriser's table of materials."""
     sides, texels = np.linalg.norm(frames[:, :2], axis=-1), 2.0 ** layouts[:, 1:]
-    periods = np.array(
-        [material.period or side for material, side in zip(materials, sides, strict=True)]
-    )
-    starts = np.array([material.start for material in materials]) % 1
+    periods = np.array([x.period or side for x, side in zip(materials, sides, strict=True)])
+    starts = np.array([x.start for x in materials]) % 1
     rest = [(x.shade / 128, x.opacity, x.blur**2, x.cutout, x.solid) for x in materials]
     return np.hstack([starts * texels, sides / periods * texels, rest], dtype=np.float32)
 
@@ -112,9 +97,7 @@ def _tile(lens: Lens) -> tuple[np.ndarray, np.ndarray]:
     x, y = lens.rays(np.minimum(columns, lens.width), np.minimum(rows, lens.height))
     (x_down, x_across), (y_down, y_across) = np.gradient(x), np.gradient(y)
     pixel = np.maximum(np.sqrt(np.abs(x_across * y_down - x_down * y_across)), 1 / lens.focal)
-    grid = np.array([x, y, pixel], np.float32).reshape(
-        3, n_rows, TILE_HEIGHT, n_columns, TILE_WIDTH
-    )
+    grid = np.array([x, y, pixel], np.float32).reshape(3, n_rows, TILE_HEIGHT, -1, TILE_WIDTH)
     rays = np.ascontiguousarray(grid.transpose(1, 3, 0, 2, 4).reshape(-1, 3, TILE))
     low, high = rays.min(axis=2).T, rays.max(axis=2).T
     bounds = np.vstack([(high + low)[:2] / 2, (high - low)[:2] / 2, high[2:]])

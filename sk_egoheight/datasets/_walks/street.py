@@ -5,32 +5,29 @@ from dataclasses import replace
 import numpy as np
 
 from sk_egoheight.datasets._walks import textures
-from sk_egoheight.datasets._walks.place import Place, Scenery, common_textures
+from sk_egoheight.datasets._walks.place import Place
 from sk_egoheight.datasets._walks.route import FloorCurve, Leg
-from sk_egoheight.datasets._walks.surfaces import UP, Material, plain_material, random_tint
+from sk_egoheight.datasets._walks.surfaces import UP, Material, Scenery, plain_material, random_tint
 from sk_egoheight.datasets._walks.textures import SHEET
 
 _GREEN = (-14.0, -7.0)
 
 
-def build_street(place: Place, coarseness: int) -> Scenery:
-    """Furnish `place`, with large textures halved in resolution `coarseness` times."""
-    return _Street(place, coarseness).scenery
+class Street(Scenery):
+    """A pavement built to `place`, with large textures halved in resolution `coarseness` times."""
 
-
-class _Street:
     def __init__(self, place: Place, coarseness: int) -> None:
         self.half = place.width / 2
         self.rng = rng = np.random.default_rng(place.seed)
         paving = textures.floor(rng, coarseness, str(rng.choice(["slabs", "slabs", "screed"])))
-        self.scenery = Scenery(
+        super().__init__(
             {
                 "paving": paving.image,
                 "rough": 1 + 0.16 * textures.noise(rng, (1024 >> coarseness,) * 2, 1.1),
                 "clouds": 1 + 0.1 * textures.noise(rng, (256, 256), 0.55),
                 "crown": textures.blob(rng, 2.2, 0.28, ragged=0.13),
                 "facade": textures.facade(rng),
-                **common_textures(rng),
+                **textures.props_and_people(rng),
             }
         )
         path = FloorCurve(place.legs)
@@ -40,7 +37,7 @@ class _Street:
         for leg in place.legs:
             edges = leg.forward * (leg.length + place.width), leg.right * place.width
             corner = leg.at(-self.half, -self.half)
-            self.scenery.shell.add(corner, *edges, replace(material, start=(rng.random(), 0)))
+            self.shell.add(corner, *edges, replace(material, start=(rng.random(), 0)))
         for leg in place.legs:
             for side in (-1, 1):
                 self._add_houses(leg, side)
@@ -51,7 +48,7 @@ class _Street:
         land = Material("rough", self.rng.uniform(70, 120), _GREEN, (16, 16), solid=False)
         for reach, up, material in [(40_000, 400, sky), (length + 500, 0, land)]:
             u, v = np.array([[0, 2 * reach, 0], [2 * reach, 0, 0]], float)
-            self.scenery.shell.add(np.array([-reach, -reach, up], float), u, v, material)
+            self.shell.add(np.array([-reach, -reach, up], float), u, v, material)
 
     def _is_clear(self, leg: Leg, corner: np.ndarray, length: float, depth: float) -> bool:
         """Say whether a footprint keeps off the pavement, of this leg and of the others."""
@@ -62,9 +59,7 @@ class _Street:
     def _add_box(self, leg: Leg, corner: np.ndarray, size: np.ndarray, material: Material) -> None:
         length, depth, tall = size
         if self._is_clear(leg, corner, length, depth):
-            self.scenery.props.add_box(
-                corner, leg.forward * length, leg.right * depth, tall, material
-            )
+            self.props.add_box(corner, leg.forward * length, leg.right * depth, tall, material)
 
     def _add_houses(self, leg: Leg, side: int) -> None:
         rng, along = self.rng, 0.0
@@ -102,4 +97,4 @@ class _Street:
         for yaw in self.rng.uniform(-0.3, 0.3) + np.array([-0.6, 0.6]):
             edge = (leg.right * np.cos(yaw) + leg.forward * np.sin(yaw)) * spread
             material = Material("crown", self.rng.uniform(55, 100), _GREEN, cutout=True)
-            self.scenery.props.add(foot - edge / 2, edge, UP * spread * 0.9, material)
+            self.props.add(foot - edge / 2, edge, UP * spread * 0.9, material)

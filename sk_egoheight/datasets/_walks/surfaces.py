@@ -4,8 +4,11 @@ World axes are in metres: x to the right of the first leg of the route, y along 
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
+
+from sk_egoheight.datasets._walks.atlas import Atlas
 
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -63,6 +66,25 @@ class Surfaces:
             if np.linalg.det([u, v, outward]) < 0:
                 start, u = start + u, -u
             self.add(start, u, v, replace(material, shade=material.shade * light, one_sided=True))
+
+
+class Scenery:
+    """All that stands still. The `shell` is painted in its order, then the `props` far to near."""
+
+    def __init__(self, textures: dict[str, np.ndarray]) -> None:
+        self.textures, self.shell, self.props = textures, Surfaces(), Surfaces()
+
+    @property
+    def materials(self) -> list[Material]:
+        return self.shell.materials + self.props.materials
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        return np.array(self.shell.frames + self.props.frames)
+
+    @cached_property
+    def atlas(self) -> Atlas:
+        return Atlas(self.textures)
 
 
 def random_tint(rng: np.random.Generator, strength: float) -> tuple[float, float]:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from sk_egoheight.datasets._walks import textures
-from sk_egoheight.datasets._walks.place import AISLE_M, Place, Scenery
-from sk_egoheight.datasets._walks.surfaces import UP, Material, plain_material, random_tint
+from sk_egoheight.datasets._walks.place import AISLE_M, Place
+from sk_egoheight.datasets._walks.surfaces import UP, Material, Scenery, plain_material, random_tint
 
 _LAYOUT, _FINISH = 1, 2  # Random streams, apart from that of the rest of the place.
 _LENGTH_M = (1.2, 2.2)  # From a desk to a conference table.

@@ -192,3 +192,13 @@ def facade(rng: Generator) -> np.ndarray:
         window *= rng.uniform(0.3, 0.65)
         window[len(window) // 2] = 1.1
     return image
+
+
+def props_and_people(rng: Generator) -> dict[str, np.ndarray]:
+    """Paint the textures that every place needs, for its props and its people."""
+    return {
+        "grain": 1 + 0.03 * noise(rng, (256, 256), 0.85),
+        "head": blob(rng, 2.2, 0.08),
+        "plain cloth": blob(rng, 7, 0.07),
+        "patterned cloth": blob(rng, 7, 0.2),
+    }

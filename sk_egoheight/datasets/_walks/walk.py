@@ -13,11 +13,10 @@ from cachetools import LRUCache, cached
 from scipy.integrate import trapezoid
 from scipy.ndimage import gaussian_filter1d
 
-from sk_egoheight.datasets._walks.atlas import Atlas
 from sk_egoheight.datasets._walks.climb import LEVEL_SHARE, plan_climb
 from sk_egoheight.datasets._walks.gait import Person, draw_gait, draw_people, top_speed
-from sk_egoheight.datasets._walks.hallway import build_hallway
-from sk_egoheight.datasets._walks.hand import HEIGHT_SHARE, draw_hand_gait, plan_hand_course
+from sk_egoheight.datasets._walks.hallway import Hallway
+from sk_egoheight.datasets._walks.hand import HEIGHT_SHARE, plan_hand_course
 from sk_egoheight.datasets._walks.imu import record_imu
 from sk_egoheight.datasets._walks.lens import Lens
 from sk_egoheight.datasets._walks.motion import RATE, Course, plan_course
@@ -25,9 +24,10 @@ from sk_egoheight.datasets._walks.passers import Crowd
 from sk_egoheight.datasets._walks.place import Place, furnish, plan_place
 from sk_egoheight.datasets._walks.sensor import record
 from sk_egoheight.datasets._walks.settings import BACKGROUNDS, MOUNTS, Settings
-from sk_egoheight.datasets._walks.stage import Backdrop, Stage
+from sk_egoheight.datasets._walks.stage import Stage
 from sk_egoheight.datasets._walks.stairs import plan_flight
-from sk_egoheight.datasets._walks.street import build_street
+from sk_egoheight.datasets._walks.street import Street
+from sk_egoheight.datasets._walks.surfaces import Scenery
 from sk_egoheight.datasets._walks.tables import add_tables
 
 # Each concern has its own stream of random numbers, so that one option changes one thing.
@@ -64,10 +64,9 @@ class Walk:
         rng = self._rng(_BODY)
         if mount == "hand":
             self.height = round(person.stature * self._rng(_HAND).uniform(*HEIGHT_SHARE), 3)
-            self.gait = draw_hand_gait(rng, person)
         else:
             self.height = round(person.mount_heights[mount] + rng.normal(0, 0.005), 3)
-            self.gait = draw_gait(rng, person, mount, settings.running)
+        self.gait = draw_gait(rng, person, mount, settings.running)
         fov = round(rng.uniform(*settings.fov), 2)
         self.lens = Lens(*settings.size, fov, settings.distortion)
         self._start = rng.uniform(2, _LATEST_START)
@@ -75,25 +74,27 @@ class Walk:
 
     @cached_property
     def course(self) -> Course:
+        return self._unstabilised.stabilised() if self.settings.stabilised else self._unstabilised
+
+    @cached_property
+    def _unstabilised(self) -> Course:
         rng, settings, flight = self._rng(_COURSE), self.settings, self.place.flight
-        common: dict[str, Any] = {
-            "height": self.height,
-            "start": self._start,
-            "duration": settings.duration,
-            "stabilised": settings.stabilised,
-            "climb": plan_climb(self._rng(_CLIMB), flight, self.number) if flight else None,
-        }
+        climb = plan_climb(self._rng(_CLIMB), flight, self.number) if flight else None
+        carried = rng, self.place, self.gait, self.height, self._start, settings.duration, climb
         if self.mount == "hand":
-            crowded = self.background == "dynamic"
-            return plan_hand_course(rng, self.place, self.gait, crowded=crowded, **common)
-        return plan_course(rng, self.place, self.gait, self.mount, stops=settings.stops, **common)
+            course = plan_hand_course(*carried, crowded=self.background == "dynamic")
+        else:
+            course = plan_course(*carried, mount=self.mount, stops=settings.stops)
+        if climb:
+            course.positions[:, 2] += climb.lift(course.positions, course.strides)
+        return course
 
     @cached_property
     def stage(self) -> Stage:
         dynamic = self.background == "dynamic"
         crowd = Crowd(self._rng(_CROWD), self.place, self.course) if dynamic else None
         coarseness = int(self.lens.focal < 200) + int(self.lens.focal < 100)
-        return Stage(_backdrop(self.place, coarseness), crowd, self.course, self.lens)
+        return Stage(_scenery(self.place, coarseness), crowd, self.course, self.lens)
 
     def truth(self) -> dict[str, Any]:
         """Return the walk's row of the table."""
@@ -131,11 +132,8 @@ class Walk:
 
     def imu(self) -> pd.DataFrame:
         """Return the table of an accelerometer and a gyroscope that are fixed to the camera."""
-        body = self.course
-        if self.settings.stabilised:  # The sensor shakes with the body, whatever the picture does.
-            steady = replace(self.settings, stabilised=False)
-            body = Walk(steady, self.number, self.person, self.mount, self.background).course
-        return record_imu(self._rng(_IMU), body)
+        # The sensor shakes with the body, whatever the picture does.
+        return record_imu(self._rng(_IMU), self._unstabilised)
 
     def frames(self) -> Iterator[np.ndarray]:
         """Yield the RGB frames, as they are before encoding."""
@@ -199,23 +197,10 @@ def _mean(values: np.ndarray) -> float:
     return values.mean() if values.size else np.nan
 
 
-@cached(
-    LRUCache(1),
-    key=lambda place, coarseness: (
-        place.seed,
-        len(place.legs),
-        place.legs[0].length,
-        place.table_height,
-        place.flight,
-        coarseness,
-    ),
-    lock=Lock(),
-)
-def _backdrop(place: Place, coarseness: int) -> Backdrop:
+@cached(LRUCache(1), key=lambda *arguments: repr(arguments), lock=Lock())
+def _scenery(place: Place, coarseness: int) -> Scenery:
     """Build a place, or reuse the last one, as every walk in a shared hallway can."""
-    scenery = (build_street if place.outdoors else build_hallway)(place, coarseness)
+    scenery = (Street if place.outdoors else Hallway)(place, coarseness)
     if place.table_height:
         add_tables(scenery, place, place.table_height)
-    shell, props = scenery.shell, scenery.props
-    frames, materials = np.array(shell.frames + props.frames), shell.materials + props.materials
-    return Backdrop(Atlas(scenery.textures), frames, materials, len(shell.materials))
+    return scenery

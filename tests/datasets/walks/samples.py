@@ -53,8 +53,8 @@ def scan(*, pitch=35, standoff=0.0, random_state=0, **settings):
 
 def clearance(walk):
     """Return the least distance in metres from the camera to any solid rectangle."""
-    backdrop = walk.stage.backdrop
-    frames = backdrop.frames[[material.solid for material in backdrop.materials]]
+    scenery = walk.stage.scenery
+    frames = scenery.frames[[material.solid for material in scenery.materials]]
     edges, offsets = frames[:, :2], walk.poses()[1][::3, None] - frames[:, 2]
     nearest = np.einsum("tri,rij->trj", offsets, np.linalg.pinv(edges)).clip(0, 1)
     return np.linalg.norm(offsets - np.einsum("trj,rji->tri", nearest, edges), axis=-1).min()

@@ -10,8 +10,8 @@ SMALL = {"size": (36, 64)}
 
 def level_surfaces(walk, texture):
     """Return the edges and corners of the level rectangles of `texture`."""
-    backdrop = walk.stage.backdrop
-    frames = backdrop.frames[[material.texture == texture for material in backdrop.materials]]
+    scenery = walk.stage.scenery
+    frames = scenery.frames[[material.texture == texture for material in scenery.materials]]
     return frames[(frames[:, :2, 2] == 0).all(axis=1)]
 
 

@@ -146,7 +146,7 @@ def test_a_small_image_is_an_average_of_a_large_one():
 def test_passers_by_block_the_view_only_in_a_dynamic_background():
     def blocked(walk):
         images = walk.stage.images(walk.times[::6], shutter=0)
-        return max((owner >= len(walk.stage.backdrop.materials)).mean() for _, owner in images)
+        return max((owner >= len(walk.stage.scenery.materials)).mean() for _, owner in images)
 
     assert blocked(one(background="dynamic", size=(96, 54))) > 0.08
     assert blocked(one(size=(96, 54))) == 0
