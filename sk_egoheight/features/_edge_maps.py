@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from sk_egoheight._utils.jit import kernel
 from sk_egoheight.features._angles import F, cast_vote, polar
+from sk_egoheight.features._base import GreyLevelTransformer, call_with_params
 from sk_egoheight.features._checks import check_count, check_grey_batch
-from sk_egoheight.features._grey_levels import GreyLevelTransformer
 
 _BLUR = 0.7  # pixels of deviation, against noise
 # A step of this many grey levels has half the vote of the strongest edge.
@@ -129,4 +129,4 @@ class EdgeMapTransformer(GreyLevelTransformer):
 
     def transform_images(self, images: np.ndarray) -> np.ndarray:
         """Describe a batch (n_images, height, width) as (n_images, n_features)."""
-        return edge_maps(images, n_directions=self.n_directions, spacing=self.spacing)
+        return call_with_params(edge_maps, images, self)

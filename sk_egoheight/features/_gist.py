@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sk_egoheight._utils.pairs import check_pair
+from sk_egoheight.features._base import GreyLevelTransformer, call_with_params
 from sk_egoheight.features._checks import check_count, check_grey_batch
-from sk_egoheight.features._grey_levels import GreyLevelTransformer
 
 # The Gaussian's deviation, in wavelengths, of a filter one octave wide.
 _SIGMA_PER_WAVELENGTH = 3 * math.sqrt(math.log(2) / 2) / math.pi
@@ -188,10 +188,4 @@ class GISTTransformer(GreyLevelTransformer):
 
     def transform_images(self, images: np.ndarray) -> np.ndarray:
         """Describe a batch (n_images, height, width) as (n_images, n_features)."""
-        return gist(
-            images,
-            scales=self.scales,
-            orientations=self.orientations,
-            cells=self.cells,
-            equalize=self.equalize,
-        )
+        return call_with_params(gist, images, self)

@@ -6,14 +6,13 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sk_egoheight._core.base import ImageTransformer
 from sk_egoheight._utils.jit import kernel
 from sk_egoheight.features._angles import F, cast_vote, polar
+from sk_egoheight.features._base import ImageTransformer, call_with_params
 from sk_egoheight.features._checks import check_batch, check_count
 
 _CELLS, _BINS = 3, 9
 _LENGTH = 2 + _CELLS * _CELLS * _BINS
-_HARRIS_K = 0.04  # The usual weight of the squared trace in the response.
 _CLIP = 0.2  # SIFT's cap on each value of a unit descriptor, so that no one edge dominates.
 U64 = np.uint64
 
@@ -66,51 +65,17 @@ def harris_sift(
     sets = []
     for image in images:
         # One range of grey keeps the response, a fourth power, within single precision.
-        grey = np.ascontiguousarray(image, np.float32)
-        grey = grey * F(1 / max(float(np.abs(grey).max()), 1e-30))
-        across = cv2.Sobel(grey, cv2.CV_32F, 1, 0)
-        down = cv2.Sobel(grey, cv2.CV_32F, 0, 1)
-        corners = _find_corners(across, down, max_corners, quality, min_distance)
+        grey = np.array(image, np.float32, order="C")
+        grey *= F(1 / max(cv2.norm(grey, cv2.NORM_INF), 1e-30))
+        found = cv2.goodFeaturesToTrack(
+            grey, min(max_corners, grey.size), quality, min_distance, useHarrisDetector=True
+        )
+        corners = np.array([] if found is None else found, int).reshape(-1, 2)
+        across, down = cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1)
         descriptors = np.empty((len(corners), _LENGTH), np.float32)
         _describe(across, down, corners, cell_size, descriptors)
         sets.append(descriptors)
     return sets
-
-
-def _find_corners(
-    across: np.ndarray, down: np.ndarray, max_corners: int, quality: float, min_distance: int
-) -> np.ndarray:
-    """Return the flat indices of the corners that `cv2.goodFeaturesToTrack` would choose."""
-    window = np.ones(3, np.float32)
-    xx, xy, yy = (
-        cv2.sepFilter2D(product, -1, window, window)
-        for product in (across * across, across * down, down * down)
-    )
-    response = xx * yy - xy * xy - F(_HARRIS_K) * (xx + yy) ** 2
-    floor = quality * max(response.max(), 0)
-    is_peak = (response == cv2.dilate(response, np.ones((3, 3), np.uint8))) & (response > floor)
-    is_peak[0] = is_peak[-1] = is_peak[:, 0] = is_peak[:, -1] = False
-    peaks = np.flatnonzero(is_peak)
-    peaks = peaks[np.argsort(-response.ravel()[peaks], kind="stable")]
-    taken = np.zeros(response.shape, np.bool_)
-    return peaks[: _keep_apart(peaks, taken, min_distance, max_corners)]
-
-
-@kernel()
-def _keep_apart(peaks: np.ndarray, taken: np.ndarray, distance: int, limit: int) -> int:
-    """Move to the front of `peaks` those far enough from every earlier one, and count them."""
-    height, width = taken.shape
-    count = 0
-    for peak in peaks:
-        row, column = divmod(peak, width)
-        if count == limit or taken[row, column]:
-            continue
-        peaks[count] = peak
-        count += 1
-        for y in range(max(row - distance + 1, 0), min(row + distance, height)):
-            for x in range(max(column - distance + 1, 0), min(column + distance, width)):
-                taken[y, x] |= (y - row) ** 2 + (x - column) ** 2 < distance**2
-    return count
 
 
 @kernel()
@@ -143,7 +108,7 @@ def _describe(
     height, width = across.shape
     sums = _integral_histogram(across, down)
     for corner in range(len(corners)):
-        y, x = divmod(corners[corner], width)
+        x, y = corners[corner]
         out[corner, 0], out[corner, 1] = (x + 0.5) / width, (y + 0.5) / height
         values = out[corner, 2:]
         first_y, first_x = y - _CELLS * cell // 2, x - _CELLS * cell // 2
@@ -176,7 +141,7 @@ class HarrisSIFTTransformer(ImageTransformer):
 
     A corner has its x and y within the window, from 0 to 1, and 3 x 3 cells of 9 gradient
     directions. `transform` gives an object array with one set of shape (n_corners, 83) per
-    image, which :class:`BagOfVisualWords` angles into histograms.
+    image, which :class:`BagOfVisualWords` turns into histograms.
 
     Parameters
     ----------
@@ -233,10 +198,4 @@ class HarrisSIFTTransformer(ImageTransformer):
 
     def transform_images(self, images: np.ndarray) -> list[np.ndarray]:
         """Describe a batch (n_images, height, width) as one set (n_corners, 83) per image."""
-        return harris_sift(
-            images,
-            max_corners=self.max_corners,
-            quality=self.quality,
-            min_distance=self.min_distance,
-            cell_size=self.cell_size,
-        )
+        return call_with_params(harris_sift, images, self)

@@ -10,6 +10,7 @@ from sk_egoheight._core.base import VideoTransformer
 from sk_egoheight._utils.jit import kernel
 from sk_egoheight._utils.pairs import check_pair
 from sk_egoheight.features._angles import F, cast_vote, polar
+from sk_egoheight.features._base import call_with_params
 from sk_egoheight.features._checks import check_count, check_finite
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
@@ -151,4 +152,4 @@ class HOFTransformer(VideoTransformer):
         # The grid's cells are not square, so directions are true only in a common unit.
         pixels_per_cell = np.array([info.width / columns, info.height / rows])
         flow *= (pixels_per_cell * self.fps / max(info.height, info.width)).astype(F)
-        return hof(flow, orientations=self.orientations, cells=self.cells, normalize=self.normalize)
+        return call_with_params(hof, flow, self)

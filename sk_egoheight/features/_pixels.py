@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sk_egoheight.features._base import GreyLevelTransformer, call_with_params
 from sk_egoheight.features._checks import check_grey_batch
-from sk_egoheight.features._grey_levels import GreyLevelTransformer
 
 
 def pixel_features(images: ArrayLike, *, standardize: bool = False) -> np.ndarray:
@@ -82,4 +82,4 @@ class PixelTransformer(GreyLevelTransformer):
 
     def transform_images(self, images: np.ndarray) -> np.ndarray:
         """Describe a batch (n_images, height, width) as (n_images, height * width)."""
-        return pixel_features(images, standardize=self.standardize)
+        return call_with_params(pixel_features, images, self)

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sk_egoheight.features._base import GreyLevelTransformer, call_with_params
 from sk_egoheight.features._checks import check_count, check_grey_batch
-from sk_egoheight.features._grey_levels import GreyLevelTransformer
 
 _LENGTH = 128
 
@@ -105,6 +105,4 @@ class SIFTTransformer(GreyLevelTransformer):
 
     def transform_images(self, images: np.ndarray) -> list[np.ndarray]:
         """Describe a batch (n_images, height, width) as one set (n_keypoints, 128) per image."""
-        return sift(
-            images, max_keypoints=self.max_keypoints, contrast_threshold=self.contrast_threshold
-        )
+        return call_with_params(sift, images, self)

@@ -24,11 +24,12 @@ from sk_egoheight.gaussian_process._kernel import (
     whiten,
 )
 from sk_egoheight.gaussian_process._newton import refine
-from sk_egoheight.gaussian_process._posterior import Posterior, recentre, squared_norms
+from sk_egoheight.gaussian_process._posterior import Covariance, Posterior, recentre, squared_norms
 from sk_egoheight.gaussian_process._scan import FEW_ROWS, Moments, Scan, shifted_moments
 
 _RESTART_MARGIN = 0.2  # log likelihood; a smaller shortfall is not worth a second optimisation
 _NEWTON_COST = 1 / 33  # the rank, per row, whose scan costs as much as one task's Newton steps
+_MOST_TASKS = 30  # that count towards that rank, which bounds the scan's memory
 
 
 def scanned_rank(n_rows: int, n_features: int, n_tasks: int) -> int:
@@ -36,7 +37,8 @@ def scanned_rank(n_rows: int, n_features: int, n_tasks: int) -> int:
 
     It takes them all as long as that costs less than the Newton steps that each task would need.
     """
-    rank, affordable = min(n_rows, n_features), n_rows * np.sqrt(min(n_tasks, 30)) * _NEWTON_COST
+    rank = min(n_rows, n_features)
+    affordable = n_rows * np.sqrt(min(n_tasks, _MOST_TASKS)) * _NEWTON_COST
     return rank if rank <= max(LINEAR_RANK, affordable) else LINEAR_RANK
 
 
@@ -107,19 +109,9 @@ class ExactPosterior(Posterior):
     def _own_pairs(self) -> Pairs:
         return self.points.compare()
 
-    def _explained(self, kernel: Hyperparameters, pairs: Pairs) -> np.ndarray:
+    def covariance(self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs) -> Covariance:
         lower = self.cached(kernel, lambda: self._own_pairs.factor(kernel))
-        return whiten(lower, pairs.covariance(kernel))
-
-    def variance(self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs) -> np.ndarray:
-        prior = kernel.amplitude + kernel.constant + kernel.linear * squared_norms(X)
-        return prior - squared_norms(self._explained(kernel, pairs))
-
-    def covariance(
-        self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs, among: Pairs
-    ) -> np.ndarray:
-        explained = self._explained(kernel, pairs)
-        return among.covariance(kernel) - explained @ explained.T
+        return Covariance(kernel, whiten(lower, pairs.covariance(kernel)), np.empty((len(X), 0)))
 
     def _precision_blocks(
         self, kernel: Hyperparameters, members: list[np.ndarray]

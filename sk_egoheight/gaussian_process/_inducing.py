@@ -27,7 +27,7 @@ from sk_egoheight.gaussian_process._kernel import (
     solve,
     whiten,
 )
-from sk_egoheight.gaussian_process._posterior import Posterior, recentre, squared_norms
+from sk_egoheight.gaussian_process._posterior import Covariance, Posterior, recentre, squared_norms
 from sk_egoheight.gaussian_process._scan import LOG_NOISE, Moments, Scan, shifted_moments
 
 BATCH_ROWS = 2048
@@ -114,34 +114,21 @@ class InducingPosterior(Posterior):
         prior, lower = self._prior(kernel)[:, None], self._precision_factor(kernel, gram)
         return prior * solve(lower, prior * gram[: len(prior), columns] / kernel.noise), lower
 
-    def _variance(
+    def _covariance(
         self, kernel: Hyperparameters, features: np.ndarray, lower: np.ndarray
-    ) -> np.ndarray:
-        """Add the prior variance that the points leave unexplained to that of the weights."""
-        unexplained = 1 - squared_norms(features[:, : len(self.points)])
-        whitened = whiten(lower, features * self._prior(kernel))
-        return kernel.amplitude * unexplained + squared_norms(whitened)
+    ) -> Covariance:
+        """Add the RBF that the points leave unexplained to the uncertainty of the weights."""
+        explained = np.sqrt(kernel.amplitude) * features[:, : len(self.points)]
+        uncertain = whiten(lower, features * self._prior(kernel))
+        return Covariance(kernel._replace(constant=0, linear=0), explained, uncertain)
 
-    def _features_and_factor(
-        self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def covariance(self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs) -> Covariance:
         scale = kernel.length_scale
         packed = self.state["grams"][self.state["length_scales"].searchsorted(scale)]
         point_factor = self.cached(scale, lambda: self.point_factor(scale))
         lower = self.cached(kernel, lambda: self._precision_factor(kernel, _unpack(packed)))
-        return self.features(X, pairs.distances, scale, point_factor), lower
-
-    def variance(self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs) -> np.ndarray:
-        return self._variance(kernel, *self._features_and_factor(kernel, X, pairs))
-
-    def covariance(
-        self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs, among: Pairs
-    ) -> np.ndarray:
-        features, lower = self._features_and_factor(kernel, X, pairs)
-        radial = features[:, : len(self.points)]
-        unexplained = rbf(among.distances, kernel.length_scale) - radial @ radial.T
-        whitened = whiten(lower, features * self._prior(kernel))
-        return kernel.amplitude * unexplained + whitened @ whitened.T
+        features = self.features(X, pairs.distances, scale, point_factor)
+        return self._covariance(kernel, features, lower)
 
     def held_out(
         self, X: np.ndarray, targets: np.ndarray, groups: np.ndarray, reference: Hyperparameters
@@ -162,11 +149,10 @@ class InducingPosterior(Posterior):
                     given = self.n_features + np.r_[-1, columns]  # The ones, then the targets.
                     weights, lower = self.regress(kernel, rest, given)
                     weights[-1, 0] -= 1  # So that the mean, once taken out, is put back.
-                    mean[np.ix_(rows, columns)] = features @ recentre(
-                        weights, rest[given[0], given]
-                    )
+                    centred = recentre(weights, rest[given[0], given])
+                    mean[np.ix_(rows, columns)] = features @ centred
                     if kernel == reference:
-                        variance[rows] = self._variance(reference, features, lower)
+                        variance[rows] = self._covariance(kernel, features, lower).diagonal(X[rows])
         rows = np.concatenate(checked)
         return rows, mean[rows], variance[rows]
 
@@ -220,10 +206,8 @@ class InducingFit:
         residual = (gram[np.ix_(columns, columns)] - gram[columns, :size] @ weights) / base.noise
         total, data_fit = np.maximum([residual[0, 0], residual.diagonal()[1:].mean()], 1e-12)
         offset_fit = min(np.mean(residual[0, 1:] ** 2) / total, data_fit)
-        _, scale, shrinkage = map(
-            float, profile_likelihood(data_fit, offset_fit, 0.0, len(self._X))
-        )
-        return base._replace(constant=(1 / shrinkage - 1) / total).scaled(scale)
+        _, scale, shrinkage = profile_likelihood(data_fit, offset_fit, 0.0, len(self._X))
+        return base.completed(float(scale), float(shrinkage), total)
 
     def learn(self, tasks: list[np.ndarray]) -> dict[str, Any]:
         """Return the fitted state for the kernel that maximises each task's bound."""

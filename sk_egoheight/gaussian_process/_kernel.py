@@ -25,9 +25,10 @@ class Hyperparameters(NamedTuple):
     linear: float
     noise: float
 
-    def scaled(self, factor: float) -> "Hyperparameters":
-        """Return the kernel whose covariances are `factor` times these."""
-        amplitude, _, constant, linear, noise = (factor * value for value in self)
+    def completed(self, scale: float, shrinkage: float, ones_fit: float) -> "Hyperparameters":
+        """Apply what `profile_likelihood` found to a kernel B. `ones_fit` is 1'B⁻¹1."""
+        unscaled = self._replace(constant=(1 / shrinkage - 1) / ones_fit)
+        amplitude, _, constant, linear, noise = (scale * value for value in unscaled)
         return Hyperparameters(amplitude, self.length_scale, constant, linear, noise)
 
 

@@ -24,6 +24,8 @@ from sk_egoheight.gaussian_process._targets import MAX_STD_DEGREES, Encoding, en
 _UNUSED_KERNEL = Hyperparameters(1.0, 1.0, 0.0, 0.0, 1.0)
 # Matrices of the size rows x points that a prediction holds at once.
 _LIVE_MATRICES = 6
+_LARGEST_BATCH_BYTES = 4e8  # or a quarter of the allowed memory; a larger batch is no quicker
+_MEAN_BATCH_ROWS = 512  # Means need no triangular solve, so they gain nothing from more.
 
 
 def fit_model(
@@ -109,11 +111,11 @@ class Model:
     def _variance(self, X: np.ndarray, pairs: Pairs) -> np.ndarray:
         if self.calibration:
             reference = Hyperparameters(*self.kernels[self.calibration.reference_column])
-            variance = self.posterior.variance(reference, X, pairs)
+            variance = self.posterior.covariance(reference, X, pairs).diagonal(X)
             return self.calibration.variance(self.kernels, variance)
         variance = np.empty((len(X), len(self.kernels)))
         for kernel, columns in distinct_kernels(self.kernels):
-            noiseless = np.maximum(self.posterior.variance(kernel, X, pairs), 0)
+            noiseless = np.maximum(self.posterior.covariance(kernel, X, pairs).diagonal(X), 0)
             variance[:, columns] = noiseless[:, None] + kernel.noise
         return variance
 
@@ -121,8 +123,9 @@ class Model:
         """Return `(rows, outputs)` means, and deviations that are valid if `return_std`."""
         values, deviations = np.empty((2, len(X), len(self.encoding.scales)))
         row_bytes = 8 * (_LIVE_MATRICES * len(self.posterior.points) + 2 * X.shape[1])
-        batch_rows = max(1, int(min(self.max_bytes / 4, 4e8) // row_bytes))
-        for rows in gen_batches(len(X), batch_rows if return_std else min(batch_rows, 512)):
+        batch_rows = max(1, int(min(self.max_bytes / 4, _LARGEST_BATCH_BYTES) // row_bytes))
+        batch_rows = batch_rows if return_std else min(batch_rows, _MEAN_BATCH_ROWS)
+        for rows in gen_batches(len(X), batch_rows):
             pairs = self.posterior.points.compare(X[rows])
             mean = self.posterior.mean(X[rows], pairs)
             variance = self._variance(X[rows], pairs) if return_std else np.zeros_like(mean)
@@ -155,7 +158,7 @@ class Model:
         pairs, among = self.posterior.points.compare(X), Points(X).compare()
         variance = np.empty((len(X), len(self.kernels)))
         for kernel, columns in distinct_kernels(self.kernels):
-            covariance = self.posterior.covariance(kernel, X, pairs, among)
+            covariance = self.posterior.covariance(kernel, X, pairs).matrix(among)
             root = _square_root(covariance, kernel.noise)
             variance[:, columns] = squared_norms(root)[:, None]
             root /= np.sqrt(variance[:, columns[:1]])

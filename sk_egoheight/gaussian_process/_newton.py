@@ -56,7 +56,7 @@ def _evaluate(pairs: Pairs, targets: np.ndarray, base: Hyperparameters) -> Itera
     intercepts = sums * (1 - shrinkage) / total
     return Iterate(
         base,
-        base._replace(constant=(1 / shrinkage - 1) / total).scaled(scale),
+        base.completed(scale, shrinkage, total),
         likelihood,
         (weights - np.outer(ones, intercepts)) / scale,
         intercepts,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -11,6 +11,22 @@ from sk_egoheight.gaussian_process._kernel import Hyperparameters, Pairs, Points
 
 # Numbers in a block of the kernel matrix that stays in the processor's cache.
 _BLOCK = 50_000
+
+
+class Covariance(NamedTuple):
+    """A posterior covariance in factors: `prior` - explained explained' + uncertain uncertain'."""
+
+    prior: Hyperparameters
+    explained: np.ndarray  # By the function's values at the points.
+    uncertain: np.ndarray  # From the weights of a model with inducing points; else no columns.
+
+    def diagonal(self, X: np.ndarray) -> np.ndarray:
+        prior = self.prior.amplitude + self.prior.constant + self.prior.linear * squared_norms(X)
+        return prior - squared_norms(self.explained) + squared_norms(self.uncertain)
+
+    def matrix(self, among: Pairs) -> np.ndarray:
+        matrix = among.covariance(self.prior) - self.explained @ self.explained.T
+        return matrix + self.uncertain @ self.uncertain.T if self.uncertain.size else matrix
 
 
 class Posterior(ABC):
@@ -49,14 +65,8 @@ class Posterior(ABC):
         return mean
 
     @abstractmethod
-    def variance(self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """Return the variance of the noiseless function at each row of `X`."""
-
-    @abstractmethod
-    def covariance(
-        self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs, among: Pairs
-    ) -> np.ndarray:
-        """Return the covariance of the noiseless function for the pairs `among` rows of `X`."""
+    def covariance(self, kernel: Hyperparameters, X: np.ndarray, pairs: Pairs) -> Covariance:
+        """Return the covariance of the noiseless function at the rows of `X`."""
 
     @abstractmethod
     def held_out(

@@ -16,10 +16,8 @@ def without_black_ends(frames: np.ndarray, white: float = 255.0) -> slice:
         return slice(None)
     stop = next(n for n in reversed(numbers) if not is_black(frames[n], white)) + 1
     # Plain frames throughout, such as a test pattern, have no lead-in to tell apart.
-    trimmed = (first, stop) != (0, len(frames))
-    if trimmed and all(
-        _contrast_and_level(f, white)[0] < _BLACK_CONTRAST for f in frames[first:stop]
-    ):
+    contrasts = (_contrast_and_level(frame, white)[0] for frame in frames[first:stop])
+    if all(contrast < _BLACK_CONTRAST for contrast in contrasts):
         return slice(None)
     return slice(first, stop)
 

@@ -27,7 +27,9 @@ def stream_flow(
     scale = max(_WORKING_SIDE, rows, columns) / max(info.height, info.width)
     height, width = (max(_LEAST_SIDE, round(side * scale)) for side in (info.height, info.width))
     cells_per_pixel = np.array([columns / width, rows / height], np.float32)
-    matcher: Any = _matcher()
+    matcher: Any = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_ULTRAFAST)
+    matcher.setFinestScale(0)
+    matcher.setGradientDescentIterations(8)
 
     def on_grid(image: np.ndarray) -> np.ndarray:
         return cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA)
@@ -44,10 +46,3 @@ def stream_flow(
             previous, previous_time, waiting = frame, time, 0
         waiting += 1
     yield from [(on_grid(previous), flow)] * waiting
-
-
-def _matcher() -> cv2.DISOpticalFlow:
-    matcher = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_ULTRAFAST)
-    matcher.setFinestScale(0)
-    matcher.setGradientDescentIterations(8)
-    return matcher

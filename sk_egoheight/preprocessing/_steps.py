@@ -36,10 +36,8 @@ def shows_nodding(clips: np.ndarray, fps: float) -> bool:
         return float((centred[1:] * centred[:-1]).mean() / (centred.var() + 1e-12))
 
     is_scene = np.median([correlation(clip[0]) for clip in clips]) > _LEAST_CORRELATION
-    return bool(
-        is_scene
-        and _mean_vertical_flow(clips).std(axis=1).max() * fps / clips.shape[-1] > _LEAST_BOB
-    )
+    bob = _mean_vertical_flow(clips).std(axis=1).max() * fps / clips.shape[-1]
+    return bool(is_scene and bob > _LEAST_BOB)
 
 
 def _mean_vertical_flow(clips: np.ndarray) -> np.ndarray:

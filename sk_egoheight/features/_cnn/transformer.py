@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sk_egoheight._utils.pairs import check_pair
+from sk_egoheight.features._base import GreyLevelTransformer, call_with_params
 from sk_egoheight.features._checks import check_grey_batch
-from sk_egoheight.features._grey_levels import GreyLevelTransformer
 
 # A processor is fastest when a batch's activations stay in its cache, a GPU when it is kept busy.
 _PIXELS_AT_ONCE = {"cpu": 2**19, "gpu": 2**22}
@@ -155,12 +155,4 @@ class CNNFeatureTransformer(GreyLevelTransformer):
 
     def transform_images(self, images: np.ndarray) -> np.ndarray:
         """Describe a batch (n_images, height, width) as (n_images, n_features)."""
-        return cnn_features(
-            images,
-            self.model,
-            self.layer,
-            pool=self.pool,
-            mean=self.mean,
-            std=self.std,
-            device=self.device,
-        )
+        return call_with_params(cnn_features, images, self)

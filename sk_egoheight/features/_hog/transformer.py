@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sk_egoheight._core.base import ImageTransformer
 from sk_egoheight._utils.pairs import check_pair
+from sk_egoheight.features._base import ImageTransformer, call_with_params
 from sk_egoheight.features._checks import check_batch, check_count
 from sk_egoheight.features._hog.kernels import BLOCK_NORMS, cell_histograms, normalize_blocks
 
@@ -165,11 +165,4 @@ class HOGTransformer(ImageTransformer):
 
     def transform_images(self, images: np.ndarray) -> np.ndarray:
         """Describe a batch (n_images, height, width) as (n_images, n_features)."""
-        return hog(
-            images,
-            self.orientations,
-            self.pixels_per_cell,
-            self.cells_per_block,
-            self.block_norm,
-            transform_sqrt=self.transform_sqrt,
-        )
+        return call_with_params(hog, images, self)

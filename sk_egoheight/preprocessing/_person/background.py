@@ -13,7 +13,6 @@ from sk_egoheight.preprocessing._person.silhouette import (
     find_silhouette,
 )
 
-N_SAMPLES = 32  # frames from which a background is learned
 _CELL = 4  # pixels along a side of the cells in which frames are compared
 # A cell is static in a frame if its temporal difference is at most this many times its least in
 # any frame, plus this many grey levels for noise.
@@ -183,10 +182,8 @@ def _without_ghosts(background: np.ndarray, samples: np.ndarray) -> np.ndarray:
     square = np.ones((3, 3), np.uint8)
     known_edges = _edges(background)
     for sample in samples:
-        differs: np.ndarray = (
-            _channel_max(cv2.absdiff(sample, background)) > _CLEAR_DIFFERENCE
-        ).view(np.uint8)
-        differs = cv2.morphologyEx(differs, cv2.MORPH_CLOSE, square)
+        is_changed = _channel_max(cv2.absdiff(sample, background)) > _CLEAR_DIFFERENCE
+        differs = cv2.morphologyEx(is_changed.view(np.uint8), cv2.MORPH_CLOSE, square)
         count, labels = cv2.connectedComponents(differs)
         outline = np.flatnonzero(differs > cv2.erode(differs, square))
         owners = labels.ravel()[outline]

@@ -10,19 +10,15 @@ from sklearn.utils.validation import check_non_negative, validate_data
 
 from sk_egoheight._core.base import RowTransformer
 from sk_egoheight._core.cache import map_cached
-from sk_egoheight._core.rows import batch_key, check_images, is_table, load_images, ragged
+from sk_egoheight._core.rows import batch_key, check_images, is_table, ragged
 from sk_egoheight.io._video.frames import check_size
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
-from sk_egoheight.preprocessing._person.background import estimate_background
-from sk_egoheight.preprocessing._person.silhouette import Background
 from sk_egoheight.preprocessing._person.window import (
-    as_rgb,
+    are_stills,
     crop_images,
     crop_video,
-    is_still,
-    shrink_for_search,
-    spread_evenly,
+    shared_background,
 )
 
 WINDOW = (128, 96)
@@ -96,9 +92,9 @@ class PersonCropper(RowTransformer):
         rows = self._check(X, reset=True)
         images = [row for row in rows if not isinstance(row, Video)]
         self.has_boxes_ = any(getattr(row, "box", None) for row in images)
-        stills = [row for row, still in zip(images, _are_stills(images), strict=True) if still]
+        stills = [row for row, still in zip(images, are_stills(images), strict=True) if still]
         needs_background = self.detector is None and any(_lacks_box(row) for row in stills)
-        self.background_ = _shared_background(stills) if needs_background else None
+        self.background_ = shared_background(stills) if needs_background else None
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -147,7 +143,7 @@ class PersonCropper(RowTransformer):
             "label": "Finding the person",
         }
         is_followed = np.array([self.detector is None and _lacks_box(row) for row in rows])
-        is_followed &= ~_are_stills(rows)
+        is_followed &= ~are_stills(rows)
         followed, alone = (np.flatnonzero(mask).tolist() for mask in (is_followed, ~is_followed))
 
         videos = {id(rows[i].video): rows[i].video for i in followed}
@@ -170,18 +166,3 @@ class PersonCropper(RowTransformer):
 
 def _lacks_box(row: Any) -> bool:
     return getattr(row, "box", None) is None
-
-
-def _are_stills(rows: list[Any]) -> np.ndarray:
-    """Tell the single images from the frames of videos, probing each video once."""
-    keys = [id(getattr(row, "video", None)) for row in rows]
-    answers = {key: is_still(row) for key, row in dict(zip(keys, rows, strict=True)).items()}
-    return np.array([answers[key] for key in keys], bool)
-
-
-def _shared_background(stills: list[Any]) -> Background | None:
-    """Return the scene behind single images, or None if they are not from one fixed camera."""
-    chosen = load_images([stills[i] for i in spread_evenly(len(stills))], color=True)
-    if len({image.shape[:2] for image in chosen}) > 1:
-        return None
-    return estimate_background(np.stack([shrink_for_search(as_rgb(image)) for image in chosen]))

@@ -29,9 +29,7 @@ _LEAST_HEIGHT = 1 / 12  # of the frame; anything smaller gives no pose
 _LEAST_FILL = 0.03  # of the square on a silhouette's longer side; a sparser one is a line or specks
 _MOST_CHANGED = 0.5  # of the frame; with more, the camera or the light has changed
 _BYSTANDER_HEIGHT = 0.75  # of the subject's; a smaller box was followed only for want of them
-_TRACKING_BONUS = (
-    4  # The score that a blob gains by lying in the last box, in multiples of its own.
-)
+_TRACKING_BONUS = 4  # times its own score, which a blob gains by lying in the last box
 # Shares of the best blob's area and contrast, below which a blob is a shadow or a reflection.
 _LEAST_AREA, _LEAST_CONTRAST = 0.01, 0.5
 _BODY_GAPS = (0.05, 0.3)  # between the blobs of one body, across and up, as shares of its length
@@ -85,15 +83,11 @@ def find_silhouette(
     areas = np.array([cv2.countNonZero(changed[blob]) for blob in blobs])
     contrasts = np.array([cv2.mean(contrast[blob], changed[blob])[0] for blob in blobs])
     scores = areas * contrasts
-    if (
-        expected is not None
-        and expected[3] - expected[1] > _BYSTANDER_HEIGHT * background["height"]
-    ):
+    if expected and expected[3] - expected[1] > _BYSTANDER_HEIGHT * background["height"]:
         scores *= 1 + _TRACKING_BONUS * _share_inside(boxes, expected)
     first = int(scores.argmax())
-    is_solid = (areas > _LEAST_AREA * areas[first]) & (
-        contrasts > _LEAST_CONTRAST * contrasts[first]
-    )
+    is_solid = areas > _LEAST_AREA * areas[first]
+    is_solid &= contrasts > _LEAST_CONTRAST * contrasts[first]
     members = _merge_blobs(boxes, is_solid, first)
 
     mask: np.ndarray = np.zeros_like(covered)
@@ -102,14 +96,14 @@ def find_silhouette(
     unseen = _at_least(hidden, 1) & cv2.erode(mask, _SQUARE)
     mask &= unseen | cv2.morphologyEx(covered, cv2.MORPH_CLOSE, _SQUARE)
     left, top, width, height = cv2.boundingRect(mask)
-    if not _is_person_sized(width, height, areas[members].sum(), len(mask)):
+    length = max(width, height)
+    is_long = length >= max(LEAST_PIXELS, _LEAST_HEIGHT * len(mask))
+    if not (is_long and areas[members].sum() >= _LEAST_FILL * length**2):
         return None
     # Someone who stays in one place leaves a trace in the background, and can vanish into it.
     occupancy = background["occupancy"]
-    if (
-        height < _FADED_HEIGHT * cv2.boundingRect(occupancy)[3]
-        and (cv2.dilate(mask, _SQUARE) & occupancy).any()
-    ):
+    has_faded = height < _FADED_HEIGHT * cv2.boundingRect(occupancy)[3]
+    if has_faded and (cv2.dilate(mask, _SQUARE) & occupancy).any():
         mask |= occupancy
         left, top, width, height = cv2.boundingRect(mask)
     columns = mask[top : top + height, left : left + width].sum(axis=0)
@@ -119,14 +113,6 @@ def find_silhouette(
 
 def _at_least(levels: np.ndarray, least: int) -> np.ndarray:
     return cv2.threshold(levels, least - 1, 255, cv2.THRESH_BINARY)[1]
-
-
-def _is_person_sized(width: int, height: int, area: int, frame_height: int) -> bool:
-    length = max(width, height)
-    return (
-        length >= max(LEAST_PIXELS, _LEAST_HEIGHT * frame_height)
-        and area >= _LEAST_FILL * length**2
-    )
 
 
 def brightness(frame: np.ndarray) -> float:

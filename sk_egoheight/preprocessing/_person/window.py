@@ -6,17 +6,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sk_egoheight._core.rows import iter_images
+from sk_egoheight._core.rows import iter_images, load_images
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.io._video.frames import fitted_size, stream_frames
 from sk_egoheight.io._video.images import resize, set_channels, to_uint8
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
-from sk_egoheight.preprocessing._person.background import (
-    N_SAMPLES,
-    are_lit,
-    estimate_background,
-)
+from sk_egoheight.preprocessing._person.background import are_lit, estimate_background
 from sk_egoheight.preprocessing._person.detector import detect_subject
 from sk_egoheight.preprocessing._person.silhouette import (
     LEAST_PIXELS,
@@ -26,6 +22,7 @@ from sk_egoheight.preprocessing._person.silhouette import (
     find_silhouette,
 )
 
+_N_SAMPLES = 32  # frames from which a background is learned
 _READ_SIDE = 960  # pixels; a person a fifth of this tall still fills the default window
 _SEARCH_SIDE = 320  # pixels; enough for a silhouette, and nine times fewer to compare
 _MARGIN = 0.06  # of the box's height, above and below, for what the silhouette misses
@@ -36,7 +33,7 @@ _LIFT = 96
 _NOWHERE = (np.nan,) * 4
 
 
-def cut_window(
+def _cut_window(
     image: np.ndarray,
     box: Sequence[float],
     size: tuple[int, int],
@@ -78,20 +75,20 @@ def _sample(
 
 def spread_evenly(count: int) -> np.ndarray:
     """Choose which of `count` frames the background is learned from."""
-    return np.linspace(0, count - 1, min(count, N_SAMPLES)).round().astype(int)
+    return np.linspace(0, count - 1, min(count, _N_SAMPLES)).round().astype(int)
 
 
-def shrink_for_search(image: np.ndarray) -> np.ndarray:
+def _shrink(image: np.ndarray) -> np.ndarray:
     """Bring an RGB image to the size at which backgrounds are compared."""
     return resize(image, fitted_size(image.shape[0], image.shape[1], _SEARCH_SIDE))
 
 
 def _read_samples(video: Video, indices: np.ndarray) -> np.ndarray:
     frames = stream_frames(video, indices=indices, color=True, max_side=_READ_SIDE)
-    return np.stack([shrink_for_search(frame) for frame, _ in frames])
+    return np.stack([_shrink(frame) for frame, _ in frames])
 
 
-def video_background(video: Video) -> Background:
+def _video_background(video: Video) -> Background:
     """Return the background of a video, which must come from a fixed camera."""
     indices = spread_evenly(probe_video(video).n_frames)
     samples = _read_samples(video, indices)
@@ -110,12 +107,12 @@ def video_background(video: Video) -> Background:
 def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> tuple[np.ndarray, np.ndarray]:
     """Follow the subject through a video. Return every frame's window and box."""
     info = probe_video(video)
-    background = video_background(video)
+    background = _video_background(video)
     windows = np.zeros((info.n_frames, *size), np.uint8)
     boxes = np.full((info.n_frames, 4), np.nan)
     last = None
     for index, (frame, _) in enumerate(stream_frames(video, color=True, max_side=_READ_SIDE)):
-        found = find_silhouette(shrink_for_search(frame), background, last)
+        found = find_silhouette(_shrink(frame), background, last)
         if found:
             last = boxes[index] = found.box
             windows[index] = _cut_silhouette(frame, found, size, isolate)
@@ -132,15 +129,25 @@ def _cut_silhouette(
 ) -> np.ndarray:
     ratios = _ratios(image.shape, found.mask.shape)
     mask = found.mask if isolate else None
-    return cut_window(image, found.box * ratios, size, found.centre * ratios[0], mask)
+    return _cut_window(image, found.box * ratios, size, found.centre * ratios[0], mask)
 
 
-def is_still(row: Any) -> bool:
-    """Whether an image row has no video around it."""
-    return not isinstance(row, Frame) or probe_video(row.video).n_frames == 1
+def shared_background(stills: list[Any]) -> Background | None:
+    """Return the scene behind single images, or None if they are not from one fixed camera."""
+    chosen = load_images([stills[i] for i in spread_evenly(len(stills))], color=True)
+    if len({image.shape[:2] for image in chosen}) > 1:
+        return None
+    return estimate_background(np.stack([_shrink(_as_rgb(image)) for image in chosen]))
 
 
-def as_rgb(image: np.ndarray) -> np.ndarray:
+def are_stills(rows: list[Any]) -> np.ndarray:
+    """Tell the single images from the frames of videos, probing each video once."""
+    videos = {id(row.video): row.video for row in rows if isinstance(row, Frame)}
+    moving = {key for key, video in videos.items() if probe_video(video).n_frames != 1}
+    return np.array([id(getattr(row, "video", None)) not in moving for row in rows], bool)
+
+
+def _as_rgb(image: np.ndarray) -> np.ndarray:
     """Turn a grey or colour image of any type into uint8 RGB."""
     return set_channels(np.ascontiguousarray(to_uint8(image)), color=True)
 
@@ -153,11 +160,11 @@ def crop_images(
     background: Background | None,
 ) -> list[tuple[np.ndarray, Box]]:
     """Return the window and box of each still, or of each frame from one video, on its own."""
-    if isolate and not is_still(rows[0]):
-        background = video_background(rows[0].video)
+    if isolate and not are_stills(rows[:1])[0]:
+        background = _video_background(rows[0].video)
     crops = {}
     for position, pixels in iter_images(rows, color=True):
-        row, image = rows[position], as_rgb(pixels)
+        row, image = rows[position], _as_rgb(pixels)
         name = getattr(row, "name", "an image in memory")
         box = getattr(row, "box", None)
         if box and (min(box[2:]) <= 0 or box[0] >= image.shape[1] or box[1] >= image.shape[0]):
@@ -165,7 +172,7 @@ def crop_images(
         if detector and not box:
             box = detect_subject(image, detector)
         if detector or (box and not isolate):
-            crop = (cut_window(image, box, size), box) if box else None
+            crop = (_cut_window(image, box, size), box) if box else None
         else:
             crop = _subtract(image, name, background, box, size, isolate)
         crops[position] = crop or (np.zeros(size, np.uint8), _NOWHERE)
@@ -182,7 +189,7 @@ def _subtract(
 ) -> tuple[np.ndarray, Box] | None:
     if min(image.shape[:2]) < LEAST_PIXELS:
         return None
-    small = shrink_for_search(image)
+    small = _shrink(image)
     if background is None or background["edges"].shape != small.shape[:2]:
         raise UnsupportedFootageError(
             f"{name}: a single image has no video from which to learn the background. Pass "
