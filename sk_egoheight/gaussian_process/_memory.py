@@ -10,6 +10,8 @@ from sk_egoheight.gaussian_process._scan import LOG_NOISE
 MAX_EXACT_ROWS = 3000  # An exact fit's time grows with their cube.
 # The share of the limit that holds matrices only to save recomputing them.
 CACHE_SHARE = 0.35
+_AUTO_POINTS = 500, 2000  # The range that "auto" starts from.
+_POINTS_STEP = 50  # It then takes so many fewer, until the fit has room.
 _FEWEST_POINTS = 100  # A fit that has room for fewer is refused.
 _TABLE_NUMBERS = 40_000  # in one column's likelihood tables
 _PASS_FLOPS = 5e10  # One pass costs rows x points², so the points thin out as the rows grow.
@@ -38,9 +40,9 @@ def plan(
     n_rows = shape[0]
     options: list[int | None]
     if isinstance(n_inducing, str):
-        most = min(int(np.clip(np.sqrt(_PASS_FLOPS / n_rows), 500, 2000)), n_rows - 1)
+        most = min(int(np.clip(np.sqrt(_PASS_FLOPS / n_rows), *_AUTO_POINTS)), n_rows - 1)
         options = [None] if n_rows <= MAX_EXACT_ROWS else []
-        options += range(most, _FEWEST_POINTS - 1, -50)
+        options += range(most, _FEWEST_POINTS - 1, -_POINTS_STEP)
     else:
         options = [n_inducing if n_inducing and n_inducing < n_rows else None]
     for n_points in options:

@@ -24,16 +24,28 @@ LOG_LINEAR = np.arange(-14.0, 24.0)
 # Length scales are the median distance times a whole power of this.
 _SCALE_STEP = np.sqrt(2)
 _STEP_LIMITS = -28, 16  # powers, from 1/16384 of the median to 256 times it
+# The first steps are dense up to 4 times the median distance, and sparse from there to 64 times.
+_LAST_DENSE_STEP, _LAST_STEP = 4, 12
+_SAMPLED_ROWS = 200  # or up to twice as many, whose distances set the range of length scales
+# The RBF is nearly the identity at this share of the distance between nearest neighbours.
+_IDENTITY_SHARE = 1 / 3
+_NEAREST_SHARE = 3e-4  # of the median distance; nearer rows are copies as far as the range goes
+# Log likelihood, fixed and per row, by which the grid may understate a peak: before the peak's
+# neighbouring steps are added, and after.
+_COARSE_MARGIN, _FINE_MARGIN = (5, 0.02), (3, 0.003)
+_MOST_MODES = 3  # that are followed between the grid points, at one optimisation each
 _FLAT = 0.1  # log likelihood; a smaller rise is a plateau, not a peak
 # With so few rows the likelihood has many shallow modes, and a thorough search is cheap.
 FEW_ROWS = 400
 # A longer scale needs a larger amplitude, so the likelihood's ridge falls this far in log noise
 # with each step. Interpolating along the ridge is several times as accurate as across it.
 _RIDGE_SLOPE = 0.85
+_DEGREE = 5  # of the splines; the likelihood is smooth in the logarithms
+_FINE = 0.125  # The spacing, in logarithms, at which a spline is searched for its peak.
 _BY_NOISE, _BY_LINEAR = (
-    make_interp_spline(nodes, np.eye(len(nodes)), k=5) for nodes in (LOG_NOISE, LOG_LINEAR)
+    make_interp_spline(nodes, np.eye(len(nodes)), k=_DEGREE) for nodes in (LOG_NOISE, LOG_LINEAR)
 )
-_NOISES, _LINEARS = (np.arange(nodes[0], nodes[-1], 0.125) for nodes in (LOG_NOISE, LOG_LINEAR))
+_NOISES, _LINEARS = (np.arange(nodes[0], nodes[-1], _FINE) for nodes in (LOG_NOISE, LOG_LINEAR))
 _FINE_NOISE, _FINE_LINEAR = _BY_NOISE(_NOISES), _BY_LINEAR(_LINEARS)
 
 
@@ -61,6 +73,7 @@ def shifted_moments(matrix: np.ndarray, columns: np.ndarray, n_features: int) ->
     from sk_egoheight.gaussian_process._tridiagonal import eliminate
 
     size = len(matrix)
+    # The work arrays have the sizes at which LAPACK uses its blocked algorithms.
     reflectors, diagonal, offdiag, scales, _ = lapack.dsytrd(
         matrix.T, lower=True, lwork=32 * size, overwrite_a=True
     )
@@ -89,6 +102,7 @@ def _likelihood_table(
     gains = linear * np.maximum(eigenvalues, 0)[:, None]
     shrunk = linear / (1 + gains)
     log_det = moments.log_det[:, None] + np.log1p(gains).sum(axis=2)
+    # The floors keep sums of squares positive where the subtraction leaves only rounding.
     plain = np.maximum(moments.squares[:, None, rank:], 1e-100)
     squares = np.maximum(plain - shrunk @ projected**2, 1e-14 * plain)
     with_ones = moments.products[:, None, rank, rank:] - shrunk @ (projected * projected[..., :1])
@@ -115,17 +129,20 @@ def _peaks(tables: np.ndarray) -> np.ndarray:
 
 def _first_steps(distances: np.ndarray, n_rows: int) -> tuple[float, list[int]]:
     """Return the median distance, and steps from a near-identity kernel to a flat one."""
-    sample = distances[:: max(1, len(distances) // 200)]
-    apart = sample > 1e-12 * sample.max()
+    sample = distances[:: max(1, len(distances) // _SAMPLED_ROWS)]
+    apart = sample > 1e-12 * sample.max()  # Less is the rounding of a zero.
     if not apart.any():
         return 1.0, [0, 1]
     median = np.sqrt(np.median(sample[apart]))
     nearest = np.sqrt(np.where(apart, sample, sample.max()).min(axis=1))
-    shares = np.clip(np.quantile(nearest, [0.01, 0.5]) / median, 3e-4, 1) / 3
+    shares = (
+        np.clip(np.quantile(nearest, [0.01, 0.5]) / median, _NEAREST_SHARE, 1) * _IDENTITY_SHARE
+    )
     closest, typical = (2 * round(np.log(share) / np.log(_SCALE_STEP) / 2) for share in shares)
     stride = 1 if n_rows <= FEW_ROWS else 2
-    ends = [*range(typical - 2 * stride, closest - 1, -2 * stride), *range(12, 4, -2 * stride)]
-    return median, [*range(typical, 5, stride), *ends]
+    shorter = range(typical - 2 * stride, closest - 1, -2 * stride)
+    longer = range(_LAST_STEP, _LAST_DENSE_STEP, -2 * stride)
+    return median, [*range(typical, _LAST_DENSE_STEP + 1, stride), *shorter, *longer]
 
 
 def _steps_to_add(steps: list[int], profiles: np.ndarray, margin: float, n_gaps: int) -> set[int]:
@@ -150,7 +167,7 @@ def _steps_to_add(steps: list[int], profiles: np.ndarray, margin: float, n_gaps:
 def _spline(axes: list[np.ndarray], table: np.ndarray) -> NdBSpline:
     knots, degrees = [], []
     for axis, nodes in enumerate(axes):
-        spline = make_interp_spline(nodes, table, k=min(5, len(nodes) - 1), axis=axis)
+        spline = make_interp_spline(nodes, table, k=min(_DEGREE, len(nodes) - 1), axis=axis)
         table = np.moveaxis(spline.c, 0, axis)
         knots.append(spline.t)
         degrees.append(spline.k)
@@ -177,6 +194,7 @@ class Scan:
         self._median, pending = _first_steps(distances, n_rows)
         self._mean_square, self._n_rows = mean_square, n_rows
         self._tables, self._peaks = {}, {}
+        margin = _COARSE_MARGIN[0] + _COARSE_MARGIN[1] * n_rows
         while pending:
             for step in pending:
                 moments = moments_at(self._length_scale(step))
@@ -186,7 +204,7 @@ class Scan:
             self._profiles = np.array([self._peaks[step][:, 0] for step in self._steps])
             # First refine every peak that a coarse grid may understate, then only the best.
             pending = sorted(
-                _steps_to_add(self._steps, self._profiles, margin=5 + 0.02 * n_rows, n_gaps=1)
+                _steps_to_add(self._steps, self._profiles, margin, n_gaps=1)
                 or _steps_to_add(self._steps, self._profiles, margin=_FLAT, n_gaps=support)
             )
 
@@ -215,8 +233,8 @@ class Scan:
         """Return the task's best kernel according to the spline through its table."""
         profile = self._profiles[:, task]
         # A close second may belong to another mode, whose maximum lies between the grid points.
-        close = profile.max() - (3 + 0.003 * self._n_rows)
-        nodes = [node for node in np.argsort(-profile)[:3] if profile[node] > close]
+        close = profile.max() - (_FINE_MARGIN[0] + _FINE_MARGIN[1] * self._n_rows)
+        nodes = [node for node in np.argsort(-profile)[:_MOST_MODES] if profile[node] > close]
         return max(self._maximise(task, node) for node in nodes)
 
     def _maximise(self, task: int, node: int) -> Candidate:

@@ -11,19 +11,26 @@ import numpy as np
 from sk_egoheight._utils.jit import kernel
 
 RIGHT, DOWN, AHEAD = range(3)
+# The rows of `lines`: the middle, the unit normal, the deviation of the angle, and the weight.
+_X, _Y, _NX, _NY, _DEVIATION, _WEIGHT = range(6)
 
 # Where the field of view is unknown: from a phone's 50 degrees to a wide lens's 100.
 _PRIOR_FOCAL, _FOCAL_SPREAD = 1 / np.tan(np.radians(70 / 2)), 0.25
 _ROLL_SPREAD, _PITCH_SPREAD = np.radians([12, 25])  # Pictures are taken roughly upright.
 _DIRECTION_ERROR = np.radians(0.5)  # that even a long line has, from the building and the lens
-_END_ERROR = 0.6  # Pixels.
+_END_ERROR = 0.6  # pixels, across a segment, of one end against the other
+_UNIT_LENGTH = 20  # pixels, of a segment of weight 1; weights grow with the root of the length
 _TUKEY_CUTOFF = 3.0  # deviations off a direction, past which a line is an outlier
 _FREE_LINES = 3  # A fit can always pass through so many, so they prove nothing.
-_MOST_LINES = 128
-_HYPOTHESES = 600
-_REFINED = 8
-_WIDENINGS = np.array([3, 2, 1.5, 1, 1])  # of that cutoff, at each step of refinement
+_MOST_LINES = 128  # The longest lines, which the search uses. The last refinement uses all.
+_HYPOTHESES, _REFINED = 600, 8  # Frames drawn from triples of lines, and the best that are refined.
+_FOCAL_RANGE = 3  # deviations of the prior, over which the hypotheses' focal lengths are spread
+_FIXED_SPREAD = 1e-6  # of the log focal length, which holds a given one in place
+_SEARCH_WIDENING = 2.0  # of the cutoff, for hypotheses, which are only roughly right
+_WIDENINGS = np.array([3, 2, 1.5, 1, 1])  # of the cutoff, at each step of refinement
 _MAX_STEP = 0.3  # in log focal length; a linearisation holds no further
+# Squared image units. Closer to its vanishing point, a line's place is less sure than its angle.
+_NEAR_POINT = 0.01
 _DRAWS = np.random.default_rng(0).random((4, _HYPOTHESES))
 
 
@@ -46,13 +53,14 @@ class Axes:
 def fit_axes(ends: np.ndarray, pixel: float, focal: float | None) -> Axes:
     """Fit `(n, 2, 2)` segment ends, of which there are at least three. `pixel` is its size."""
     lines = _describe(ends, pixel)
-    best = np.ascontiguousarray(lines[:, np.argsort(-lines[5], kind="stable")[:_MOST_LINES]])
-    prior, spread = (_PRIOR_FOCAL, _FOCAL_SPREAD) if focal is None else (float(focal), 1e-6)
-    picks = np.repeat(np.arange(best.shape[1]), np.ceil(best[5] ** 2).astype(int))
+    best = lines.take(np.argsort(-lines[_WEIGHT], kind="stable")[:_MOST_LINES], axis=1)
+    prior, spread = (float(focal), _FIXED_SPREAD) if focal else (_PRIOR_FOCAL, _FOCAL_SPREAD)
+    picks = np.repeat(np.arange(best.shape[1]), np.ceil(best[_WEIGHT] ** 2).astype(int))
     picks = picks[(_DRAWS[:3] * len(picks)).astype(int)]
-    focals = prior * np.exp(spread * 3 * (_DRAWS[3] - 0.5))
+    focals = prior * np.exp(spread * _FOCAL_RANGE * (_DRAWS[3] - 0.5))
     directions = _hypotheses(best, picks, focals)
-    leaders = np.argsort(-_score(best, directions, focals, prior, 2.0), kind="stable")[:_REFINED]
+    scores = _score(best, directions, focals, prior, _SEARCH_WIDENING)
+    leaders = np.argsort(-scores, kind="stable")[:_REFINED]
     directions, focals = directions[leaders], focals[leaders]
     _refine(best, directions, focals, prior, spread, _WIDENINGS)
     winner = [_score(best, directions, focals, prior, 1.0).argmax()]
@@ -63,12 +71,12 @@ def fit_axes(ends: np.ndarray, pixel: float, focal: float | None) -> Axes:
 
 
 def _describe(ends: np.ndarray, pixel: float) -> np.ndarray:
-    """Return six rows: middle x and y, unit normal x and y, angular deviation, and weight."""
+    """Return the segments as `lines`, one a column."""
     middles, spans = ends.mean(axis=1), ends[:, 1] - ends[:, 0]
     lengths = np.hypot(*spans.T)
     normals = spans[:, ::-1] * [1, -1] / lengths[:, None]
     deviations = np.hypot(_DIRECTION_ERROR, _END_ERROR * pixel / lengths)
-    return np.array([*middles.T, *normals.T, deviations, np.sqrt(lengths / pixel / 20)])
+    return np.array([*middles.T, *normals.T, deviations, np.sqrt(lengths / pixel / _UNIT_LENGTH)])
 
 
 def _name_axes(directions: np.ndarray) -> np.ndarray:
@@ -83,7 +91,7 @@ def _name_axes(directions: np.ndarray) -> np.ndarray:
 
 def _evidence(lines: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Compare the weight of each direction's lines with what chance would give it."""
-    chance, weights = 2 * _TUKEY_CUTOFF * lines[4] / np.pi, lines[5]
+    chance, weights = 2 * _TUKEY_CUTOFF * lines[_DEVIATION] / np.pi, lines[_WEIGHT]
     support = [np.sort(weights[labels == axis])[:-_FREE_LINES].sum() for axis in range(3)]
     return (np.array(support) - weights @ chance) / np.sqrt(weights**2 @ chance)
 
@@ -105,8 +113,8 @@ def _hypotheses(lines: np.ndarray, picks: np.ndarray, focals: np.ndarray) -> np.
     for k in range(len(focals)):
         for row in range(3):
             i = picks[row, k]
-            planes[row, 0], planes[row, 1] = lines[2, i], lines[3, i]
-            planes[row, 2] = -(lines[2, i] * lines[0, i] + lines[3, i] * lines[1, i]) / focals[k]
+            nx, ny = lines[_NX, i], lines[_NY, i]
+            planes[row] = nx, ny, -(nx * lines[_X, i] + ny * lines[_Y, i]) / focals[k]
         d = directions[k]
         _unit_cross(planes[0], planes[1], d[0])
         _unit_cross(d[0], planes[2], d[1])
@@ -118,8 +126,8 @@ def _hypotheses(lines: np.ndarray, picks: np.ndarray, focals: np.ndarray) -> np.
 @kernel()
 def _residual(lines: np.ndarray, i: int, x: float, y: float, z: float) -> tuple[float, float]:
     """Return a vanishing point's offset across line `i`, and its squared distance from it."""
-    to_x, to_y = x - lines[0, i] * z, y - lines[1, i] * z
-    return lines[2, i] * to_x + lines[3, i] * to_y, to_x * to_x + to_y * to_y + 1e-12
+    to_x, to_y = x - lines[_X, i] * z, y - lines[_Y, i] * z
+    return lines[_NX, i] * to_x + lines[_NY, i] * to_y, to_x * to_x + to_y * to_y + 1e-12
 
 
 @kernel()
@@ -135,12 +143,12 @@ def _score(
             x, y, z = d[axis, 0], d[axis, 1], d[axis, 2] / focals[k]
             for i in range(len(least)):
                 across, squared = _residual(lines, i, x, y, z)
-                ratio = across * across / (squared * (_TUKEY_CUTOFF * widening * lines[4, i]) ** 2)
-                least[i] = min(least[i], ratio)
+                limit = (_TUKEY_CUTOFF * widening * lines[_DEVIATION, i]) ** 2
+                least[i] = min(least[i], across * across / (squared * limit))
         mahalanobis = (d[down, 0] / _ROLL_SPREAD) ** 2 + (d[down, 2] / _PITCH_SPREAD) ** 2
         total = -(mahalanobis + (np.log(focals[k] / prior) / _FOCAL_SPREAD) ** 2) / 2
         for i in range(len(least)):
-            total += lines[5, i] * (1 - least[i]) ** 3
+            total += lines[_WEIGHT, i] * (1 - least[i]) ** 3
             least[i] = 1
         scores[k] = total
     return scores
@@ -199,7 +207,7 @@ def _accumulate(
         for column in range(5):
             system[row, column] = row == column
     for i in range(lines.shape[1]):
-        limit = (_TUKEY_CUTOFF * widening * lines[4, i]) ** 2
+        limit = (_TUKEY_CUTOFF * widening * lines[_DEVIATION, i]) ** 2
         least, label = limit, -1
         for axis in range(3):
             across, squared = _residual(lines, i, d[axis, 0], d[axis, 1], d[axis, 2] / focal)
@@ -212,12 +220,11 @@ def _accumulate(
         across, squared = _residual(lines, i, x, y, z / focal)
         # Derivatives are those of the line through the point. The measured line's own would
         # reward a point for coming closer, and so bias the focal length.
-        a = lines[2, i] - across / squared * (x - lines[0, i] * z / focal)
-        b = lines[3, i] - across / squared * (y - lines[1, i] * z / focal)
-        c = -(a * lines[0, i] + b * lines[1, i]) / focal
+        a = lines[_NX, i] - across / squared * (x - lines[_X, i] * z / focal)
+        b = lines[_NY, i] - across / squared * (y - lines[_Y, i] * z / focal)
+        c = -(a * lines[_X, i] + b * lines[_Y, i]) / focal
         terms = (y * c - z * b, z * a - x * c, x * b - y * a, -c * z, across)
-        # Close to its vanishing point, a line's place is less sure than its direction.
-        weight = (1 - least / limit) ** 2 / ((squared + 0.01) * lines[4, i] ** 2)
+        weight = (1 - least / limit) ** 2 / ((squared + _NEAR_POINT) * lines[_DEVIATION, i] ** 2)
         for row in range(4):
             for column in range(5):
                 system[row, column] += weight * terms[row] * terms[column]

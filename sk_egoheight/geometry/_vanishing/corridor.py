@@ -9,9 +9,14 @@ from sk_egoheight.geometry._vanishing.axes import AHEAD, DOWN, RIGHT, Axes
 _ANGLES = np.arange(90)
 _CORNERS = np.array([179 - _ANGLES, _ANGLES, 180 + _ANGLES, 359 - _ANGLES])
 _NEIGHBOURS = (np.abs(_ANGLES[:, None] - _ANGLES) <= 1).astype(float)
-# A camera is about as far from a wall as from the floor, and never close up to either.
-_PLAUSIBILITY = np.where(np.abs(_ANGLES - 45) < 35, -(((_ANGLES - 45) / 20) ** 2) / 2, -np.inf)
+# A camera is about as far from a wall as from the floor, and never close up to either. So an edge
+# lies around 45 degrees, with this deviation, and no further from there than this.
+_EDGE_SPREAD, _EDGE_RANGE = 20, 35
+_PLAUSIBILITY = np.where(
+    np.abs(_ANGLES - 45) < _EDGE_RANGE, -(((_ANGLES - 45) / _EDGE_SPREAD) ** 2) / 2, -np.inf
+)
 _TRIMS = (5, 5, 1, 1)  # Degrees past the strongest line where the edge may lie: a skirting board.
+_TRIM_STRENGTH = 0.25  # of the strongest line; a fainter one beyond it is no edge of that board
 _SHORTEST = 0.12  # of half the frame's longer side; a shorter line is furniture
 _WRONG_SIDE_PENALTY = 4.0  # on the log score, for upright lines on a floor or level ones on a wall
 _MAX_SWEEP = 5.0  # degrees about the vanishing point; a line that spans more does not run to it
@@ -46,7 +51,7 @@ def corner_angles(ends: np.ndarray, contrasts: np.ndarray, axes: Axes) -> np.nda
     for corner in np.flatnonzero(np.isfinite(scores).any(axis=1)):
         first = scores[corner].argmax() - 1
         nearby = strengths[corner, first : first + 2 + _TRIMS[corner]]
-        last = first + np.flatnonzero(nearby >= nearby[:3].max() / 4)[-1]
+        last = first + np.flatnonzero(nearby >= nearby[:3].max() * _TRIM_STRENGTH)[-1]
         shares = weights * (np.abs(bearings - _CORNERS[corner, last] - 0.5) < 1)
         bearing = shares @ bearings / shares.sum()
         found[corner] = min(bearing % 180, -bearing % 180)

@@ -12,8 +12,8 @@ from sk_egoheight.io._video.frames import fitted_size
 from sk_egoheight.io._video.images import resize, to_uint8, white_level
 
 LONGEST_SIDE = 640  # Larger images are shrunk: their lines are no truer.
-_SHORTEST_SIDE = 16
-_FEWEST_LINES = 5
+_SHORTEST_SIDE = 16  # pixels; a narrower image has no room for a segment
+_FEWEST_LINES = 5  # Four are needed to fix a rotation and a focal length.
 # Evidence is in deviations above chance. The search alone finds up to about 7 in random strokes.
 _LEAST_EVIDENCE, _LEAST_AXIS_EVIDENCE = 8.0, 2.5
 _LOOSEST_ANGLE = np.radians(2.5)  # deviation past which an angle is reported as NaN

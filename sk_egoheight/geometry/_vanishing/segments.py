@@ -10,6 +10,10 @@ _FAINTEST = 1.0  # Grey levels per pixel, in an image of ordinary contrast.
 _SEED = 2.0  # A segment starts only where the edge is this many times as strong.
 _LONGEST_GAP = 3  # Pixels without an edge point, which noise can cause.
 _FURTHEST = 0.9  # Pixels between an edge point and the line so far.
+_ORDINARY_CONTRAST = 30  # grey levels of deviation; in a flatter image, fainter edges count
+_LEAST_FAINTEST = 0.4  # of the usual threshold, below which an edge is noise in any image
+_BORDER = 3  # pixels, where the blur and the gradient see past the image
+_GUESS_WEIGHT = 3  # squared pixels: the first point's gradient counts like three or four points
 _ALIKE = float(np.cos(np.radians(25)))  # between a point's gradient and its segment's
 
 
@@ -20,7 +24,8 @@ def find_segments(image: np.ndarray) -> np.ndarray:
     dy = cv2.Sobel(smooth, -1, 0, 1, scale=1 / 8)
     strength = cv2.magnitude(dx, dy)
     segments = np.empty((image.size // _SHORTEST + 1, 5))
-    faintest = _FAINTEST * float(np.clip(smooth[::8, ::8].std() / 30, 0.4, 1))
+    contrast = float(smooth[::8, ::8].std()) / _ORDINARY_CONTRAST
+    faintest = _FAINTEST * min(max(contrast, _LEAST_FAINTEST), 1)
     count = _trace(dx, dy, strength, np.zeros(image.shape, np.uint8), faintest, segments)
     return segments[:count].copy()
 
@@ -40,16 +45,15 @@ def _trace(
     """
     height, width = strength.shape
     count = 0
-    for row in range(3, height - 3):
-        for column in range(3, width - 3):
+    for row in range(_BORDER, height - _BORDER):
+        for column in range(_BORDER, width - _BORDER):
             peak = strength[row, column]
             if peak < _SEED * faintest or used[row, column]:
                 continue
             steep = int(abs(dx[row, column]) > abs(dy[row, column]))
             flat = 1 - steep
-            if peak < max(
-                strength[row - flat, column - steep], strength[row + flat, column + steep]
-            ):
+            sides = strength[row - flat, column - steep], strength[row + flat, column + steep]
+            if peak < max(sides):
                 continue
             normal_x, normal_y = float(dx[row, column]), float(dy[row, column])
             guess = -normal_y / normal_x if steep else -normal_x / normal_y
@@ -61,7 +65,7 @@ def _trace(
                     expected = intercept + slope * t
                     nearest = int(np.floor(expected + 0.5))
                     y, x = row + steep * t + flat * nearest, column + flat * t + steep * nearest
-                    if not (3 <= y < height - 3 and 3 <= x < width - 3):
+                    if not (_BORDER <= y < height - _BORDER and _BORDER <= x < width - _BORDER):
                         break
                     crest = int(strength[y + flat, x + steep] > strength[y, x])
                     crest -= int(strength[y - flat, x - steep] > strength[y, x])
@@ -86,8 +90,8 @@ def _trace(
                         sum_t, sum_o = sum_t + t, sum_o + offset
                         sum_tt, sum_to = sum_tt + t * t, sum_to + t * offset
                         # The gradient's direction steadies the slope until the points take over.
-                        spread = sum_tt - sum_t * sum_t / n
-                        slope = (sum_to - sum_t * sum_o / n + 3 * guess) / (spread + 3)
+                        spread = sum_tt - sum_t * sum_t / n + _GUESS_WEIGHT
+                        slope = (sum_to - sum_t * sum_o / n + _GUESS_WEIGHT * guess) / spread
                         intercept = (sum_o - slope * sum_t) / n
                     t += step
             if n >= _SHORTEST:
