@@ -7,7 +7,7 @@ import numpy as np
 from sk_egoheight.geometry._camera import Floats, Images, Trajectory
 from sk_egoheight.geometry._scene.gait import Gait
 from sk_egoheight.geometry._scene.surface import Surface
-from sk_egoheight.geometry._vanishing.point import find_vanishing_point
+from sk_egoheight.geometry._vanishing.point import rough_pitch
 
 _STAIR_BOUNCE = 0.08  # bob over step. On the level, only a brisk walk bounces as much.
 _BRISK_STEP, _BRISK_CADENCE = 0.42, 1.6  # camera heights and Hz
@@ -31,7 +31,7 @@ def climbs_past_lines(images: Images, trajectory: Trajectory, image_down: Floats
     slopes = []
     for frame in np.linspace(0, len(images) - 1, _SAMPLED_FRAMES).astype(int):
         upright = np.ascontiguousarray(np.rot90(images[frame], quarter_turns))
-        pitch = find_vanishing_point(upright, trajectory.camera.fov).pitch
+        pitch = rough_pitch(upright, trajectory.camera.fov)
         slopes.append(abs(pitch - math.degrees(math.asin(trajectory.rotations[frame, 1, 2]))))
     sloping = sum(_STAIR_SLOPE[0] < slope < _STAIR_SLOPE[1] for slope in slopes)
     return sloping >= max(_MIN_SLOPING_FRAMES, np.isfinite(slopes).sum() / 2 + 0.5)

@@ -7,6 +7,7 @@ focal length is `1 / tan(fov / 2)`.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from sk_egoheight._utils.jit import kernel
 
@@ -31,6 +32,8 @@ _WIDENINGS = np.array([3, 2, 1.5, 1, 1])  # of the cutoff, at each step of refin
 _MAX_STEP = 0.3  # in log focal length; a linearisation holds no further
 # Squared image units. Closer to its vanishing point, a line's place is less sure than its angle.
 _NEAR_POINT = 0.01
+GROSS_ERROR = np.radians(5)  # A fit is tested against the frames that are so far from it.
+_CLEAR_LEAD = 2.0  # standard errors of the difference in support, by which it must beat them
 _DRAWS = np.random.default_rng(0).random((4, _HYPOTHESES))
 
 
@@ -40,7 +43,9 @@ class Axes:
 
     `covariance` is of a small rotation about the camera's axes and the log of the focal length.
     `labels` has each segment's direction, or -1. `evidence` is each direction's support, in
-    deviations above what lines that point anywhere would give.
+    deviations above what lines that point anywhere would give, and `explained` is the share of the
+    long lines that run in any. `rivals` are the rotation vectors to the frames that fit nearly as
+    well.
     """
 
     directions: np.ndarray
@@ -48,6 +53,8 @@ class Axes:
     covariance: np.ndarray
     labels: np.ndarray
     evidence: np.ndarray
+    explained: float
+    rivals: np.ndarray
 
 
 def fit_axes(ends: np.ndarray, pixel: float, focal: float | None) -> Axes:
@@ -61,13 +68,19 @@ def fit_axes(ends: np.ndarray, pixel: float, focal: float | None) -> Axes:
     directions = _hypotheses(best, picks, focals)
     scores = _score(best, directions, focals, prior, _SEARCH_WIDENING)
     leaders = np.argsort(-scores, kind="stable")[:_REFINED]
-    directions, focals = directions[leaders], focals[leaders]
-    _refine(best, directions, focals, prior, spread, _WIDENINGS)
-    winner = [_score(best, directions, focals, prior, 1.0).argmax()]
-    directions, focals = _name_axes(directions[winner[0]])[None], focals[winner]
+    others = directions[leaders], focals[leaders]
+    _refine(best, *others, prior, spread, _WIDENINGS)
+    winner = _score(best, *others, prior, 1.0).argmax()
+    directions, focals = _name_axes(others[0][winner])[None], others[1][[winner]]
     information, labels = _refine(lines, directions, focals, prior, spread, _WIDENINGS[-2:])
-    evidence = _evidence(lines, labels)
-    return Axes(directions[0], focals[0], np.linalg.inv(information), labels, evidence)
+    covariance, evidence = np.linalg.inv(information), _evidence(lines, labels)
+
+    nudged = _nudged(directions[0], focals[0], covariance)
+    frames, focals = map(np.concatenate, zip((directions, focals), others, nudged, strict=True))
+    fits = _fits(lines, frames, focals, 1.0)
+    explained = np.average(fits[0], weights=lines[_WEIGHT] ** 4)  # By the squared lengths.
+    rivals = _rivals(frames, fits * lines[_WEIGHT])
+    return Axes(frames[0], focals[0], covariance, labels, evidence, explained, rivals)
 
 
 def _describe(ends: np.ndarray, pixel: float) -> np.ndarray:
@@ -94,6 +107,42 @@ def _evidence(lines: np.ndarray, labels: np.ndarray) -> np.ndarray:
     chance, weights = 2 * _TUKEY_CUTOFF * lines[_DEVIATION] / np.pi, lines[_WEIGHT]
     support = [np.sort(weights[labels == axis])[:-_FREE_LINES].sum() for axis in range(3)]
     return (np.array(support) - weights @ chance) / np.sqrt(weights**2 @ chance)
+
+
+def _nudged(frame: np.ndarray, focal: float, covariance: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the likeliest frames and focal lengths with a wrong pitch, heading or roll."""
+    x, y, z = frame[DOWN]
+    axes = np.array([[y, -x, 0], [x, y, z], [-x * z, -y * z, 1 - z * z]])
+    axes /= np.linalg.norm(axes, axis=1, keepdims=True)
+    steps = axes @ covariance[:3]
+    steps *= GROSS_ERROR / np.sum(steps[:, :3] * axes, axis=1, keepdims=True)
+    steps = np.vstack([steps, -steps])
+    rotations = Rotation.from_rotvec(steps[:, :3]).as_matrix()
+    return frame @ rotations.transpose(0, 2, 1), focal * np.exp(steps[:, 3])
+
+
+def _rivals(frames: np.ndarray, supports: np.ndarray) -> np.ndarray:
+    """Return the rotation from the first frame to each that it does not beat, by Vuong's test.
+
+    The covariance cannot tell this. It counts the strokes of foliage or gravel that happen to fit,
+    though as many others would fit another frame.
+    """
+    gains = supports[0] - supports
+    rivals = frames[gains.sum(axis=1) < _CLEAR_LEAD * np.linalg.norm(gains, axis=1)]
+    cosines = frames[0] @ rivals.transpose(0, 2, 1)
+    is_nearest = np.abs(cosines) == np.abs(cosines).max(axis=2, keepdims=True)
+    matched = (np.sign(cosines) * is_nearest) @ rivals
+    return np.cross(frames[0], matched).sum(axis=1) / 2
+
+
+def _score(
+    lines: np.ndarray, directions: np.ndarray, focals: np.ndarray, prior: float, widening: float
+) -> np.ndarray:
+    """Add each frame's support to the log of its prior."""
+    down = directions[np.arange(len(focals)), np.abs(directions[:, :, 1]).argmax(axis=1)]
+    tilts = (down[:, 0] / _ROLL_SPREAD) ** 2 + (down[:, 2] / _PITCH_SPREAD) ** 2
+    mahalanobis = tilts + (np.log(focals / prior) / _FOCAL_SPREAD) ** 2
+    return _fits(lines, directions, focals, widening) @ lines[_WEIGHT] - mahalanobis / 2
 
 
 @kernel()
@@ -131,27 +180,20 @@ def _residual(lines: np.ndarray, i: int, x: float, y: float, z: float) -> tuple[
 
 
 @kernel()
-def _score(
-    lines: np.ndarray, directions: np.ndarray, focals: np.ndarray, prior: float, widening: float
+def _fits(
+    lines: np.ndarray, directions: np.ndarray, focals: np.ndarray, widening: float
 ) -> np.ndarray:
-    """Sum each frame's support, under Tukey's loss on the angle by which a line misses."""
-    scores, least = np.empty(len(focals)), np.ones(lines.shape[1])
+    """Return how well each line fits each frame: 1 less Tukey's loss on the angle it misses by."""
+    fits = np.zeros((len(focals), lines.shape[1]))
     for k in range(len(focals)):
-        d, down = directions[k], 0
+        d, fit = directions[k], fits[k]
         for axis in range(3):
-            down = axis if abs(d[axis, 1]) > abs(d[down, 1]) else down
             x, y, z = d[axis, 0], d[axis, 1], d[axis, 2] / focals[k]
-            for i in range(len(least)):
+            for i in range(len(fit)):
                 across, squared = _residual(lines, i, x, y, z)
                 limit = (_TUKEY_CUTOFF * widening * lines[_DEVIATION, i]) ** 2
-                least[i] = min(least[i], across * across / (squared * limit))
-        mahalanobis = (d[down, 0] / _ROLL_SPREAD) ** 2 + (d[down, 2] / _PITCH_SPREAD) ** 2
-        total = -(mahalanobis + (np.log(focals[k] / prior) / _FOCAL_SPREAD) ** 2) / 2
-        for i in range(len(least)):
-            total += lines[_WEIGHT, i] * (1 - least[i]) ** 3
-            least[i] = 1
-        scores[k] = total
-    return scores
+                fit[i] = max(fit[i], (1 - across * across / (squared * limit)) ** 3)
+    return fits
 
 
 @kernel()

@@ -19,6 +19,8 @@ _TRIMS = (5, 5, 1, 1)  # Degrees past the strongest line where the edge may lie:
 _TRIM_STRENGTH = 0.25  # of the strongest line; a fainter one beyond it is no edge of that board
 _SHORTEST = 0.12  # of half the frame's longer side; a shorter line is furniture
 _WRONG_SIDE_PENALTY = 4.0  # on the log score, for upright lines on a floor or level ones on a wall
+_CLEAR_SCORE = 0.0  # An edge that scores less is often a rail or a joint, so it needs the others.
+_RECTANGLE_SLACK = 0.15  # in log tangents, which four edges that are each 2 degrees off would give
 _MAX_SWEEP = 5.0  # degrees about the vanishing point; a line that spans more does not run to it
 
 
@@ -55,4 +57,11 @@ def corner_angles(ends: np.ndarray, contrasts: np.ndarray, axes: Axes) -> np.nda
         shares = weights * (np.abs(bearings - _CORNERS[corner, last] - 0.5) < 1)
         bearing = shares @ bearings / shares.sum()
         found[corner] = min(bearing % 180, -bearing % 180)
-    return found
+    is_clear = scores.max(axis=1) > _CLEAR_SCORE
+    return np.where(is_clear | _form_a_rectangle(found), found, np.nan)
+
+
+def _form_a_rectangle(angles: np.ndarray) -> bool:
+    """Whether the floor's edges and the ceiling's put the camera at one place between the walls."""
+    floor_left, floor_right, ceiling_left, ceiling_right = np.log(np.tan(np.radians(angles)))
+    return abs((floor_left - floor_right) - (ceiling_left - ceiling_right)) < _RECTANGLE_SLACK

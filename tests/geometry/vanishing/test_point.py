@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from sk_egoheight import Frame, VanishingPointTransformer, Video, find_vanishing_point
+from sk_egoheight import Frame, VanishingPointTransformer, Video, find_vanishing_point, read_frames
 
 LEFT, RIGHT, FLOOR, CEILING = -0.9, 1.4, 1.3, -1.2
 
@@ -83,6 +83,41 @@ def test_images_without_structure_give_no_numbers():
         assert np.isnan(find_vanishing_point(picture)).all()
 
 
+@pytest.mark.parametrize(("pitch", "roll"), [(50, 0), (10, 52), (10, -50)])
+def test_a_steep_camera_is_not_taken_for_one_a_quarter_turn_away(pitch, roll):
+    assert np.isnan(find_vanishing_point(corridor(20, pitch, roll)[0], fov=70)[:5]).all()
+
+
+def test_strokes_that_lean_every_way_do_not_fix_the_pitch():
+    """Grass has level and upright strokes enough for any pitch, and they do show the roll."""
+    rng, pitches, rolls = np.random.default_rng(0), [], []
+    for _ in range(20):
+        grass = np.full((360, 480), 200, np.uint8)
+        for number, start in enumerate(rng.uniform(0, [480, 360], (300, 2))):
+            angle = np.radians(rng.normal(0, 2) if number % 2 else rng.normal(90, 12))
+            end = start + 24 * np.array([np.cos(angle), np.sin(angle)])
+            cv2.line(grass, (16 * start).astype(int), (16 * end).astype(int), 60, 2, cv2.LINE_AA, 4)
+        found = find_vanishing_point(grass, fov=60)
+        pitches.append(found.pitch)
+        rolls.append(found.roll)
+    assert np.isfinite(pitches).sum() <= 4
+    assert (np.abs(rolls) < 2).sum() >= 15
+
+
+def test_faint_lines_pass_for_a_corridors_edges_only_if_they_form_a_rectangle():
+    def edges(*angles):
+        image = np.full((400, 400), 120, np.uint8)
+        for place in (20, 50, 80):  # Frames, which give the upright and the crosswise direction.
+            cv2.rectangle(image, (place, place), (399 - place, 399 - place), 200, 3)
+        for bearing in np.radians([180 - angles[0], angles[1], 180 + angles[2], -angles[3]]):
+            ends = 199.5 + np.outer([30, 270], [np.cos(bearing), np.sin(bearing)])
+            cv2.line(image, *(16 * ends).astype(int), 170, 3, cv2.LINE_AA, 4)
+        return find_vanishing_point(image, fov=70)[-4:]
+
+    assert edges(50, 40, 50, 40) == pytest.approx((50, 40, 50, 40), abs=2)
+    assert np.isnan(edges(65, 40, 40, 50)).all()
+
+
 def test_level_stripes_alone_give_no_angles():
     stripes = np.repeat(np.arange(270)[:, None] % 20 < 10, 480, axis=1)
     found = find_vanishing_point(stripes, fov=60)
@@ -123,6 +158,14 @@ def test_pitch_and_roll_of_a_real_head_camera(real_data):
     errors = np.abs(VanishingPointTransformer(fov=57.2).fit_transform(paths)[:, 3:5] - truth[:, 2:])
     assert np.isfinite(errors).mean() > 0.7
     assert np.nanmedian(errors, axis=0).max() < 1.5
+
+
+def test_the_streaks_of_motion_blur_are_not_taken_for_lines(real_data):
+    frames, _ = read_frames(real_data / "handheld" / "statue.mp4", step=25)
+    smeared = np.array([cv2.filter2D(frame, -1, np.eye(13) / 13) for frame in frames])
+    sharp, blurred = (VanishingPointTransformer(66.3).fit_transform(x) for x in (frames, smeared))
+    assert np.isfinite(sharp[:, 3:5]).mean() > 0.75
+    assert (np.abs(blurred - sharp)[:, 3:5] > 10).mean() < 0.05
 
 
 def test_a_real_office_gives_one_lens_and_a_steady_pitch(real_data):
