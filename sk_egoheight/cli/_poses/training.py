@@ -117,7 +117,6 @@ def fit(output: str, method: str, as_json: bool, **options: Any) -> None:
     SOURCE and MOTION are as for evaluate.
     """
     from sk_egoheight.evaluation._poses.evaluate import fit_poses
-    from sk_egoheight.inference._poses.novelty import training_scenes
     from sk_egoheight.plotting._poses.overlay import usual_azimuth
 
     data = _load(options, [output], [method])
@@ -126,7 +125,7 @@ def fit(output: str, method: str, as_json: bool, **options: Any) -> None:
     notes = {"task": "pose", "method": method, "frames": frames, "videos": videos}
     notes |= {"unit": data.unit, "target_names": data.target_names}
     notes["azimuth"] = usual_azimuth(model, data)
-    persistence.save_model(model, output, notes=notes | {"scenes": training_scenes(model, data)})
+    persistence.save_model(model, output, notes=notes)
     if as_json:
         print_json({"model": output, **notes, "dropped_frames": data.n_dropped})
     else:

@@ -7,39 +7,21 @@ model that holds no scenes is judged by its features, which also change with per
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import pairwise_distances_argmin_min
-from sklearn.utils import Bunch
 
 from sk_egoheight._core.models import steps_of, transform_through
 from sk_egoheight.gaussian_process._regressor import GaussianProcessPoseRegressor
 from sk_egoheight.inference._poses.frames import FramePoses, cropper_of
-from sk_egoheight.inference._poses.scene import is_plain, scene_of, similarity
 from sk_egoheight.io._video.errors import UnsupportedFootageError
+from sk_egoheight.preprocessing._person.scene import is_plain, similarity
 
 # Real cameras set up again in one place score 0.55 or more, and other views 0.26 or less.
 _SAME_VIEW = 0.4
-_SAME_SCENE = 0.9  # Not worth storing twice.
 # How far a new person's frames lie from the nearest training row, at most: as a share of the
 # usual distance between two training rows, and of that from one half of them to the other.
 # Word counts tell clothes apart, so their halves lie further apart than a new person does.
 _REACH = {"EdgeMapTransformer": (0.7, 1.1), "BagOfVisualWords": (0.45, 0.8)}
 _N_FRAMES = 128  # Enough for a median.
-
-
-def training_scenes(model: Any, data: Bunch) -> list[np.ndarray]:
-    """Return the different scenes in `data`, or none if `model` needs no fixed camera."""
-    cropper = cropper_of(model)
-    if cropper is None or cropper.detector or cropper.has_boxes_:
-        return []
-    boxes = cropper.locate(data.frames)
-    found = np.flatnonzero(np.isfinite(boxes).all(axis=1))
-    scenes: list[np.ndarray] = []
-    for _, rows in pd.Series(found).groupby(data.sequences[found], sort=False):
-        scene = scene_of(data.frames[rows], boxes[rows])
-        if all(similarity(scene, known) < _SAME_SCENE for known in scenes):
-            scenes.append(scene)
-    return scenes
 
 
 def check_familiar(
@@ -48,10 +30,10 @@ def check_familiar(
     """Refuse the `frames` of one video if they are unlike those that `model` was trained on."""
     if not found.answered.any():
         return
-    frames, boxes = frames[found.answered], found.boxes[found.answered]
-    cause = None
-    if scenes := notes.get("scenes"):
-        scene = scene_of(frames, boxes)
+    frames, cause, cropper = frames[found.answered], None, cropper_of(model)
+    # Earlier releases kept the scenes in the file's notes.
+    scenes = getattr(cropper, "scenes_", None) or notes.get("scenes", [])
+    for scene in cropper.find_scenes(frames[:1]) if cropper and scenes else ():
         if max(similarity(scene, known) for known in scenes) >= _SAME_VIEW:
             return
         if not (is_plain(scene) and any(map(is_plain, scenes))):

@@ -1,5 +1,6 @@
 """The person's window, as a step of a pipeline."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,9 +12,11 @@ from sklearn.utils.validation import check_non_negative, validate_data
 from sk_egoheight._core.base import RowTransformer
 from sk_egoheight._core.cache import map_cached
 from sk_egoheight._core.rows import batch_key, check_images, is_table, ragged
+from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.io._video.frames import check_size
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
+from sk_egoheight.preprocessing._person.scene import distinct
 from sk_egoheight.preprocessing._person.window import (
     are_stills,
     crop_images,
@@ -55,6 +58,8 @@ class PersonCropper(RowTransformer):
         The scene behind the single images of `fit`, if they show one.
     has_boxes_ : bool
         Whether a training row had a box.
+    scenes_ : list of ndarray
+        Thumbnails of the training videos' backgrounds, by which another camera is noticed.
 
     Examples
     --------
@@ -87,7 +92,7 @@ class PersonCropper(RowTransformer):
         self.memory = memory
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the rows, and learn the background of those that are single images."""
+        """Check the rows, and learn what lies behind the person."""
         check_size(self.size)
         rows = self._check(X, reset=True)
         images = [row for row in rows if not isinstance(row, Video)]
@@ -95,6 +100,9 @@ class PersonCropper(RowTransformer):
         stills = [row for row, still in zip(images, are_stills(images), strict=True) if still]
         needs_background = self.detector is None and any(_lacks_box(row) for row in stills)
         self.background_ = shared_background(stills) if needs_background else None
+        self.scenes_: list[np.ndarray] = []
+        with suppress(UnsupportedFootageError):  # A moving camera is for `transform` to refuse.
+            self.scenes_ = self.find_scenes(images)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -134,27 +142,31 @@ class PersonCropper(RowTransformer):
             for row in rows
         )
 
-    def _crop_images(self, rows: list[Any], part: int) -> np.ndarray:
+    def find_scenes(self, rows: Any) -> list[np.ndarray]:
+        """Return the different scenes behind `Frame` rows, or none with boxes or a detector."""
+        if self.detector or self.has_boxes_:
+            return []
+        videos = {id(rows[i].video): rows[i].video for i in np.flatnonzero(~are_stills(rows))}
+        return distinct([scene for *_, scene in self._cached(crop_video, list(videos.values()))])
+
+    def _cached(self, crop: Any, rows: list[Any], finder: Any = None, **options: Any) -> list[Any]:
         isolate = self.isolate and not (self.detector or getattr(self, "has_boxes_", False))
-        window = {"size": check_size(self.size), "isolate": isolate}
-        options: dict[str, Any] = {
-            "n_jobs": self.n_jobs,
-            "memory": self.memory,
-            "label": "Finding the person",
-        }
+        params = {"size": check_size(self.size), "isolate": isolate} | (finder or {})
+        options |= {"n_jobs": self.n_jobs, "memory": self.memory, "label": "Finding the person"}
+        key = params, self.detector and Path(self.detector)  # With its files.
+        return map_cached(crop, rows, params, key=key, **options)
+
+    def _crop_images(self, rows: list[Any], part: int) -> np.ndarray:
         is_followed = np.array([self.detector is None and _lacks_box(row) for row in rows])
         is_followed &= ~are_stills(rows)
         followed, alone = (np.flatnonzero(mask).tolist() for mask in (is_followed, ~is_followed))
 
         videos = {id(rows[i].video): rows[i].video for i in followed}
-        whole = map_cached(crop_video, list(videos.values()), window, **options)
-        by_video = dict(zip(videos, whole, strict=True))
+        by_video = dict(zip(videos, self._cached(crop_video, list(videos.values())), strict=True))
         results = {i: by_video[id(rows[i].video)][part][rows[i].index] for i in followed}
 
         finder = {"detector": self.detector, "background": getattr(self, "background_", None)}
-        options["key"] = window, finder, self.detector and Path(self.detector)  # With its files.
-        singles = [rows[i] for i in alone]
-        crops = map_cached(crop_images, singles, window | finder, batch_by=batch_key, **options)
+        crops = self._cached(crop_images, [rows[i] for i in alone], finder, batch_by=batch_key)
         results |= {i: crop[part] for i, crop in zip(alone, crops, strict=True)}
         return np.array([results[i] for i in range(len(rows))])
 

@@ -14,6 +14,7 @@ from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
 from sk_egoheight.preprocessing._person.background import are_lit, estimate_background
 from sk_egoheight.preprocessing._person.detector import detect_subject
+from sk_egoheight.preprocessing._person.scene import scene_of
 from sk_egoheight.preprocessing._person.silhouette import (
     LEAST_PIXELS,
     Background,
@@ -104,8 +105,8 @@ def _video_background(video: Video) -> Background:
     return background
 
 
-def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Follow the subject through a video. Return every frame's window and box."""
+def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> tuple[np.ndarray, ...]:
+    """Follow the subject through a video. Return every frame's window and box, and the scene."""
     info = probe_video(video)
     background = _video_background(video)
     windows = np.zeros((info.n_frames, *size), np.uint8)
@@ -116,7 +117,8 @@ def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> tuple[np.n
         if found:
             last = boxes[index] = found.box
             windows[index] = _cut_silhouette(frame, found, size, isolate)
-    return windows, boxes * _ratios((info.height, info.width), background["edges"].shape)
+    boxes *= _ratios((info.height, info.width), background["edges"].shape)
+    return windows, boxes, scene_of(background)
 
 
 def _ratios(shape: Sequence[int], other: Sequence[int]) -> np.ndarray:

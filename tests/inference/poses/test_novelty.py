@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from sk_egoheight import load_model, load_poses, make_poses, read_frames, save_model
+from sk_egoheight import (
+    load_model,
+    load_poses,
+    make_pose_pipeline,
+    make_poses,
+    read_frames,
+    save_model,
+)
 from sk_egoheight.cli._poses import pose
 from sk_egoheight.inference._poses.novelty import novelty_score
 from sk_egoheight.io._video.writer import write_video
@@ -80,6 +87,18 @@ def test_stored_models_refuse_a_real_clip(real_data, path):
 
 def test_a_model_without_scenes_answers_a_new_person(rooms, tmp_path):
     model = load_model(fit(rooms[0] / "S1_walk_1.mp4", tmp_path / "lab.model"))
+    del model["cropper"].scenes_
     save_model(model, tmp_path / "bare.model")
     assert refusal(rooms[0] / "S2_walk_1.mp4", tmp_path / "bare.model") is None
     assert 0.5 < novelty_score(model, load_poses(rooms[0] / "recordings.csv").frames[40:]) < 1
+
+
+@pytest.mark.parametrize("in_notes", [False, True])
+def test_a_pipeline_fitted_in_python_notices_another_camera(rooms, tmp_path, in_notes):
+    lab, other = rooms
+    data = load_poses(lab / "S1_walk_1.mp4", lab / "S1_walk_1.angles.csv")
+    model = make_pose_pipeline(random_state=0).fit(data.frames, data.poses)
+    notes = {"scenes": vars(model["cropper"]).pop("scenes_")} if in_notes else {}
+    save_model(model, path := tmp_path / "python.model", notes=notes)
+    assert refusal(lab / "S2_walk_1.mp4", path) is None
+    assert "the scene behind" in refusal(other / "S1_walk_1.mp4", path)

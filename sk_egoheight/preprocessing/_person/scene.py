@@ -1,16 +1,13 @@
 """A thumbnail of what a fixed camera sees behind the person, by which the camera is known again."""
 
-import warnings
-
 import cv2
 import numpy as np
 
-from sk_egoheight.io._video.frames import read_frames
-from sk_egoheight.io._video.probe import probe_video
+from sk_egoheight.preprocessing._person.silhouette import Background
 
 _SIDE = 48
 _HIDDEN = 0  # The grey level of a cell that the person always covers.
-_N_SAMPLES = 5
+_SAME_SCENE = 0.9  # The similarity of two scenes that are not both worth keeping.
 # Cells by which a camera may have been nudged: 6 % of the frame, which hardly changes the view.
 _REACH = 3
 # A step in log brightness that counts as half an edge. Noise and shading stay well below it.
@@ -19,19 +16,22 @@ _HALF_EDGE = 0.04
 _PLAIN = 0.05
 
 
-def scene_of(frames: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """Return a grey thumbnail of one video's `frames`, without the person's `boxes`."""
-    info = probe_video(frames[0].video)
-    rows = np.unique(np.linspace(0, len(frames) - 1, _N_SAMPLES).round().astype(int))
-    indices = [frame.index for frame in frames[rows]]
-    images = read_frames(frames[0].video, indices=indices, size=(_SIDE, _SIDE))[0].astype(float)
-    # A cell's margin takes in the blurred outline.
-    cells = (boxes[rows] * _SIDE / ([info.width, info.height] * 2) + (-1, -1, 2, 2)).clip(0)
-    for image, (left, top, right, bottom) in zip(images, cells.astype(int), strict=True):
-        image[top:bottom, left:right] = np.nan
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        levels = np.nanmedian(images, axis=0).clip(_HIDDEN + 1)
-    return np.nan_to_num(levels, nan=_HIDDEN).astype(np.uint8)
+def scene_of(background: Background) -> np.ndarray:
+    """Return a grey thumbnail of `background`, without what the person always covers."""
+    grey = cv2.cvtColor(background["colours"], cv2.COLOR_RGB2GRAY)
+    levels, hidden = (
+        cv2.resize(each, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+        for each in (grey, background["hidden"])
+    )
+    return np.where(hidden, _HIDDEN, levels.clip(_HIDDEN + 1)).astype(np.uint8)
+
+
+def distinct(scenes: list[np.ndarray]) -> list[np.ndarray]:
+    kept: list[np.ndarray] = []
+    for scene in scenes:
+        if all(similarity(scene, known) < _SAME_SCENE for known in kept):
+            kept.append(scene)
+    return kept
 
 
 def _edges(scene: np.ndarray) -> np.ndarray:
