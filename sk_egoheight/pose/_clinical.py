@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from sk_egoheight.pose._kinematics import trunk_frames
 from sk_egoheight.pose._rotations import angle_between, frame_from, into_frames, unit
-from sk_egoheight.pose._skeleton import JOINT_NAMES
+from sk_egoheight.pose._skeleton import HIPS, JOINT_NAMES, THIGHS, UPPER_ARMS, bone_vectors
 
 _SIDE_ANGLES = (
     "hip_flexion",
@@ -78,25 +78,15 @@ def clinical_angles(joints: ArrayLike, up: ArrayLike = (0, 1, 0)) -> np.ndarray:
     joints = np.asarray(joints, dtype=float)
     if joints.shape[-2:] != (len(JOINT_NAMES), 3):
         raise ValueError(f"Expected joints of shape (..., 15, 3); got {joints.shape}")
-    at = dict(zip(JOINT_NAMES, np.moveaxis(joints, -2, 0), strict=True))
-    trunk = at["neck"] - at["pelvis"]
-    hips = unit(at["left_hip"] - at["right_hip"])
+    bones = np.moveaxis(unit(bone_vectors(joints)), -2, 0)
+    trunk, hips = bones[0], unit(joints[..., HIPS[0], :] - joints[..., HIPS[1], :])
     pelvis, thorax = trunk_frames(joints)
 
     angles: list[np.ndarray] = []
-    for side, mirror in (("left", (1, 1, 1)), ("right", (-1, 1, 1))):
-        thigh, shank, arm, forearm = (
-            unit(at[f"{side}_{end}"] - at[f"{side}_{start}"])
-            for start, end in (
-                ("hip", "knee"),
-                ("knee", "ankle"),
-                ("shoulder", "elbow"),
-                ("elbow", "wrist"),
-            )
-        )
-        flexion, abduction = _sagittal_then_lateral(
-            into_frames(pelvis, thigh) * mirror * (1, -1, 1)
-        )
+    for leg, upper_arm, mirror in zip(THIGHS, UPPER_ARMS, ((1, 1, 1), (-1, 1, 1)), strict=True):
+        (thigh, shank), (arm, forearm) = bones[leg : leg + 2], bones[upper_arm : upper_arm + 2]
+        from_hanging = into_frames(pelvis, thigh) * mirror * (1, -1, 1)
+        flexion, abduction = _sagittal_then_lateral(from_hanging)
         angles += [(flexion - _HIP_WRAP) % 360 + _HIP_WRAP, abduction, angle_between(thigh, shank)]
         angles += [*_shoulder(into_frames(thorax, arm) * mirror), angle_between(arm, forearm)]
 

@@ -216,17 +216,14 @@ def _usable_rows(model: Any, data: Bunch, refusals: dict[str, str]) -> np.ndarra
     if (cropper := cropper_of(model)) is None:
         return usable
     cropper = clone(cropper).fit(data.frames)
-    try:
-        cropper.locate(data.frames)
-    except UnsupportedFootageError:
-        for sequence in dict.fromkeys(data.sequences):
-            try:
-                cropper.locate(data.frames[data.sequences == sequence])
-            except UnsupportedFootageError as error:
-                usable &= data.sequences != sequence
-                refusals[sequence] = str(error)
-        if not usable.any():
-            raise
+    for sequence in dict.fromkeys(data.sequences):
+        rows = data.sequences == sequence
+        try:
+            cropper.locate(data.frames[rows])
+        except UnsupportedFootageError as error:
+            usable[rows], refusals[sequence] = False, str(error)
+            if not usable.any():
+                raise
     return usable
 
 

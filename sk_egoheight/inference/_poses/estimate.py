@@ -4,8 +4,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
-from sk_egoheight.features._keypoints.tracking import NETWORK_FPS, check_choice
+from sk_egoheight.features._keypoints.tracking import NETWORK_FPS, KeypointTrack, check_choice
 from sk_egoheight.features._keypoints.transformer import cached_tracks
 from sk_egoheight.inference._lifter import lifter_of, shipped_lifter
 from sk_egoheight.inference._poses.assembly import FittedClip, assemble, nobody
@@ -99,26 +100,34 @@ def estimate_pose(
     else:
         track = given_track(keypoints, video, info)
     matrix = _intrinsics(info, video.fov or _USUAL_FOV)
-    rows = np.flatnonzero(has_a_pose(track.keypoints))
-    rows = rows[~(np.diff(info.times[track.frames[rows]], prepend=-np.inf) < _SAME_TIME_SECONDS)]
-    # Keypoints that no body can match are not a person's, so the fit is made again without them.
-    for is_last in (False, True):
-        if not len(rows):
-            break
-        track = track.rows(rows)
-        clock = clock_with_pauses(info.times, track)
-        times = clock[track.frames]
-        track = unswapped(track, times)
-        upright = find_upright(track, times)
-        seen = observe(track, times, matrix, upright.axes, lifter)
-        fit = fit_clip(seen)
-        rows = np.flatnonzero(reprojection_errors(fit, seen) < _MOST_REPROJECTION_M)
-        if len(rows) < len(times) / 2:  # The others then match by chance.
-            break
-        if is_last or len(rows) == len(times):
-            clip = FittedClip(track, Resampler(clock, track.frames), upright, seen, fit)
-            return assemble(video, info.times, clip, matrix, stature)
-    return nobody(video, info.times)
+    track = track.rows(has_a_pose(track.keypoints))
+    is_repeat = np.diff(info.times[track.frames], prepend=-np.inf) < _SAME_TIME_SECONDS
+    clip = _fit_body(track.rows(~is_repeat), info.times, matrix, lifter)
+    return assemble(video, info.times, clip, matrix, stature) if clip else nobody(video, info.times)
+
+
+def _fit_body(
+    track: KeypointTrack,
+    times: np.ndarray,
+    matrix: np.ndarray,
+    lifter: Pipeline,
+    retry: bool = True,
+) -> FittedClip | None:
+    """Fit `track` of a video with these `times`, then again without rows that no body matches."""
+    if not len(track.frames):
+        return None
+    clock = clock_with_pauses(times, track)
+    row_times = clock[track.frames]
+    track = unswapped(track, row_times)
+    upright = find_upright(track, row_times)
+    seen = observe(track, row_times, matrix, upright.axes, lifter)
+    fit = fit_clip(seen)
+    matches = reprojection_errors(fit, seen) < _MOST_REPROJECTION_M
+    if matches.mean() < 1 / 2:  # The others then match by chance.
+        return None
+    if retry and not matches.all():
+        return _fit_body(track.rows(matches), times, matrix, lifter, retry=False)
+    return FittedClip(track, Resampler(clock, track.frames), upright, seen, fit)
 
 
 def check_stature(stature: Any) -> None:
