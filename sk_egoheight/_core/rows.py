@@ -27,25 +27,15 @@ def ragged(rows: Iterable[Any]) -> np.ndarray:
 
 
 def is_table(X: Any) -> bool:
-    """Whether `X` is scikit-learn's ordinary input, rather than rows of paths or arrays."""
+    """Whether `X` is scikit-learn's ordinary input: at most two levels deep, with no path in it."""
     if _has_fact_columns(X):
         return False
-    if isinstance(X, list | tuple):
-        first = X[0] if X else 0
-    elif hasattr(X, "__array__"):
-        array = np.asarray(X)
-        if array.dtype.kind not in "OU" or array.size == 0:
-            return array.ndim <= 2
-        first = array[0, 0] if array.ndim == 2 and array.shape[1] == 1 else array[0]
-    else:
-        return not isinstance(X, _ROW_TYPES)
-    while isinstance(first, list | tuple) and first:
-        first = first[0]
-        if isinstance(first, list | tuple | np.ndarray):
-            return False
-    if isinstance(first, np.ndarray):
-        return first.ndim <= 1 and not (first.size and isinstance(first[0], np.ndarray))
-    return not isinstance(first, _ROW_TYPES)
+    first, depth = _as_column(X) if hasattr(X, "__array__") else X, 0
+    while isinstance(first, list | tuple | np.ndarray):
+        if isinstance(first, np.ndarray) and (first.dtype.kind not in "OU" or not first.ndim):
+            return depth + first.ndim <= 2
+        first, depth = next(iter(first), None), depth + 1
+    return depth <= 2 and not isinstance(first, _ROW_TYPES)
 
 
 def list_rows(X: Any) -> list[Any]:
@@ -54,13 +44,9 @@ def list_rows(X: Any) -> list[Any]:
         return _videos_with_facts(X)
     if isinstance(X, _ROW_TYPES) or not (isinstance(X, Sequence) or hasattr(X, "__array__")):
         raise ValueError(f"X must hold one row per video or image, as in [{X!r}]")
-    if not isinstance(X, list | tuple):
-        X = np.asarray(X)
-        if X.ndim == 2 and X.shape[1] == 1 and X.dtype.kind in "OU":
-            X = X[:, 0]
-    if len(X) == 0:
+    if not (rows := list(X if isinstance(X, list | tuple) else _as_column(X))):
         raise ValueError("X has no rows")
-    return list(X)
+    return rows
 
 
 def check_videos(X: Any, min_seconds: float = 0.0) -> list[Video]:
@@ -174,6 +160,12 @@ def batch_key(position: int, row: Any) -> Any:
     if isinstance(row, Frame) and not is_image_path(row.video.name):
         return "video", source_key(row.video)
     return position // _IMAGES_PER_JOB
+
+
+def _as_column(X: Any) -> np.ndarray:
+    """`X` as an array, in which a single column of paths or arrays has one axis."""
+    X = np.asarray(X)
+    return X[:, 0] if X.ndim == 2 and X.shape[1] == 1 and X.dtype.kind in "OU" else X
 
 
 def _has_fact_columns(X: Any) -> bool:

@@ -8,8 +8,10 @@ import numpy as np
 from sk_egoheight.features._hog.kernels import cell_histograms
 from sk_egoheight.geometry._camera import Floats, Images, unit
 
-_EVERY = 4  # frames
-_GRID, _CELL, _BINS = (4, 6), 24, 8
+_EVERY = 4  # frames; nearer ones look alike
+_GRID, _CELL, _BINS = (4, 6), 24, 8  # cells, the pixels along each, and orientations
+# In grey levels. Added before normalising or taking logarithms, they damp a blank cell's noise.
+_EDGE_FLOOR, _BRIGHTNESS_FLOOR, _CONTRAST_FLOOR = 1e-3, 8, 0.2
 N_APPEARANCE_FEATURES = _GRID[0] * _GRID[1] * (_BINS + 2)
 
 
@@ -32,10 +34,13 @@ class MeanAppearance(NamedTuple):
 
 def _describe(frame: Images) -> Floats:
     image = cv2.resize(cv2.pyrDown(frame), (_GRID[1] * _CELL, _GRID[0] * _CELL))
-    edges = unit(cell_histograms(image[None], (_CELL, _CELL), _BINS).reshape(-1, _BINS) + 1e-3)
-    contrast = cv2.absdiff(image, cv2.blur(image, (3, 3))).astype(np.float32)
-    tones = [
+    edges = unit(
+        cell_histograms(image[None], (_CELL, _CELL), _BINS).reshape(-1, _BINS) + _EDGE_FLOOR
+    )
+    detail = cv2.absdiff(image, cv2.blur(image, (3, 3))).astype(np.float32)
+    brightness, contrast = [
         cv2.resize(layer, _GRID[::-1], interpolation=cv2.INTER_AREA).ravel()
-        for layer in (image.astype(np.float32), contrast)
+        for layer in (image.astype(np.float32), detail)
     ]
-    return np.concatenate([edges.ravel(), np.log(tones[0] + 8), np.log(tones[1] + 0.2) / 2])
+    tones = np.log(brightness + _BRIGHTNESS_FLOOR), np.log(contrast + _CONTRAST_FLOOR) / 2
+    return np.concatenate([edges.ravel(), *tones])

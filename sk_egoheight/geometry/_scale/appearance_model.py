@@ -1,4 +1,4 @@
-"""Height from appearance alone, and how novel footage is against that of the training set."""
+"""Height from appearance alone, in footage like that of the training set."""
 
 from typing import Any
 
@@ -16,8 +16,8 @@ _NOVELTY_SOFTNESS = 0.12  # share of the threshold over which familiarity fades 
 def fit_appearance(features: Floats, log_heights: Floats, folds: Integers) -> dict[str, Any]:
     """Fit a ridge regression, with its penalty and its error found fold by fold."""
     centre, intercept = features.mean(0), float(log_heights.mean())
-    features, held_out = features - centre, [folds == fold for fold in np.unique(folds)]
-    held_out *= len(held_out) > 1
+    features = features - centre
+    held_out = [folds == fold for fold in np.unique(folds) if (folds != fold).any()]
     left, singular, right = np.linalg.svd(features, full_matrices=False)
     best_error = max(float(log_heights.std()), _ERROR_OF_NO_MODEL)
     coefficients = np.zeros(len(centre))
