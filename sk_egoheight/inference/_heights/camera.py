@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from sk_egoheight._core.models import steps_of
-from sk_egoheight.geometry._measurement import WalkMeasurement
+from sk_egoheight.geometry._measurement import NO_TRAVEL, TOO_SMALL, WalkMeasurement
 from sk_egoheight.geometry._odometry.lens import fovs_differ
-from sk_egoheight.geometry._scale.cues import clock_is_wrong, shows_steps
+from sk_egoheight.geometry._scale.cues import shows_steps
 from sk_egoheight.geometry._walk.video import measure_videos
 from sk_egoheight.io._video.errors import Refusal
 from sk_egoheight.io._video.probe import check_video
@@ -37,7 +37,7 @@ def measure_lenses(model: Any, videos: Sequence[Any]) -> None:
 def camera_refusal(first_step: Any, video: Video, walk: WalkMeasurement) -> Refusal | None:
     """Tell why a model that starts with this step does not hold for the measured walk."""
     # Flow is in cells a second, so a wrong clock passes for another height.
-    is_followed = walk.refusal is None or clock_is_wrong(walk)
+    is_followed = walk.refusal not in (NO_TRAVEL, TOO_SMALL)
     keeps_time = shows_steps(walk) and walk.cadence_hz > _SLOWEST_CADENCE
     if isinstance(first_step, OpticalFlowStacker) and is_followed and not keeps_time:
         return Refusal(NO_STEPS, "Give the rate at which the camera recorded with --fps.")

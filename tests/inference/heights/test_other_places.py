@@ -85,3 +85,9 @@ def test_only_a_model_of_motion_refuses_half_speed(data):
     slow = [replace(video, fps=15) for video in data.videos[6:]]
     assert sk.predict_heights(slow, fitted("clips", data)).refused.str.contains("slow motion").all()
     assert sk.predict_heights(slow, fitted("hog", data)).height_cm.notna().all()
+
+
+def test_a_model_of_motion_refuses_double_speed(data):
+    fast = [replace(video, fps=60) for video in data.videos[6:]]
+    model = make_pipeline(sk.OpticalFlowStacker(clip_seconds=2), DummyRegressor())
+    assert sk.predict_heights(fast, model.fit(data.videos, data.heights)).refused.notna().all()
