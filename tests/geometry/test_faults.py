@@ -105,6 +105,16 @@ def test_frames_that_were_cut_out_do_not_shorten_the_distance(missing):
     assert by_speed.height_cm == pytest.approx(truth["height_cm"], rel=0.03)
 
 
+@pytest.mark.parametrize("spoiled", [np.s_[50:51], np.s_[50:52]])
+def test_a_hand_that_passes_the_lens_is_no_cut(spoiled):
+    frames, truth = simulated(mount="waist", duration=12)
+    frames = frames.copy()
+    frames[spoiled, :, :160] = 60
+    walk = measure_walk(Video(frames, fps=RATE), truth["fov"])
+    expected = 100 * truth["distance"] / truth["height_cm"]
+    assert walk.distance_over_height == pytest.approx(expected, rel=0.03)
+
+
 def test_a_cut_with_no_clock_may_hide_part_of_the_distance():
     frames = np.concatenate([film()[:30], film()[30:, :, ::-1]])
     assert np.isnan(measure_walk(Video(frames), 70).distance_over_height)

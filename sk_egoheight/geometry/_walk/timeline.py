@@ -1,20 +1,24 @@
 """How the picture moved from each frame to the next, and where frames were cut out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sk_egoheight.geometry._camera import Floats, Integers
-from sk_egoheight.geometry._odometry.tracking import Tracks
+from sk_egoheight.geometry._camera import Floats, Images, Integers
+from sk_egoheight.geometry._odometry.tracking import Tracks, track_corners
 
 # A jump cut ends tracks at this many times the rate of the steps around it, and moves the picture
-# as many times as far. No step of 16 uncut real clips does both; a turn or a blur lasts longer.
+# as many times as far. No step of 16 uncut real clips does both, since a turn lasts longer.
 _JUMP = 2.0
 # Past this factor, and with under this share of the tracks left, nothing tells how much is missing.
 _LONG_JUMP, _LONG_JUMP_SURVIVAL = 3.0, 0.5
 _MIN_SURVIVAL = 0.1  # share of the tracks; it keeps the rate finite where they all end
 _QUIET_LOSS, _QUIET_PARALLAX = 0.05, 0.5  # share and pixels a step: the noise of a still camera
 _NEIGHBOURS = np.array([-2, -1, 1, 2])  # steps
+# Pairs of frames, counted from a step's first, that skip one or two spoiled frames beside it.
+_DETOURS = np.array([(-1, 1), (0, 2), (-2, 1), (0, 3)])
+# The best pair keeps 0.65 of its tracks or more around spoiled frames, and up to 0.55 around a cut.
+_DETOUR_SURVIVAL = 0.6
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Timeline:
 
     indices: Integers
     parallax: Floats  # (n - 1,), pixels; NaN where all tracks end
-    survival: Floats  # (n - 1,), the share of the tracks that go on
+    survival: Floats  # (n - 1,), the share of the tracks that go on; NaN where it means nothing
 
     @classmethod
     def of(cls, indices: Integers, tracks: Tracks) -> "Timeline":
@@ -60,6 +64,20 @@ class Timeline:
         is_jump = (loss_ratio > _JUMP) & ((parallax_ratio > _JUMP) | np.isnan(self.parallax))
         is_long = (loss_ratio > _LONG_JUMP) & (self.survival < _LONG_JUMP_SURVIVAL)
         return np.where(is_jump, np.where(is_long, np.inf, parallax_ratio * spans), 0)
+
+    def without_false_cuts(self, images: Images, clock: Floats) -> "Timeline":
+        """Clear the long cuts that only a flash, a blur or a passing hand made.
+
+        The frames on either side of those still match each other, as those around a cut do not.
+        """
+        if not len(self.survival):
+            return self
+        survival = self.survival.copy()
+        for step in np.flatnonzero(np.isinf(self.cut_seconds(clock))):
+            pairs = np.clip(step + _DETOURS, 0, len(images) - 1)
+            if any(track_corners(images[pair]).survival[0] > _DETOUR_SURVIVAL for pair in pairs):
+                survival[step] = np.nan
+        return replace(self, survival=survival)
 
 
 def _over_neighbours(values: Floats) -> Floats:

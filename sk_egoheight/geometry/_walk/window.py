@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sk_egoheight._utils.blas import serial_numpy_blas
 from sk_egoheight.geometry._appearance import MeanAppearance
 from sk_egoheight.geometry._camera import Integers
-from sk_egoheight.geometry._footage import has_clock, read_window
+from sk_egoheight.geometry._footage import frame_times, has_clock, read_window
 from sk_egoheight.geometry._measurement import NO_FLOOR, NO_TRAVEL, NO_VERTICAL, Measure
 from sk_egoheight.geometry._odometry.lens import LensEstimate, fovs_differ, most_precise
 from sk_egoheight.geometry._odometry.reconstruction import Reconstruction, reconstruct
@@ -47,7 +47,9 @@ def measure_window(video: Video, indices: Integers) -> WindowMeasurement | None:
     with serial_numpy_blas():
         tracks, timed = track_corners(window.images, window.times), has_clock(video)
         appearance = MeanAppearance.of(window.images)
-        result = WindowMeasurement(Timeline.of(window.indices, tracks), appearance)
+        timeline = Timeline.of(window.indices, tracks)
+        timeline = timeline.without_false_cuts(window.images, frame_times(video))
+        result = WindowMeasurement(timeline, appearance)
         gopro, shape = read_gopro(video), window.images.shape[1:]
         reconstructions = _reconstruct(tracks, shape, video.fov)
         if video.fov is None and gopro.fov and _improves_on(gopro.fov, reconstructions):
