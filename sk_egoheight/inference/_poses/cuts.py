@@ -1,6 +1,7 @@
 """Finding the cuts in an edited video, across which nothing is smoothed or interpolated."""
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from sk_egoheight.features._keypoints.tracking import KeypointTrack
 from sk_egoheight.pose._stick_figure import body_sizes, limb_points
@@ -8,6 +9,9 @@ from sk_egoheight.pose._stick_figure import body_sizes, limb_points
 # At a cut, the joints jump off their course by this many sizes of the body (about 8 cm), and this
 # many times as far as the course itself bends. A wild frame jumps there and back, which bends it.
 _LEAST_JUMP, _LEAST_RATIO = 0.16, 3
+# Video that repeats its frames jumps alike at each new one, so a cut must also be this many times
+# the jumps within so many rows. In real clips, repeats reach 1.0, and cuts have 6 or more.
+_LEAST_PROMINENCE, _NEARBY_ROWS = 1.5, 6
 _PAUSE_SECONDS = 10.0  # Longer than any gap that is bridged, and than any smoothing.
 
 
@@ -23,5 +27,8 @@ def clock_with_pauses(times: np.ndarray, track: KeypointTrack) -> np.ndarray:
     changes = np.linalg.norm([during - (before + after) / 2, after - before], axis=-1)
     jump, bend = np.ma.masked_invalid(changes).mean(axis=-1).filled(0)
     is_far = jump * intervals[1:-1] > _LEAST_JUMP * body_sizes(points)[2:-1]
-    first_frames = track.frames[2:-1][is_far & (jump > _LEAST_RATIO * bend)]
+    # The rows next to a jump show half of it, so they do not count.
+    others = np.abs(np.arange(-_NEARBY_ROWS, _NEARBY_ROWS + 1)) > 1
+    is_alone = jump > _LEAST_PROMINENCE * maximum_filter(jump, footprint=others, mode="constant")
+    first_frames = track.frames[2:-1][is_far & is_alone & (jump > _LEAST_RATIO * bend)]
     return times + _PAUSE_SECONDS * np.searchsorted(first_frames, np.arange(len(times)), "right")

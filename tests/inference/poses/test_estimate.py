@@ -214,6 +214,12 @@ def test_nothing_is_smoothed_across_a_cut():
     assert np.linalg.norm(found.joints - np.vstack(alone), axis=-1)[28:32].mean() < 0.03
 
 
+def test_frames_that_repeat_are_no_cuts():
+    keypoints = keypoints_of(on_camera_axes(ROOM, 90))[::3].repeat(3, axis=0)
+    keypoints[2::3] = np.nan  # The network too sees two frames in three.
+    assert estimate_pose(VIDEO, keypoints=keypoints).has_person[:-1].all()
+
+
 def test_a_real_balance_has_no_steps_and_bands_that_hold_its_knees(real_data):
     [clip] = (each for each in real_clips(real_data) if each.video.stem == "cam03")
     found = estimate_pose(clip.video)
