@@ -41,18 +41,28 @@ class PlaceAwareTransformer(VideoTransformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the place and the lens of the videos in `X`, one a row."""
-        self.fit_transform(X)
+        self._note_camera(X)
+        if is_built_in(type(self)):  # A user's subclass may give rows of any kind.
+            self._note_place(self.transform(X))
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """Fit, and return what `transform` does."""
-        rows = super().fit(X).transform(X)
-        self.fovs_ = sorted({float(video.fov) for video in self._check(X) if video.fov})
-        if is_built_in(type(self)):  # A user's subclass may give rows of any kind.
-            features = self._appearances(list_rows(rows))
-            folds = np.arange(len(features)) * _N_FOLDS // len(features)
-            self.appearance_ = fit_novelty(features, folds)
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
+        """Fit, and return what `transform` does, with one pass over the videos."""
+        if not is_built_in(type(self)):  # It may have a `fit` of its own.
+            return super().fit_transform(X, y, **fit_params)
+        self._note_camera(X)
+        rows = self.transform(X)
+        self._note_place(rows)
         return rows
+
+    def _note_camera(self, X: Any) -> None:
+        super().fit(X)
+        self.fovs_ = sorted({float(video.fov) for video in self._check(X) if video.fov})
+
+    def _note_place(self, rows: Any) -> None:
+        features = self._appearances(list_rows(rows))
+        folds = np.arange(len(features)) * _N_FOLDS // len(features)
+        self.appearance_ = fit_novelty(features, folds)
 
     def _grey_frames(self, row: np.ndarray) -> np.ndarray:
         """Return frames from all through one row of the result, with white at 255."""

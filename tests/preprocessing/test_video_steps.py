@@ -76,3 +76,16 @@ def test_bins_have_fixed_edges():
 
 def test_numpy_integers_are_parameters_too():
     assert clips_of(panning(), grid=np.int64(8)).shape == (1, 3, 60, 8, 8)
+
+
+def test_a_subclass_is_fitted_by_its_own_fit():
+    class Brightness(FrameSampler):
+        def fit(self, X, y=None):
+            self.gain_ = max(y)
+            return super().fit(X, y)
+
+        def transform(self, X):
+            return np.array([[self.gain_ * row.mean()] for row in super().transform(X)])
+
+    videos = [np.full((20, 48, 27), level, np.uint8) for level in (50, 100)]
+    assert Brightness().fit_transform(videos, [1, 2]).tolist() == [[100], [200]]
