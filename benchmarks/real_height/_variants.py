@@ -1,5 +1,6 @@
 """Changed copies of a clip: harmless changes, and faults that users' files have."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -51,7 +52,11 @@ def _drop(frames: Frames) -> Frames:
 
 
 def _cut(frames: Frames) -> Frames:
-    return ((image, time - OUTAGE_S * (time > 0)) for image, time in _drop(frames))
+    ticks: deque[float] = deque()
+    for image, time in frames:
+        ticks.append(time)
+        if abs(time) > OUTAGE_S / 2:
+            yield image, ticks.popleft()
 
 
 def _freeze(frames: Frames) -> Frames:

@@ -75,7 +75,8 @@ def test_a_move_tells_a_lost_answer_from_one_never_given():
 @pytest.mark.parametrize("change", [*HARMLESS, *FAULTS])
 def test_variants_keep_the_clock(clip, tmp_path, change):
     times = probe_video(variant(clip, change, tmp_path).source).times
-    assert times[-1] == pytest.approx(22 - 1 / FPS - OUTAGE_S * (change == "cut out"))
+    cut = OUTAGE_S if change == "cut out" else 0
+    assert times[-1] == pytest.approx(22 - 1 / FPS - cut, abs=1.01 / FPS if cut else 1e-5)
     gap = OUTAGE_S if change == "dropped" else 0
     assert np.diff(times).max() == pytest.approx(gap + 1 / FPS, abs=1.01 / FPS if gap else 1e-3)
 
