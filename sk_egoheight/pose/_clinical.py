@@ -29,6 +29,9 @@ _HIP_WRAP = -120
 _OVERHEAD = unit(np.array([-0.25, 0.93, -0.25]))
 # Degrees from it at which an arm is wholly, and not at all, overhead: 169 and 153 of elevation.
 _OVERHEAD_BAND = (30, 45)
+# Cosines of a knee's hinge with the hips' line, between which hyperextension turns into flexion.
+_BACKWARD_HINGE = (-0.8, -0.3)
+_MAX_HYPEREXTENSION = (25, 35)  # degrees. A greater bend that way is a flexed leg, turned out.
 
 
 def clinical_angles(joints: ArrayLike, up: ArrayLike = (0, 1, 0)) -> np.ndarray:
@@ -52,7 +55,8 @@ def clinical_angles(joints: ArrayLike, up: ArrayLike = (0, 1, 0)) -> np.ndarray:
     The trunk is the line from the pelvis to the neck.
 
     Knee and elbow flexion
-        180 minus the angle between the two bones, so never negative.
+        180 minus the angle between the two bones. A knee that bends backwards is negative. The
+        elbow never is, since joint centres do not show how a straight arm is twisted.
     Hip flexion and abduction
         Flexion turns the thigh forward about the line through the hips, and abduction then takes
         it out of the sagittal plane. Joint centres give no pelvic tilt, so flexion is measured
@@ -87,7 +91,7 @@ def clinical_angles(joints: ArrayLike, up: ArrayLike = (0, 1, 0)) -> np.ndarray:
         (thigh, shank), (arm, forearm) = bones[leg : leg + 2], bones[upper_arm : upper_arm + 2]
         from_hanging = into_frames(pelvis, thigh) * mirror * (1, -1, 1)
         flexion, abduction = _sagittal_then_lateral(from_hanging)
-        angles += [(flexion - _HIP_WRAP) % 360 + _HIP_WRAP, abduction, angle_between(thigh, shank)]
+        angles += [(flexion - _HIP_WRAP) % 360 + _HIP_WRAP, abduction, _knee(thigh, shank, hips)]
         angles += [*_shoulder(into_frames(thorax, arm) * mirror), angle_between(arm, forearm)]
 
     level = frame_from(np.broadcast_to(np.asarray(up, dtype=float), hips.shape), hips)
@@ -98,6 +102,13 @@ def clinical_angles(joints: ArrayLike, up: ArrayLike = (0, 1, 0)) -> np.ndarray:
 
 def _angle(y: np.ndarray, x: np.ndarray) -> np.ndarray:
     return np.degrees(np.arctan2(y, x))
+
+
+def _knee(thigh: np.ndarray, shank: np.ndarray, hips: np.ndarray) -> np.ndarray:
+    bend = angle_between(thigh, shank)
+    hinge = np.nan_to_num((unit(np.cross(thigh, shank)) * hips).sum(axis=-1))
+    backward = np.interp(hinge, _BACKWARD_HINGE, (1, 0))
+    return bend * (1 - 2 * backward * np.interp(bend, _MAX_HYPEREXTENSION, (1, 0)))
 
 
 def _sagittal_then_lateral(bone: np.ndarray) -> list[np.ndarray]:

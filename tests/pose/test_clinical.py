@@ -100,3 +100,10 @@ def test_missing_joint_blanks_only_its_angles():
 def test_wrong_shape_is_refused():
     with pytest.raises(ValueError, match="15, 3"):
         clinical_angles(np.zeros((17, 3)))
+
+
+@pytest.mark.parametrize("side", SIDES)
+@pytest.mark.parametrize("twist", [-30, 0, 30])
+def test_a_hyperextended_knee_is_negative(side, twist):
+    joints = posed(**{f"{side}_lower_leg_flexion": -12, f"{side}_upper_leg_twist": twist})
+    assert nonzero(joints) == {f"{side}_knee_flexion": pytest.approx(-12)}
