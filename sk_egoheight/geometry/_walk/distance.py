@@ -47,8 +47,10 @@ def whole_distance(
     # The walk may have gone on behind a black or frozen start or end.
     hidden = speeds[0] * (times[0] - clock[span[0]]) + speeds[-1] * (clock[span[1]] - times[-1])
     guessed = (deviations * spans)[~known].sum()
-    cuts = np.where(timed & (spans <= _MAX_SPAN), timeline.cut_seconds(clock), 0)
+    has_long_cut = False
     if timed:
+        cuts = np.where(spans <= _MAX_SPAN, timeline.cut_seconds(clock), 0)
+        has_long_cut = bool(np.isinf(cuts).any())
         skipped = np.where(known | np.isinf(cuts), 0, cuts) @ speeds
         total, guessed = total + skipped, guessed + skipped
     else:  # Frozen or blank frames still count off the time, so their gap is no such cut.
@@ -57,7 +59,7 @@ def whole_distance(
     error = math.hypot(errors[known] @ travel, guessed, standing / 2, _UNSEEN_ERROR * hidden)
     if error > _MAX_ERROR * total:
         return None
-    return Measure(float(total), math.inf if np.isinf(cuts).any() else error / total)
+    return Measure(float(total), math.inf if has_long_cut else error / total)
 
 
 def _bridge(

@@ -48,7 +48,8 @@ def measure_window(video: Video, indices: Integers) -> WindowMeasurement | None:
         tracks, timed = track_corners(window.images, window.times), has_clock(video)
         appearance = MeanAppearance.of(window.images)
         timeline = Timeline.of(window.indices, tracks)
-        timeline = timeline.without_false_cuts(window.images, frame_times(video))
+        if timed:
+            timeline = timeline.without_false_cuts(window.images, frame_times(video))
         result = WindowMeasurement(timeline, appearance)
         gopro, shape = read_gopro(video), window.images.shape[1:]
         reconstructions = _reconstruct(tracks, shape, video.fov)
