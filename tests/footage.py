@@ -54,8 +54,8 @@ def encode(
     with av.open(str(path), "w", options=container_options) as container:
         before(container)
         stream = container.add_stream(codec, fps, options=options or {})
-        stream.height, stream.width = frames.shape[1:3]
-        stream.pix_fmt = pixels
+        stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+        stream.codec_context.pix_fmt = pixels
         stream.codec_context.thread_count = 1
         if milliseconds is not None:
             stream.codec_context.time_base = Fraction(1, 1000)

@@ -102,13 +102,14 @@ def _write(path: Path, frames: Frames, fps: float, crf: int) -> None:
     with atomic_path(path) as scratch, av.open(str(scratch), "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": "superfast"})
-        stream.codec_context.thread_count = 1  # x264's output depends on the number of threads.
-        stream.codec_context.time_base = TIME_BASE
+        codec = stream.codec_context
+        codec.thread_count = 1  # x264's output depends on the number of threads.
+        codec.time_base = TIME_BASE
         for number, (image, time) in enumerate(frames):
             if number == 0:
                 start, previous = time, -1
-                stream.height, stream.width = (side // 2 * 2 for side in image.shape[:2])
-            pixels = np.ascontiguousarray(image[: stream.height, : stream.width])
+                codec.height, codec.width = (side // 2 * 2 for side in image.shape[:2])
+            pixels = np.ascontiguousarray(image[: codec.height, : codec.width])
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
             # Some files repeat a timestamp, which the muxer refuses.
             previous = max(round((time - start) / TIME_BASE), previous + 1)

@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 
 from sk_egoheight._utils.atomic import atomic_path
+from sk_egoheight.io._video.errors import VideoError
+from sk_egoheight.io._video.file.container import open_video
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
 
@@ -40,16 +42,17 @@ def write_video(
             Fraction(fps).limit_denominator(1001),
             options={"crf": str(crf), "preset": preset},
         )
-        stream.codec_context.thread_count = 1  # x264's output depends on the number of threads.
+        codec = stream.codec_context
+        codec.thread_count = 1  # x264's output depends on the number of threads.
         if times is not None:
-            stream.codec_context.time_base = _TICK
+            codec.time_base = _TICK
             # A repeated timestamp moves on by a tick, since the encoder refuses it.
             order = np.arange(len(times))
             stamps = np.maximum.accumulate(np.round(times / float(_TICK)) - order) + order
         for number, image in enumerate(frames):
             if number == 0:
-                stream.height, stream.width = image.shape[:2]
-                if stream.height % 2 or stream.width % 2:
+                codec.height, codec.width = image.shape[:2]
+                if codec.height % 2 or codec.width % 2:
                     raise ValueError(f"{path}: H.264 needs even sides, not {image.shape[:2]}")
             rgb = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
             planes = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420), np.uint8)
@@ -72,6 +75,6 @@ def write_redrawn(path: str | os.PathLike[str], frames: Iterable[np.ndarray], vi
 
 def is_redrawn(path: str) -> bool:
     """Whether a file was written by `write_redrawn`, and so can be made again."""
-    with suppress(av.FFmpegError), av.open(path, metadata_errors="ignore") as container:
-        return _REDRAWN in container.metadata.values()
+    with suppress(VideoError), open_video(path) as file:
+        return _REDRAWN in file.container.metadata.values()
     return False

@@ -292,3 +292,12 @@ def test_the_tick_of_a_raw_stream_is_not_its_rate(tmp_path):
     stamps, options = range(0, 400, 40), {"x264-params": "force-cfr=0"}
     path = encode(tmp_path / "a.h264", numbered(10), milliseconds=stamps, options=options)
     assert np.isnan(probe_video(path).times).all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a%d.mp4"])
+def test_a_tag_that_is_not_utf8_is_no_fault_and_gives_no_warning(tmp_path, name):
+    path = encode(tmp_path / name, numbered(5), before=lambda c: c.metadata.update(comment="cafXX"))
+    assert b"cafXX" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafXX", b"caf\xe9\xff"))
+    assert numbers_of(read_frames(path)[0]) == list(range(5))

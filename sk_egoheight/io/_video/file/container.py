@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition
+from av.video.stream import VideoStream
 
 from sk_egoheight.io._video.errors import VideoError
 
@@ -18,6 +20,8 @@ _LOCAL_ONLY = {
     "h264,hevc,m4v,obu,mjpeg,jpeg_pipe,yuv4mpegpipe",
 }
 _READ_TO_THE_END = {"resync_size": str(2**31 - 1)}  # MPEG-TS otherwise gives up after 64 KiB.
+# Before version 19, PyAV raises on a tag that is not UTF-8, unless told otherwise.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
 
 class VideoFile:
@@ -32,7 +36,7 @@ class VideoFile:
         if not streams:
             raise VideoError(f"{path}: the file holds no video that can be decoded")
         self.path, self.container = path, container
-        self.stream = max(streams, key=lambda s: (s.frames != 1, s.width * s.height))
+        self.stream = max(streams, key=lambda s: (s.frames != 1, pixel_count(s)))
         self.tick = float(self.stream.time_base or 0)  # seconds in one unit of a timestamp
         self.format = container.format.name.partition(",")[0]
         # A bare bitstream, for which FFmpeg makes timestamps up.
@@ -52,18 +56,26 @@ class VideoFile:
                 return
 
 
+def pixel_count(stream: VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
+
+
 @contextmanager
 def open_video(path: str) -> Iterator[VideoFile]:
     """Open a local file. FFmpeg's errors become `VideoError`."""
-    with open(path, "rb") as file:  # Network cameras put MIME headers between their JPEGs.
-        is_multipart = file.read(2) == b"--"
     try:
-        with av.open(
-            f"file:{os.path.abspath(path)}",
-            format="mjpeg" if is_multipart else None,
-            container_options=_LOCAL_ONLY | _READ_TO_THE_END,
-            metadata_errors="replace",
-        ) as container:
+        container = _open(path, _LOCAL_ONLY)
+        if container.format.name == "mpegts":  # PyAV warns of this option in any other format.
+            container.close()
+            container = _open(path, _LOCAL_ONLY | _READ_TO_THE_END)
+        with container:
             yield VideoFile(path, container)
     except av.FFmpegError as error:
         raise VideoError(f"{path}: damaged, or not a video file ({error.strerror})") from error
+
+
+def _open(path: str, options: dict[str, str]) -> InputContainer:
+    with open(path, "rb") as file:  # Network cameras put MIME headers between their JPEGs.
+        format_name = "mjpeg" if file.read(2) == b"--" else None
+    url = f"file:{os.path.abspath(path)}"
+    return av.open(url, "r", format_name, container_options=options, **_ANY_TAGS)

@@ -27,7 +27,7 @@ class Decoder:
         # H.264 flags damaged frames, and would also raise at each start in an open GOP.
         if self.bitstream.name != "h264":
             options["err_detect"] = "crccheck+explode"
-        self.codec.options = options
+        self.codec.options = dict(options)
         self._number = 0
 
     def decode(self, number: int, packet: av.Packet, skip: Any = "DEFAULT") -> list[av.VideoFrame]:

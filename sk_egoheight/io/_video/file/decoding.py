@@ -13,7 +13,7 @@ import numpy as np
 from sk_egoheight._utils.threads import thread_budget
 from sk_egoheight.io._video.errors import damaged
 from sk_egoheight.io._video.file.bitstream import unhidden
-from sk_egoheight.io._video.file.container import open_video
+from sk_egoheight.io._video.file.container import open_video, pixel_count
 from sk_egoheight.io._video.file.decoder import Decoder, DecodingError
 from sk_egoheight.io._video.file.index import FileIndex, index_by_decoding
 from sk_egoheight.io._video.source import file_signature
@@ -88,7 +88,7 @@ def _decode(
     needed, awaited = _needed_packets(starts, ends), set(own)
     whole = awaited.union(ends.tolist()) if skipping else range(len(needed))
     with open_video(path) as file:
-        is_large = file.stream.width * file.stream.height > _PIXELS_WORTH_THREADS
+        is_large = pixel_count(file.stream) > _PIXELS_WORTH_THREADS
         threads = min(thread_budget(), _MOST_DECODER_THREADS) if is_large else 1
         decoder = Decoder(file.stream, threads)
         numbered = enumerate(islice(file.packets(), len(needed)))

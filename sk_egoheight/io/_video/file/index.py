@@ -44,7 +44,8 @@ def index_file(path: str) -> FileIndex:
     """Check that the file is whole, and find its displayed size and its frames."""
     check_complete(path)
     with open_video(path) as file:
-        check_frame_size(path, file.stream.height, file.stream.width)
+        codec = file.stream.codec_context
+        check_frame_size(path, codec.height, codec.width)
         listed = listed_packets(file)
         scan = Scan(file, decode_all=False)
         check_no_loss(scan, listed)
