@@ -2,10 +2,15 @@
 
 from collections.abc import Collection
 
+import cv2
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
+
+# The networks miss people in the dark, so an input is amplified until this share of it reaches
+# this level. More gain than the last would only amplify noise.
+_BRIGHT_SHARE, _BRIGHT_LEVEL, _MOST_GAIN = 0.05, 128, 12
 
 
 def without_outputs(content: bytes, names: Collection[str]) -> bytes:
@@ -38,6 +43,11 @@ class Network:
 
     def run(self, pixels: np.ndarray, black: float) -> None:
         """Run on RGB `pixels`, scaled to lie between `black` and 1."""
+        level = np.quantile(pixels[::8, ::8].max(axis=-1), 1 - _BRIGHT_SHARE)
+        if level < _BRIGHT_LEVEL:
+            pixels = cv2.convertScaleAbs(
+                pixels, alpha=min(_BRIGHT_LEVEL / (level or 1), _MOST_GAIN)
+            )
         np.multiply(pixels, np.float32((1 - black) / 255), out=self._input()[0])
         if black:
             self._input()[0] += black
