@@ -9,8 +9,11 @@ from sk_egoheight.pose._stick_figure import KEYPOINT_NAMES, VISIBLE
 # Colours are compared in CIELAB, with lightness at half weight since shade changes it most.
 _LAB_WEIGHTS = np.array([0.5 * 100 / 255, 1, 1], np.float32)
 _LEAST_SEEN = 1 / 3  # The share of its samples that a part must show.
-# Two cameras shift a colour by up to this much along each axis. Black and white are 50 apart.
-_CAST = 12
+# Those colours are linear in the cube roots of X, Y and Z, each of which a camera scales.
+_FROM_ROOTS = np.array([[0, 500, 0], [58, -500, 200], [0, 0, -200]])
+_NO_LIGHT = np.array([-8, 128, 128])
+# In the roots' logarithms: two stops of exposure, and daylight against a lamp's white balance.
+_MOST_EXPOSURE, _MOST_CAST = 0.46, np.array([0.04, 0, 0.2])
 # Samples zigzag about a limb's line by this share of the body's radius.
 _ZIGZAG = 0.02 * np.resize([0, 1, -1], 24)
 
@@ -54,20 +57,32 @@ def appearance_of(image: np.ndarray, body: Body) -> np.ndarray:
     return colours
 
 
+def _in_one_light(known: np.ndarray, appearance: np.ndarray) -> np.ndarray:
+    """Adapt each of `known`, and a copy of `appearance`, to their mean colour, by von Kries."""
+    new, old = ((each - _NO_LIGHT) @ np.linalg.inv(_FROM_ROOTS) for each in (appearance, known))
+    new_sum, old_sum = (np.nansum(each + 0 * new * old, axis=(1, 2)) for each in (new, old))
+    logs = np.log((new_sum + 1) / (old_sum + 1))
+    exposure = logs[:, 1:2]
+    logs = exposure.clip(-_MOST_EXPOSURE, _MOST_EXPOSURE) + np.clip(
+        logs - exposure, -_MOST_CAST, _MOST_CAST
+    )
+    gains = np.exp(logs / 2)[:, None, None]
+    return np.array([old * gains, new / gains]) @ _FROM_ROOTS + _NO_LIGHT
+
+
 def colour_difference(
     gallery: list[np.ndarray], appearance: np.ndarray, across_cameras: bool = False
 ) -> float:
     """Return the chamfer distance to the nearest in `gallery`, over the parts that both show.
 
     Each sample is matched to the nearest of its part, so an arm across the chest costs little.
-    `across_cameras` first takes out the shift that another exposure or white balance gives.
+    `across_cameras` first takes out the gains that another exposure or white balance gives.
     """
     known = np.array(gallery)
     if across_cameras:
-        shifts = np.ma.masked_invalid(np.median(appearance, axis=1) - np.median(known, axis=2))
-        known = known + shifts.mean(axis=1).filled(0).clip(-_CAST, _CAST)[:, None, None]
-    squares = (known**2).sum(axis=-1)[..., None] - 2 * known @ appearance.swapaxes(1, 2)
-    squares += (appearance**2).sum(axis=-1)[:, None]
+        known, appearance = _in_one_light(known, appearance)
+    squares = (known**2).sum(axis=-1)[..., None] - 2 * known @ appearance.swapaxes(-1, -2)
+    squares += (appearance**2).sum(axis=-1)[..., None, :]
     parts = np.mean([np.sqrt(np.abs(squares.min(axis=axis))) for axis in (2, 3)], axis=(0, 3))
     shared = np.isfinite(parts).sum(axis=1)
     return float((np.nansum(parts, axis=1)[shared > 0] / shared[shared > 0]).min(initial=np.inf))

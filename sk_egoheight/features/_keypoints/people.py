@@ -10,7 +10,7 @@ from sk_egoheight.pose._stick_figure import LIMB_KEYPOINTS, body_sizes
 # The colour difference up to which two sightings may be of one person. One person's differ by up
 # to 5 from moment to moment, and two people's mostly by 8 to 16.
 SAME_APPEARANCE = 7.0
-_SAME_ACROSS_CAMERAS = 8.0  # From another side, the shading differs too.
+_SAME_ACROSS_CAMERAS = 7.5  # From another side, the shading differs too.
 # A sighting nearer than this to one that is kept adds nothing to the gallery.
 _FAMILIAR_APPEARANCE = 2.8
 _GALLERY_SIZE = 24
