@@ -57,7 +57,7 @@ def accuracy(clips: list[Clip], peer: list) -> pd.DataFrame:
             ),
         }
         rows |= {(*key, name): errors(joints, clip.truth) for name, joints in methods.items()}
-        rows[*key, "estimate_pose"] |= coverage(pose, clip.truth)
+        rows[*key, "estimate_pose"] |= coverage(pose, clip.truth, clip.up)
     return pd.DataFrame(rows).T.rename_axis(["part", "clip", "method"])
 
 

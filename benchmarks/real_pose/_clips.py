@@ -20,6 +20,7 @@ class Clip:
     video: Path
     part: str
     truth: np.ndarray  # (frames, 12, 3), metres on the camera's axes; NaN where it is not known.
+    up: np.ndarray  # (3,), likewise.
 
 
 def real_clips(folder: Path) -> list[Clip]:
@@ -32,7 +33,7 @@ def _person(video: Path) -> Clip:
     columns = [f"{name}_{axis} (m)" for name in LIMB_NAMES for axis in "xyz"]
     truth = table[columns].reindex(range(probe_video(video).n_frames)).to_numpy()
     part = "people, tuning" if video.stem in TUNING_CLIPS else "people, held out"
-    return Clip(video, part, truth.reshape(len(truth), -1, 3))
+    return Clip(video, part, truth.reshape(len(truth), -1, 3), np.full(3, np.nan))
 
 
 def _camera(video: Path) -> Clip:
@@ -44,4 +45,6 @@ def _camera(video: Path) -> Clip:
     cameras = tomllib.loads(video.with_name("Calib_qualisys.toml").read_text())
     camera = cameras[video.stem.replace("cam", "cam_")]
     rotation = cv2.Rodrigues(np.array(camera["rotation"]))[0]
-    return Clip(video, "pose2sim, held out", world @ rotation.T + camera["translation"])
+    return Clip(
+        video, "pose2sim, held out", world @ rotation.T + camera["translation"], rotation[:, 2]
+    )

@@ -1,13 +1,21 @@
 """Errors of the twelve limb joints (frames, 12, 3), in the order of the COCO keypoints."""
 
 import numpy as np
+import pandas as pd
 
 from sk_egoheight import PoseEstimate
 from sk_egoheight._utils.quantiles import Z_90
+from sk_egoheight.pose._clinical import clinical_angles
 from sk_egoheight.pose._rotations import angle_between
-from sk_egoheight.pose._stick_figure import ANKLES, HIPS, KNEES, LIMB_JOINTS
+from sk_egoheight.pose._stick_figure import ANKLES, HIPS, KNEES, LIMB_JOINTS, TO_BONES, whole_body
 
-_KNEE_ANGLES = ["left_knee_flexion", "right_knee_flexion"]
+_ANGLES = {
+    "knees": "knee",
+    "elbows": "elbow",
+    "hips": "hip",
+    "shoulders": "shoulder",
+    "lean": "trunk.*flexion",
+}
 
 
 def centred(joints: np.ndarray) -> np.ndarray:
@@ -43,12 +51,21 @@ def errors(joints: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     }
 
 
-def coverage(pose: PoseEstimate, truth: np.ndarray) -> dict[str, float]:
-    """The share of coordinates and of knee angles inside their 90 % bands; no answer is a miss."""
-    known = np.isfinite(truth).all(axis=(1, 2))
+def coverage(pose: PoseEstimate, truth: np.ndarray, up: np.ndarray) -> dict[str, float]:
+    """Score the angles that are given, and the share of them and of the joints in their bands."""
+    angles = clinical_angles(whole_body(TO_BONES @ truth), up)
+    misses = (pose.angles - angles).abs()
     joints = np.abs(pose.joints[:, LIMB_JOINTS] - centred(truth)) / pose.joints_std[:, LIMB_JOINTS]
-    knees = np.abs(pose.angles[_KNEE_ANGLES] - knee_angles(truth)) / pose.angles_std[_KNEE_ANGLES]
-    return {
-        "joints covered, %": 100 * (joints[known] < Z_90).mean(),
-        "knees covered, %": 100 * (knees.to_numpy()[known] < Z_90).mean(),
-    }
+    scores = {"joints covered, %": _share_inside(joints)}
+    for name, pattern in _ANGLES.items():
+        miss, std = (each.filter(regex=pattern).stack() for each in (misses, pose.angles_std))
+        scores |= {
+            f"{name}, degrees": miss.mean(),
+            f"{name} covered, %": _share_inside((miss / std).to_numpy()),
+            f"{name} band, degrees": Z_90 * std.mean(),
+        }
+    return scores
+
+
+def _share_inside(deviations: np.ndarray) -> float:
+    return 100 * pd.Series(deviations[np.isfinite(deviations)] < Z_90).mean()

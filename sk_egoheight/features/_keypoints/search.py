@@ -25,7 +25,7 @@ class Search:
         self._networks, self._count = networks, 0
 
     def find(
-        self, image: np.ndarray, known: Body | None, likely: list[Region], is_fine: bool
+        self, image: np.ndarray, known: list[Body], likely: list[Region], is_fine: bool
     ) -> list[Body]:
         """Return the bodies in view but for `known`. With `is_fine`, distant ones too."""
         height, width = image.shape[:2]
@@ -35,7 +35,7 @@ class Search:
             tiles = [tiles[self._count % len(tiles)]]
         boxes = [(0, 0, width, height), *tiles]
         regions = [region for box in boxes for region in self._networks.detect(image, box)]
-        bodies, tried = [] if known is None else [known], 0
+        bodies, tried = [*known], 0
         for region in regions + likely:
             if tried == _MOST_CANDIDATES or any(_holds(body, region) for body in bodies):
                 continue
@@ -46,7 +46,7 @@ class Search:
         if not (bodies or is_fine or self._count):
             return self.find(image, known, likely, is_fine=True)
         self._count += 1
-        return bodies[known is not None :]
+        return bodies[len(known) :]
 
 
 def settle(networks: BlazePose, image: np.ndarray, region: Region) -> Body | None:

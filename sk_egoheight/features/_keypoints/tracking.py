@@ -9,6 +9,7 @@ import numpy as np
 from sk_egoheight._utils.progress import track
 from sk_egoheight.features._keypoints.appearance import appearance_of
 from sk_egoheight.features._keypoints.camera_motion import CutDetector, ViewCounter
+from sk_egoheight.features._keypoints.lookalikes import Sighting, own_sightings
 from sk_egoheight.features._keypoints.networks import BlazePose, Body, borrowed_networks
 from sk_egoheight.features._keypoints.people import (
     SAME_APPEARANCE,
@@ -36,6 +37,7 @@ _RETRY_SECONDS = 0.3  # For so long, a lost person is also looked for where they
 _MIX_UP_RATIO = 0.6
 _CHANGED_APPEARANCE = 0.65 * SAME_APPEARANCE
 _SAME_POSE = 0.07  # In radii: how far most keypoints move between two frames of a steady motion.
+_NEAR = 3.0  # In radii: someone further away cannot cross before the next count.
 _BODY_REACH = 1 / 3  # In radii: no part of a body lies further from a keypoint.
 _SPARSE_FPS = 4  # At this rate or less, or with no clock, a frame says little of the next.
 # A joint whose mean confidence is lower is behind something, and its place is the network's guess.
@@ -145,18 +147,24 @@ class _Tracker:
         self._clock, self._is_sparse = clock_of(info), not info.fps > _SPARSE_FPS
         self._scale = max(1.0, max(info.height, info.width) / _MAX_SIDE)
         self._difference = 0.0  # Of the followed body's colours from the person's own.
+        # Those in the followed person's colours, and whether each has come near.
+        self._lookalikes: dict[Person, bool] = {}
 
     def run(self, frames: np.ndarray) -> KeypointTrack:
         times = self._clock[frames]
         keypoints, world = np.full((2, len(frames), len(KEYPOINT_NAMES), 3), np.nan)
-        views = ViewCounter()
+        views, sightings = ViewCounter(), []
         images = stream_frames(self._video, color=True, indices=frames, max_side=_MAX_SIDE)
         for row, (image, _) in enumerate(track(images, "Finding keypoints", len(frames))):
             # The network leans to one side, which flipping every other frame averages out.
             body = self._step(image, times[row], mirror=bool(row % 2))
             views.see(image, times[row], body and body.region, force=row == len(frames) - 1)
-            if body is not None:
-                keypoints[row], world[row] = body.keypoints, body.world
+            sightings += [
+                Sighting(row, each.body, each is self.followed, self._cuts.cut_at)
+                for each in self._seen_at(times[row], body)
+            ]
+        for row, body, *_ in own_sightings(sightings, times):
+            keypoints[row], world[row] = body.keypoints, body.world
         keypoints[..., :2] *= self._scale
         has_person = np.isfinite(keypoints[:, 0, 0])
         confidence = keypoints[has_person, :, 2]
@@ -168,12 +176,13 @@ class _Tracker:
         self._cuts.see(image, time)
         is_cut = time == self._cuts.cut_at
         body = None if is_cut else self._follow(image, time, mirror)
+        is_anyone_lost = not is_cut and self._follow_lookalikes(image, time, mirror, body)
         is_count = time >= self._counted_at + _COUNT_SECONDS
         just_lost = body is None and self._is_tracking
         # Changed colours may be those of someone stepping in front, so look before learning them.
         is_changed = body is not None and self._difference > _CHANGED_APPEARANCE
         is_due = self._is_sparse or time >= self._searched_at + _SEARCH_SECONDS
-        if is_count or just_lost or (is_due and (body is None or is_changed)):
+        if is_count or just_lost or (is_due and (body is None or is_changed or is_anyone_lost)):
             body = self._look_around(image, time, body, is_count)
         self._is_tracking = body is not None
         return body
@@ -191,11 +200,39 @@ class _Tracker:
         if own > SAME_APPEARANCE or any(
             other.travel(body, time) < 1 and other.difference(appearance) < _MIX_UP_RATIO * own
             for other in self.people
-            if other is not person
+            if other is not person and other not in self._lookalikes
         ):
             return None
         person.sighted(body, time)
         return body
+
+    def _follow_lookalikes(
+        self, image: np.ndarray, time: float, mirror: bool, own: Body | None
+    ) -> bool:
+        """Follow those who have come near, and return whether one of them has just been lost."""
+        near = [each for each, met in self._lookalikes.items() if met and each.is_recent(time)]
+        found = [own] if own else []
+        for person in near:
+            if 0 < time - person.seen_at < _RETRY_SECONDS:
+                body = self._networks.locate(image, person.body.region, mirror)
+                if is_a_pose(body) and not any(coincide(body, other) for other in found):
+                    person.sighted(body, time)
+                    found.append(body)
+        return any(person.seen_at != time for person in near)
+
+    def _seen_at(self, time: float, own: Body | None) -> list[Person]:
+        """Return the followed person, if they have a body in this frame, then their lookalikes."""
+        followed = [self.followed] if own and self.followed else []
+        return followed + [each for each in self._lookalikes if each.seen_at == time]
+
+    def _note_if_alike(self, person: Person, appearance: np.ndarray) -> None:
+        followed = self.followed
+        if followed is None or person is followed or self._is_sparse or person.is_a_thing:
+            return
+        if person in self._lookalikes or followed.difference(appearance) < SAME_APPEARANCE:
+            own, other = followed.body.region, person.body.region
+            is_near = np.hypot(*(own.centre - other.centre)) < _NEAR * max(own.radius, other.radius)
+            self._lookalikes[person] = is_near or self._lookalikes.get(person, False)
 
     def _look_around(
         self, image: np.ndarray, time: float, body: Body | None, is_count: bool
@@ -210,18 +247,20 @@ class _Tracker:
         ]
         # Someone who names a person may mean a distant one, as may a video with nobody near.
         is_fine = self._choice is not None or (not self.people and time > 0)
-        others = self._search.find(image, body, likely, is_fine)
+        tracked = self._seen_at(time, body)
+        others = self._search.find(image, [each.body for each in tracked], likely, is_fine)
         sightings = [(other, appearance_of(image, other)) for other in others]
-        candidates = [each for each in self.people if body is None or each is not self.followed]
+        candidates = [each for each in self.people if each not in tracked]
         seen = identify(candidates, sightings, time, self._cuts.cut_at)
-        if body is None and self.followed and len(seen) == 1 and self._goes_on_as(seen[0]):
+        if not tracked and self.followed and len(seen) == 1 and self._goes_on_as(seen[0]):
             self.followed.sighted(others[0], time)
             seen = [self.followed]
         self.people += [each for each in seen if each not in self.people]
         if self.followed is None:
             self.followed = self._first_choice(seen)
-        if body is not None and self.followed is not None:
-            seen.append(self.followed)
+        for person, (_, appearance) in zip(seen, sightings, strict=True):
+            self._note_if_alike(person, appearance)
+        seen += tracked
         if is_count:
             self._counted_at = time
         for person in seen:

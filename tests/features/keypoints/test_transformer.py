@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.real_pose.crossings import Trial, film, outcomes
 from sk_egoheight import (
     Frame,
     KeypointTransformer,
@@ -167,12 +168,36 @@ def test_a_poster_is_not_preferred_to_a_living_person(clips, alone):
     assert distances(keypoints(frames), alone, shift=poster.shape[1]).max() < 5
 
 
-def test_a_cut_to_another_camera_loses_neither_side(real_data):
-    front, back = (
+@pytest.mark.parametrize("names", [("cam01.mp4", "cam03.mp4"), ("cam04.mp4", "cam01.mp4")])
+def test_a_cut_to_another_camera_loses_neither_side(real_data, names):
+    shots = [
         read_frames(real_data / "pose2sim" / name, color=True, size=(480, WIDTH), indices=rows)[0]
-        for name, rows in (("cam01.mp4", range(0, 50, 5)), ("cam03.mp4", range(50, 100, 5)))
-    )
-    assert np.isfinite(keypoints(np.concatenate([front, back]))).all()
+        for name, rows in zip(names, (range(21, 50, 4), range(51, 80, 4)), strict=True)
+    ]
+    assert np.isfinite(keypoints(np.concatenate(shots))).all()
+
+
+def test_a_cut_to_someone_else_is_not_followed(real_data, clips):
+    path = real_data / "pose2sim" / "cam02.mp4"
+    other = read_frames(path, color=True, size=(480, WIDTH), indices=range(0, 20, 5))[0]
+    found = keypoints(np.concatenate([clips[1][:26], other]))
+    assert np.isfinite(found).all(axis=(1, 2)).tolist() == [True] * 26 + [False] * 4
+
+
+@pytest.mark.parametrize("path", ["the person walks past", "they pause, one behind the other"])
+def test_a_lookalike_never_takes_the_track(real_data, path):
+    video, joints = film(Trial("people/walk", path, size=1.15), real_data)
+    [rows] = KeypointTransformer(person=tuple(joints[0, 0, 0])).transform([video])
+    whose = outcomes(rows.reshape(-1, 17, 3)[:, 5:, :2], joints)
+    assert (whose == "the copy").sum() <= 2
+    assert (whose[:20] == "the person").all()
+    assert "pause" in path or (whose[-15:] == "the person").all()
+
+
+def test_someone_in_the_dark_is_found(real_data):
+    path = real_data / "people" / "walk.mp4"
+    frames = read_frames(path, color=True, size=(480, WIDTH), indices=range(0, 50, 5))[0]
+    assert distances(keypoints(frames // 12), keypoints(frames)).max() < 4
 
 
 def test_a_jump_cut_loses_neither_side(clips):

@@ -158,7 +158,7 @@ def test_another_suffix_is_refused(pose, tmp_path):
 def test_a_real_walk_is_nearer_than_mediapipe(real_data):
     [clip] = (each for each in real_clips(real_data) if each.video.stem == "walk")
     found = estimate_pose(Video(clip.video))
-    scores = errors(found.joints[:, LIMB_JOINTS], clip.truth) | coverage(found, clip.truth)
+    scores = errors(found.joints[:, LIMB_JOINTS], clip.truth) | coverage(found, clip.truth, clip.up)
     assert scores["frames, %"] == 100
     assert scores["Procrustes, mm"] < 0.75 * 76  # MediaPipe's on this clip.
     assert scores["joints covered, %"] > 80
@@ -224,4 +224,4 @@ def test_a_real_balance_has_no_steps_and_bands_that_hold_its_knees(real_data):
     [clip] = (each for each in real_clips(real_data) if each.video.stem == "cam03")
     found = estimate_pose(clip.video)
     assert found.steps.empty
-    assert coverage(found, clip.truth)["knees covered, %"] > 70
+    assert coverage(found, clip.truth, clip.up)["knees covered, %"] > 70
