@@ -38,7 +38,11 @@ up_option = click.option(
 )
 @up_option
 @joint_option
-@rate_option
+@click.option(
+    "--rate",
+    type=float,
+    help="The frame rate of a table with no times, or of AMC (by default 120).",
+)
 @json_option
 @overwrite_option
 @reporting_faults()
@@ -50,15 +54,17 @@ def angles(
     FILE is a TRC, C3D or table with joint centres, or a BVH, AMC or OpenSim MOT file. A table
     gets the angles in each frame; MOT, BVH and TRC get the whole body.
     """
-    from sk_egoheight.io._motion.angles import angle_ranges, angle_table
-    from sk_egoheight.io._motion.body import JOINT_COLUMNS, joints_of
-    from sk_egoheight.io._motion.record import reading
+    from sk_egoheight.io._motion.angles import angle_ranges, angle_table, frame_numbers
+    from sk_egoheight.io._motion.record import check_positive, reading
+    from sk_egoheight.io._motion.room import whole_body
     from sk_egoheight.io._tables.write import write_table
 
     check_pose_output(output)
     check_outputs([output], [path])
     motion = io.read_motion(path, rate=rate, joints=joints, up=up)
     with reading(path, "motion"):
+        if motion.times is None and rate is not None:
+            motion = replace(motion, times=frame_numbers(motion) / check_positive(rate, "--rate"))
         table = angle_table(motion, up, joints)
     rows = table.round(3).reset_index().round(6)
     if table.index.has_duplicates:  # Only their frames tell rows with one timestamp apart.
@@ -66,10 +72,9 @@ def angles(
     if output and output.lower().endswith(OUTPUT_TABLE_SUFFIXES):
         write_table(rows, output)
     elif output:
-        if not motion.angular:
-            body = joints_of(motion, up, joints).reshape(len(table), -1)
-            motion = replace(motion, poses=body, target_names=JOINT_COLUMNS)
-        io.write_motion(motion, output)
+        with reading(path, "motion"):
+            body = whole_body(path, motion, table, up, joints)
+        io.write_motion(body, output)
 
     ranges = angle_ranges(table)
     measured = int(table.notna().any(axis=1).sum())

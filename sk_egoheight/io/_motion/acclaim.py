@@ -88,7 +88,7 @@ def read_amc(
         numbers, channels = _parse_frames(text, bones)
         times = (numbers - min(numbers[0], 1)) / check_positive(rate, "rate")
         rig = _build_rig(bones, channels, degrees)
-        return rig_motion(file, rig, times, joints, up, units=[metres])
+        return rig_motion(rig, times, joints, up, units=[metres])
 
 
 def _read_text(path: Path) -> str:

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from sk_egoheight.io._motion.body import joint_motion, joints_of
 from sk_egoheight.io._motion.read import read_motion
 from sk_egoheight.io._motion.record import FilePath, Motion, reading
+from sk_egoheight.pose._capture.up_axis import find_up, to_y_up
 from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES, clinical_angles
-from sk_egoheight.pose._skeleton import ANGLE_NAMES
+from sk_egoheight.pose._skeleton import ANGLE_NAMES, NECK
 
 
 def joint_angles(
@@ -63,7 +64,10 @@ def angle_table(motion: Motion, up: str | None, joints: Mapping[str, str] | None
     if motion.angular and set(motion.target_names) >= set(CLINICAL_ANGLE_NAMES):
         angles = motion.poses[:, list(map(motion.target_names.index, CLINICAL_ANGLE_NAMES))]
     else:
-        angles = clinical_angles(joints_of(motion, up, joints))
+        body = joints_of(motion, "y", joints)
+        if not motion.angular and np.isfinite(body[:, NECK]).any():  # Knees need no vertical.
+            body = body @ to_y_up(up or find_up(body)).T
+        angles = clinical_angles(body)
     if np.isnan(angles).all():
         raise ValueError("no frame places enough of the body for any angle")
     if motion.angular and set(motion.target_names) >= set(ANGLE_NAMES):
@@ -73,6 +77,12 @@ def angle_table(motion: Motion, up: str | None, joints: Mapping[str, str] | None
     has_times = motion.times is not None
     index = pd.Index(motion.times, name="time") if has_times else pd.Index(frames, name="frame")
     return pd.DataFrame(angles, index, list(CLINICAL_ANGLE_NAMES))
+
+
+def frame_numbers(motion: Motion) -> np.ndarray:
+    """Return each row's own frame number, or else its place."""
+    is_numbered = motion.frames is not None and motion.frames.dtype.kind != "U"
+    return np.asarray(motion.frames) if is_numbered else np.arange(len(motion.poses))
 
 
 def angle_ranges(angles: pd.DataFrame) -> dict[str, dict[str, float | None]]:

@@ -10,7 +10,7 @@ from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._tables.poses import point_names
 from sk_egoheight.pose._capture.centres import find_centres
 from sk_egoheight.pose._capture.inverse import joints_to_rotations
-from sk_egoheight.pose._capture.up_axis import to_y_up, up_of_points
+from sk_egoheight.pose._capture.up_axis import find_up, to_y_up
 from sk_egoheight.pose._kinematics import (
     angles_to_rotations,
     forward_kinematics,
@@ -67,7 +67,7 @@ def joints_of(
     points, names = points_of(motion)
     is_body = motion.target_names == JOINT_COLUMNS and not given
     joints = points if is_body else find_centres(points, names, given)
-    return joints @ to_y_up(up or up_of_points(joints)).T
+    return joints @ to_y_up(up or find_up(joints)).T
 
 
 def body_of(motion: Motion) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -115,7 +114,6 @@ def check_positive(value: float, name: str) -> float:
 
 
 def rig_motion(
-    path: Path,
     rig: Rig,
     times: np.ndarray,
     joints: Mapping[str, str] | None,
@@ -127,13 +125,7 @@ def rig_motion(
 
     Without it, take the one of `units` that best gives human legs, or else an average adult's legs.
     """
-    angles, pelvis, skeleton, other_up = reduce_rig(rig, joints, up)
-    if other_up:
-        warnings.warn(
-            f"{path}: the person is never on the floor, so the vertical is not certain. They were "
-            f"taken to lie or lean on something; if {other_up} is up, give up={other_up!r}",
-            stacklevel=3,
-        )
+    angles, pelvis, skeleton = reduce_rig(rig, joints, up)
     if scale is None:
         adult = Skeleton().leg_length / skeleton.leg_length
         possible = [u for u in units if _HUMAN_LEGS[0] < u * skeleton.leg_length < _HUMAN_LEGS[1]]

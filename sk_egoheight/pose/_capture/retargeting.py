@@ -14,14 +14,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sk_egoheight.pose._capture.hinges import (
+    axis_from_motion,
     axis_from_rig,
     has_twist,
     limb_plane,
-    nearest_bone_axis,
 )
 from sk_egoheight.pose._capture.joint_names import find_joints
 from sk_egoheight.pose._capture.rig import SPINE_DEGREES, Rig
-from sk_egoheight.pose._capture.up_axis import to_y_up, up_of_rig
+from sk_egoheight.pose._capture.up_axis import find_up, leg_length, to_y_up
 from sk_egoheight.pose._kinematics import rotations_to_angles
 from sk_egoheight.pose._rotations import (
     dot,
@@ -78,11 +78,8 @@ class _Frames:
 
 def reduce_rig(
     rig: Rig, given: Mapping[str, str] | None, up: str | None
-) -> tuple[np.ndarray, np.ndarray, Skeleton, str | None]:
-    """Return the angles (n, 30), the pelvis (n, 3) with y up, and the sizes, in file units.
-
-    If `up` is not given, also name any other axis that may be the vertical.
-    """
+) -> tuple[np.ndarray, np.ndarray, Skeleton]:
+    """Return the angles (n, 30), the pelvis (n, 3) with y up, and the sizes, in file units."""
     body = _Body(rig, given)
     n_frames = len(rig.values)
     n_blocks = -(-n_frames // _BLOCK_FRAMES)
@@ -100,14 +97,14 @@ def reduce_rig(
                     "no frame holds a whole body: values are missing or a part has no length"
                 )
             # Some rigs have their bones' lengths only in their position channels.
-            leg_length = _leg_length(body.rest[body.indices]) or _leg_length(frames.joints[whole])
-            crown, head_left = body.head_axes(frames, leg_length)
-            up, other_up = (up, None) if up else up_of_rig(frames.joints[whole], body.world_up)
-            upright = to_y_up(up)
+            leg = leg_length(body.rest[body.indices]) or leg_length(frames.joints[whole])
+            crown, head_left = body.head_axes(frames, leg)
+            hinge_axes = body.hinge_axes(frames)
+            upright = to_y_up(up or find_up(frames.joints[whole], body.world_up))
         head = frames.rotations[body.found["head"]]
         frames.joints[:, -1] += head @ crown
         skull = frame_from(frames.joints[:, -1] - frames.joints[:, 1], head @ head_left)
-        parts = [frames.torso, skull, *body.limbs(frames)]
+        parts = [frames.torso, skull, *body.limbs(frames, hinge_axes)]
         angles[rows] = rotations_to_angles(upright @ np.stack(parts, axis=1))
         pelvis[rows] = frames.joints[:, 0] @ upright.T
         if whole.any():
@@ -118,12 +115,7 @@ def reduce_rig(
     angles += 0.0  # No negative zeros.
     lengths = np.mean([each.lengths for each in skeletons], axis=0)
     sockets = np.mean([each.sockets for each in skeletons], axis=0)
-    return angles, pelvis, Skeleton(lengths, sockets), other_up
-
-
-def _leg_length(joints: np.ndarray) -> float:
-    """Return the mean length from hip to knee to ankle in `joints` (..., 15, 3)."""
-    return 2 * np.linalg.norm(bone_vectors(joints)[..., 6:, :], axis=-1).mean()
+    return angles, pelvis, Skeleton(lengths, sockets)
 
 
 class _Body:
@@ -140,6 +132,7 @@ class _Body:
                 )
         # The head joint holds the place of the top of the head until that is known.
         self.indices = [found[name] for name in ("left_hip", *JOINT_NAMES[1:-1], "head")]
+        self.hinges = [self.indices[PART_JOINTS[part, 1]] for part in _UPPER_PARTS]
         self.rest = rig.rest_positions()
         rest = self.rest[self.indices]
         self.bones = unit(bone_vectors(rest))
@@ -161,17 +154,15 @@ class _Body:
         bones = unit(np.array([joints[:, end] - joints[:, start] for start, end in PART_JOINTS]))
         return _Frames(rotations, joints, bones, frame_from(bones[0], across))
 
-    def head_axes(self, frames: _Frames, leg_length: float) -> tuple[np.ndarray, np.ndarray]:
+    def head_axes(self, frames: _Frames, leg: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the crown's position and the direction to the left, in the head joint's axes."""
         up, left = (self.up, self.left) if self.stands else self._own_head_axes(frames)
         head = self.found["head"]
         on_head = [i for i in range(head, len(self.rest)) if head in self.rig.lineage(i)]
         points = self.rest[on_head] - self.rest[head]
         # End sites also point sideways, have no length, or belong to a face.
-        crowns = points[
-            (unit(points) @ up > _CROWN_COSINE) & (points @ up > _LOWEST_CROWN * leg_length)
-        ]
-        return max(crowns, key=up.__matmul__, default=up * _USUAL_CROWN * leg_length), left
+        crowns = points[(unit(points) @ up > _CROWN_COSINE) & (points @ up > _LOWEST_CROWN * leg)]
+        return max(crowns, key=up.__matmul__, default=up * _USUAL_CROWN * leg), left
 
     def _own_head_axes(self, frames: _Frames) -> tuple[np.ndarray, np.ndarray]:
         """Return the head's up and left: the spine's, unless the motion rules those out."""
@@ -192,30 +183,35 @@ class _Body:
             left = nearest_axis(seen_left - up * (seen_left @ up))
         return up, left
 
-    def limbs(self, frames: _Frames) -> list[np.ndarray]:
-        """Return the rotations of the eight parts of the limbs."""
-        limbs = []
-        for part in _UPPER_PARTS:
-            index = self.indices[PART_JOINTS[part, 1]]
-            joint = self.rig.joints[index]
-            limbs.append((part, joint, frames.rotations[joint.parent], frames.rotations[index]))
-        # One free joint passes through zero twist by chance, but all four do not at once.
-        twists = [has_twist(upper, lower, frames.bones[p]) for p, _, upper, lower in limbs]
-        hinged = ~np.any(twists, axis=0)
-        parts = []
-        for part, joint, upper, lower in limbs:
-            first, second = frames.bones[part : part + 2]
-            normal, angle = limb_plane(frames.bones, part)
+    def hinge_axes(self, frames: _Frames) -> list[np.ndarray]:
+        """Return the axis of each elbow and knee, in the axes of the joint above it."""
+        axes = []
+        for part, joint in zip(_UPPER_PARTS, self.hinges, strict=True):
             if self.stands:
                 axis = swing(self.left, -self.up, self.bones[part])
-                if joint.hinge is not None:
-                    axis = joint.hinge * np.copysign(1, joint.hinge @ axis)
-                reference = upper @ axis
             else:
-                reference = swing(frames.torso[..., 0], -frames.torso[..., 1], first)
+                untwisted = swing(frames.torso[..., 0], -frames.torso[..., 1], frames.bones[part])
+                upper = frames.rotations[self.rig.joints[joint].parent]
+                axis = axis_from_motion(upper, untwisted, *limb_plane(frames.bones, part))
                 if np.abs(self.bones[part]).max() > _ALONG_AXIS_COSINE:
-                    reference = nearest_bone_axis(upper, reference, normal, angle)
-            hinge = axis_from_rig(reference, first, normal, angle, hinged)
+                    axis = nearest_axis(axis)
+            stated = self.rig.joints[joint].hinge
+            axes.append(axis if stated is None else stated * np.copysign(1, stated @ axis))
+        return axes
+
+    def limbs(self, frames: _Frames, axes: list[np.ndarray]) -> list[np.ndarray]:
+        """Return the rotations of the eight parts of the limbs."""
+        limbs = [
+            (part, frames.rotations[self.rig.joints[joint].parent], frames.rotations[joint])
+            for part, joint in zip(_UPPER_PARTS, self.hinges, strict=True)
+        ]
+        # One free joint passes through zero twist by chance, but all four do not at once.
+        twists = [has_twist(upper, lower, frames.bones[part]) for part, upper, lower in limbs]
+        hinged = ~np.any(twists, axis=0)
+        parts = []
+        for (part, upper, lower), axis in zip(limbs, axes, strict=True):
+            first, second = frames.bones[part : part + 2]
+            hinge = axis_from_rig(upper @ axis, first, *limb_plane(frames.bones, part), hinged)
             carried = out_of_frames(lower, into_frames(upper, hinge))
             parts += [frame_from(-first, hinge), frame_from(-second, carried)]
         return parts

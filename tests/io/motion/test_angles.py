@@ -74,14 +74,16 @@ def test_someone_on_the_floor_is_not_stood_up():
 
 def test_someone_on_a_bed_is_not_stood_up():
     supine = forward_kinematics([[0, -90, *[0] * 28]], root=(3, 0.7, 3))
+    assert joint_angles(supine).trunk_flexion[0] == pytest.approx(-90)
+    prone = forward_kinematics([[0, 90, *[0] * 28]], root=(3, 0.7, 3))  # Or a climber, with z up.
     with pytest.raises(ValueError, match=r"cannot tell which way is up.*up='y'"):
-        joint_angles(supine)
-    assert joint_angles(supine, up="y").trunk_flexion[0] == pytest.approx(-90)
+        joint_angles(prone)
+    assert joint_angles(prone, up="y").trunk_flexion[0] == pytest.approx(90)
 
 
 def test_centres_on_a_bed_with_no_unit_are_not_taken_for_angles(tmp_path):
-    supine = forward_kinematics([[0, -90, *[0] * 28]], root=(3, 0.7, 3))[:, 2:14]
-    table = pd.DataFrame(supine.reshape(1, -1), columns=points(LIMBS, COCO).target_names)
+    prone = forward_kinematics([[0, 90, *[0] * 28]], root=(3, 0.7, 3))[:, 2:14]
+    table = pd.DataFrame(prone.reshape(1, -1), columns=points(LIMBS, COCO).target_names)
     table.to_csv(path := tmp_path / "a.csv", index=False)
     with pytest.raises(MotionError, match="which way is up"):
         read_motion(path, angular=True)
@@ -232,6 +234,39 @@ def test_our_own_tables_read_back(tmp_path, times, suffix):
         found = joint_angles(path)
         np.testing.assert_allclose(found, clinical_angles(JOINTS), atol=1e-3)
         np.testing.assert_allclose(found.index, np.fmin(times, range(30)), atol=1e-5)
+
+
+@pytest.mark.parametrize("camera", [(5, 200), (90, 180)], ids=["tilted", "sideways"])
+@pytest.mark.parametrize("lean", [0, 120])
+def test_our_own_table_gives_the_body_in_the_room(tmp_path, camera, lean):
+    room = forward_kinematics(ANGLES + lean * np.eye(30)[1], root=ROOT)
+    room[5:8, 4] = np.nan  # The left wrist is out of view.
+    seen = np.nan_to_num(room - room[:, :1]) @ euler_to_matrix([*camera, 0], "ZXY")
+    angles = pd.DataFrame(clinical_angles(room), columns=CLINICAL_ANGLE_NAMES)
+    body = seen, seen / 10, angles, angles / 10, ROOT, room
+    poses = PoseEstimate(Video("a.mp4"), TIMES, *body, pd.DataFrame(), room[..., :2], 1)
+    for name in "p.csv", "p.trc":
+        poses.save(tmp_path / name)
+    run(tmp_path / "p.csv", "-o", tmp_path / "a.trc")
+    found, expected = (read_motion(tmp_path / name).poses for name in ("a.trc", "p.trc"))
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    run(tmp_path / "p.csv", "-o", tmp_path / "angles.csv")
+    assert "no joints" in run(tmp_path / "angles.csv", "-o", tmp_path / "b.trc", status=1).output
+
+
+@pytest.mark.parametrize("per_metre", [1, 100, 1000, 39.37])
+def test_a_table_with_no_unit_and_no_times_becomes_a_trc(tmp_path, per_metre):
+    motion, output = points(LIMBS * per_metre, COCO), tmp_path / "a.trc"
+    table = pd.DataFrame(motion.poses, columns=motion.target_names)
+    table.to_csv(path := tmp_path / "p.csv", index_label="frame")
+    assert "--rate" in run(path, "-o", output, status=1).output
+    if per_metre == 39.37:
+        assert "no unit" in run(path, "-o", output, "--rate=30", status=1).output
+        return
+    run(path, "-o", output, "--rate=30")
+    found = read_motion(output)
+    np.testing.assert_allclose(found.times, TIMES, atol=1e-5)
+    np.testing.assert_allclose(found.poses[:, 7::3], LIMBS[..., 1], atol=1e-5)
 
 
 def test_a_table_of_several_videos_is_named_as_such(tmp_path):

@@ -22,7 +22,7 @@ def test_both_formats_give_the_same_angles_from_any_rest_pose(tmp_path_factory, 
         write_bvh(folder / "a.bvh", angles, rest, order),
         write_amc(folder / "a.amc", angles, rest, seed),
     ):
-        motion = read_motion(path)
+        motion = read_motion(path, up="y")
         assert motion.angular
         assert_allclose(motion.poses, angles, atol=1e-3)
         assert_allclose(motion.times, np.arange(5) / 120)

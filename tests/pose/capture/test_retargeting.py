@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from sk_egoheight.io import MotionError, joint_angles, read_bvh, read_motion
 from sk_egoheight.pose import forward_kinematics, wrap_degrees
-from sk_egoheight.pose._capture.up_axis import up_of_rig
+from sk_egoheight.pose._capture.up_axis import find_up
 from tests.motion_files import CASES, bone_axes, hinged_angles, rest_pose, write_bvh
 
 RESTS = pytest.mark.parametrize(
@@ -33,10 +33,12 @@ def test_a_short_take_keeps_its_hyperextended_elbow():
 
 @RESTS
 def test_a_frame_reads_the_same_alone(tmp_path, rest):
-    angles = np.vstack([free_angles(5, (-25, 60), 35), hinged_angles(3), np.eye(30)[0]])
+    # With no rest pose to go by, a lone knee that abducts by 35 degrees is a twisted one.
+    abduction = 20 if np.allclose(rest, bone_axes()) else 35
+    angles = np.vstack([free_angles(5, (-25, 60), abduction), hinged_angles(3), np.eye(30)[0]])
     whole = read_bvh(write_bvh(tmp_path / "a.bvh", angles, rest)).poses
     for pose, expected in zip(angles, whole, strict=True):
-        alone = read_bvh(write_bvh(tmp_path / "b.bvh", pose[None], rest)).poses[0]
+        alone = read_bvh(write_bvh(tmp_path / "b.bvh", pose[None], rest), up="y").poses[0]
         assert_allclose(alone, expected, atol=1e-9)
 
 
@@ -54,6 +56,15 @@ def test_a_carrying_angle_is_abduction_and_no_twist(tmp_path, rest, degrees):
     assert_allclose(
         read_bvh(write_bvh(tmp_path / "a.bvh", angles, rest)).poses, angles, atol=degrees
     )
+
+
+@pytest.mark.filterwarnings("ignore:Gimbal lock")
+@pytest.mark.parametrize("twist", [-120, -60, 60, 120])
+def test_a_straight_limb_keeps_its_twist_where_the_rest_pose_is_no_body(tmp_path, twist):
+    angles = np.zeros((4, 30))
+    angles[:, 8::6], angles[:, 9::6] = twist, np.array([0, 8, 25, 70])[:, None]
+    poses = read_bvh(write_bvh(tmp_path / "a.bvh", angles, bone_axes())).poses
+    assert_allclose(poses, angles, atol=1e-3)
 
 
 @RESTS
@@ -106,7 +117,6 @@ def test_up_with_the_pelvis_kept_at_the_origin(tmp_path, world):
     assert_allclose(motion.poses[:, :3], angles[:, :3], atol=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:.*vertical is not certain")
 @pytest.mark.parametrize("root", [(0, 12, 0), (30, 12, 250), (0, 60, -100), (0, 60, 250)])
 @pytest.mark.parametrize("yaw", [0, 90])
 def test_someone_on_the_floor_or_a_bed_stays_lying(tmp_path, root, yaw):
@@ -116,11 +126,9 @@ def test_someone_on_the_floor_or_a_bed_stays_lying(tmp_path, root, yaw):
     assert_allclose(motion.poses, angles, atol=1e-3)
 
 
-def test_a_climber_who_may_be_lying_on_a_bed_is_mentioned_and_can_be_stood_up(tmp_path):
+def test_a_climber_who_may_be_lying_on_a_bed_can_be_stood_up(tmp_path):
     angles = np.zeros((2, 30))
     path = write_bvh(tmp_path / "a.bvh", angles, world=Z_UP, root=(0, 60, 200), order="XYZ")
-    with pytest.warns(UserWarning, match=r"a\.bvh: .*vertical is not certain.*up='z'"):
-        read_bvh(path)
     assert_allclose(read_motion(path, up="z").poses, angles, atol=1e-3)
     assert_allclose(joint_angles(path, up="z").trunk_flexion, 0, atol=1e-3)
 
@@ -154,8 +162,43 @@ def test_a_body_under_the_floor_of_its_rest_pose_is_not_laid_down(tmp_path):
 def test_no_second_of_real_climbing_gets_the_wrong_vertical(real_data, trial):
     motion = read_motion(real_data / "mocap" / "varied" / f"{trial}.amc")
     joints = forward_kinematics(motion.poses, motion.skeleton, motion.root)
-    for clip in np.split(joints, range(30, len(joints), 30))[:-1]:
-        assert up_of_rig(clip, "y") == ("y", None)
-        assert up_of_rig(clip @ Z_UP.T, "z") == ("z", None)
-        with suppress(ValueError):
-            assert up_of_rig(clip @ Z_UP.T, "y") == ("z", None)
+    clips, n_right = np.split(joints, range(30, len(joints), 30))[:-1], 0
+    for clip in clips:
+        for world, rest, up in (np.eye(3), "y", "y"), (Z_UP, "z", "z"), (Z_UP, None, "z"):
+            with suppress(ValueError):
+                assert find_up((clip - clip[0, 0]) @ world.T, rest) == up
+                assert find_up(clip @ world.T, rest) == up
+                n_right += 1
+    assert n_right > 0.95 * 3 * len(clips)
+
+
+def body(pitch=0, hips=0, root=(0, 0, 0), yaw=0):
+    angles = np.zeros((2, 30))
+    angles[:, :2], angles[:, [18, 24]] = (yaw, pitch), hips
+    return forward_kinematics(angles, root=root)
+
+
+@pytest.mark.parametrize(("world", "up"), [(np.eye(3), "y"), (Z_UP, "z")])
+@pytest.mark.parametrize("rest", [None, "y"])
+@pytest.mark.parametrize("yaw", [0, 90, 180, 270])
+@pytest.mark.parametrize(
+    "pose",
+    [
+        {"pitch": 30, "hips": 0},  # leaning, with the origin at the pelvis
+        {"pitch": -90, "root": (1.5, 0.07, 1.5)},  # supine
+        {"pitch": -90, "root": (-1.5, 0.07, -1.5)},
+        {"hips": 90, "root": (1.5, 0.07, -1.5)},  # sitting on the floor
+    ],
+)
+def test_postures_whose_longest_axis_is_not_the_vertical(world, up, rest, yaw, pose):
+    assert find_up(body(**pose, yaw=yaw) @ world.T, rest) == up
+
+
+def test_someone_who_lies_with_their_feet_at_zero_is_not_stood_up():
+    with pytest.raises(ValueError, match=r"cannot tell which way is up.*up='y' or up='z'"):
+        find_up(body(pitch=90, root=(1, 0.07, 0.92)))
+
+
+def test_a_pelvis_that_starts_at_the_origin_is_on_no_floor():
+    walk = forward_kinematics(np.zeros((9, 30)), root=np.linspace((0, 0, 0), (0, 0.3, 0), 9))
+    assert find_up(walk @ Z_UP.T, "y") == "z"

@@ -101,7 +101,7 @@ def read_bvh(
         is_cmu = restore_cmu_bones(tree, values)
         units = [METRES_PER_CMU_UNIT, *METRES_PER_UNIT.values()] if is_cmu else []
         times = np.arange(len(values)) / rate
-        return rig_motion(file, Rig(tree, values), times, joints, up, scale, units)
+        return rig_motion(Rig(tree, values), times, joints, up, scale, units)
 
 
 def _read_header(lines: Iterator[str]) -> tuple[re.Match[str], str]:
