@@ -14,6 +14,7 @@ def make_pose_pipeline(
     *,
     crop: bool = True,
     angular: bool = True,
+    check_scene: bool = True,
     random_state: Any = None,
     n_jobs: int | None = None,
     memory: Any = None,
@@ -22,7 +23,8 @@ def make_pose_pipeline(
 
     Its ``predict(X, return_std=True)`` gives deviations too. They hold for a new trial or person
     if ``fit`` is given ``regressor__groups``. A frame with nobody in it is left out of the fit,
-    and is predicted as NaN.
+    and is predicted as NaN. So is one from another camera; ``model["cropper"].refusals(X)`` gives
+    the reasons.
 
     Parameters
     ----------
@@ -37,6 +39,9 @@ def make_pose_pipeline(
         "keypoints" finds the person itself.
     angular : bool, default=True
         Whether the targets are angles in degrees, rather than positions.
+    check_scene : bool, default=True
+        Whether the cropper refuses cameras that it was not fitted on. Pass False for experiments
+        across cameras.
     random_state : int or RandomState, optional
         Seeds the code book and the inducing points.
     n_jobs : int, optional
@@ -69,7 +74,8 @@ def make_pose_pipeline(
     is_auto = method == "auto"
     steps: list[tuple[str, Any]] = []
     if crop:
-        steps.append(("cropper", PersonCropper(isolate=is_auto, n_jobs=n_jobs, memory=memory)))
+        finding = {"check_scene": check_scene, "n_jobs": n_jobs, "memory": memory}
+        steps.append(("cropper", PersonCropper(isolate=is_auto, **finding)))
     # Describing a window is quicker than reading the result from a file of its own.
     reading: dict[str, Any] = {"size": WINDOW, "n_jobs": n_jobs, "memory": None if crop else memory}
     if is_auto:

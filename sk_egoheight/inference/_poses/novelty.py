@@ -1,7 +1,8 @@
 """Refusing footage that a model trained on one camera's images cannot answer for.
 
-The scene behind the person tells the camera, whoever is in front of it and whatever they do. A
-model that holds no scenes is judged by its features, which also change with person and activity.
+The scene behind the person tells the camera, whoever is in front of it and whatever they do. Where
+there is no scene to go by, a whole video is judged by its features. They also change with person
+and activity, and are too noisy to judge one row.
 """
 
 from typing import Any
@@ -13,37 +14,36 @@ from sk_egoheight._core.models import steps_of, transform_through
 from sk_egoheight.gaussian_process._regressor import GaussianProcessPoseRegressor
 from sk_egoheight.inference._poses.frames import FramePoses, cropper_of
 from sk_egoheight.io._video.errors import UnsupportedFootageError
-from sk_egoheight.preprocessing._person.scene import is_plain, similarity
+from sk_egoheight.preprocessing._person.window import NOBODY
 
-# Real cameras set up again in one place score 0.55 or more, and other views 0.26 or less.
-_SAME_VIEW = 0.4
 # How far a new person's frames lie from the nearest training row, at most: as a share of the
 # usual distance between two training rows, and of that from one half of them to the other.
 # Word counts tell clothes apart, so their halves lie further apart than a new person does.
 _REACH = {"EdgeMapTransformer": (0.7, 1.1), "BagOfVisualWords": (0.45, 0.8)}
 _N_FRAMES = 128  # Enough for a median.
+_ADVICE = "Leave out --model, or fit a model for this camera"
 
 
 def check_familiar(
     model: Any, notes: dict[str, Any], frames: np.ndarray, found: FramePoses
 ) -> None:
     """Refuse the `frames` of one video if they are unlike those that `model` was trained on."""
-    if not found.answered.any():
+    if cropper := cropper_of(model):
+        # Earlier releases kept the scenes in the file's notes.
+        cropper.scenes_ = getattr(cropper, "scenes_", None) or notes.get("scenes", [])
+        refusals = cropper.refusals(frames)
+        is_refused = refusals.astype(bool)
+        found.put(is_refused, FramePoses.empty(1, 1))
+        for refusal in refusals if is_refused.all() else ():
+            if not refusal.endswith(NOBODY):
+                raise UnsupportedFootageError(f"{refusal}. {_ADVICE}")
+    frames = frames[found.answered]
+    if not len(frames) or (cropper and cropper.knows_scene(frames[0])):
         return
-    frames, cause, cropper = frames[found.answered], None, cropper_of(model)
-    # Earlier releases kept the scenes in the file's notes.
-    scenes = getattr(cropper, "scenes_", None) or notes.get("scenes", [])
-    for scene in cropper.find_scenes(frames[:1]) if cropper and scenes else ():
-        if max(similarity(scene, known) for known in scenes) >= _SAME_VIEW:
-            return
-        if not (is_plain(scene) and any(map(is_plain, scenes))):
-            cause = "the scene behind the person is not that of the training videos"
-    if cause is None and novelty_score(model, frames) > 1:
-        cause = "the person's images are unlike those of the training videos"
-    if cause:
+    if novelty_score(model, frames) > 1:
         raise UnsupportedFootageError(
-            f"{frames[0].video.name}: {cause}, and this model holds only for the camera position "
-            "that it was trained on. Leave out --model, or fit a model for this camera"
+            f"{frames[0].video.name}: the person's images are unlike those of the training videos, "
+            f"and this model holds only for the camera position that it was trained on. {_ADVICE}"
         )
 
 

@@ -1,6 +1,9 @@
 """The person's window, as a step of a pipeline."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,20 +14,28 @@ from sklearn.utils.validation import check_non_negative, validate_data
 
 from sk_egoheight._core.base import RowTransformer
 from sk_egoheight._core.cache import map_cached
-from sk_egoheight._core.rows import batch_key, check_images, is_table, ragged
+from sk_egoheight._core.rows import batch_key, check_images, is_table, ragged, source_key
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.io._video.frames import check_size
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
-from sk_egoheight.preprocessing._person.scene import distinct
+from sk_egoheight.preprocessing._person.scene import fixed_scenes, is_known, is_plain
 from sk_egoheight.preprocessing._person.window import (
+    NOBODY,
+    Crop,
     are_stills,
     crop_images,
+    crop_of_frame,
     crop_video,
+    name_of,
     shared_background,
 )
 
 WINDOW = (128, 96)
+_OTHER_SCENE = (
+    "the scene behind the person is not that of the training footage, and this model holds only "
+    "for the camera position that it was trained on"
+)
 
 
 class PersonCropper(RowTransformer):
@@ -35,7 +46,8 @@ class PersonCropper(RowTransformer):
     from its own video, and that of single images from the single images given to `fit`.
     A row's result never depends on the other rows of the batch.
 
-    Where nobody is found the window is black, and :meth:`locate` gives NaN.
+    Where nobody is found the window is black, :meth:`locate` gives NaN, and :meth:`refusals`
+    says so.
 
     Parameters
     ----------
@@ -47,6 +59,9 @@ class PersonCropper(RowTransformer):
     detector : str, optional
         The name or folder of a ``transformers`` object detector, such as
         ``"facebook/detr-resnet-50"``. The largest person is taken.
+    check_scene : bool, default=False
+        Treat a row from a camera that `fit` did not see like one with nobody in it.
+        :func:`make_pose_pipeline` turns this on.
     n_jobs : int, optional
         Videos read at once.
     memory : str or path, optional
@@ -59,7 +74,8 @@ class PersonCropper(RowTransformer):
     has_boxes_ : bool
         Whether a training row had a box.
     scenes_ : list of ndarray
-        Thumbnails of the training videos' backgrounds, by which another camera is noticed.
+        Thumbnails of what lies behind the person in training, by which another camera is noticed.
+        There are none if a training camera moves.
 
     Examples
     --------
@@ -82,12 +98,14 @@ class PersonCropper(RowTransformer):
         *,
         isolate: bool = False,
         detector: str | None = None,
+        check_scene: bool = False,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
         self.size = size
         self.isolate = isolate
         self.detector = detector
+        self.check_scene = check_scene
         self.n_jobs = n_jobs
         self.memory = memory
 
@@ -97,12 +115,16 @@ class PersonCropper(RowTransformer):
         rows = self._check(X, reset=True)
         images = [row for row in rows if not isinstance(row, Video)]
         self.has_boxes_ = any(getattr(row, "box", None) for row in images)
-        stills = [row for row, still in zip(images, are_stills(images), strict=True) if still]
+        is_still = are_stills(images)
+        stills = list(compress(images, is_still))
         needs_background = self.detector is None and any(_lacks_box(row) for row in stills)
         self.background_ = shared_background(stills) if needs_background else None
-        self.scenes_: list[np.ndarray] = []
-        with suppress(UnsupportedFootageError):  # A moving camera is for `transform` to refuse.
-            self.scenes_ = self.find_scenes(images)
+        recordings = defaultdict(list)
+        with suppress(UnsupportedFootageError):  # Such rows are for `transform` to refuse.
+            for row, still, crop in zip(images, is_still, self._find(images), strict=True):
+                if crop.scene is not None and not crop.refusal:
+                    recordings[still or source_key(row.video)].append(crop.scene)
+        self.scenes_ = fixed_scenes(recordings.values())
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -111,7 +133,7 @@ class PersonCropper(RowTransformer):
         Rows that are whole videos give an object array of (n_frames, height, width).
         After ``set_output(transform="pandas")``, each row's result is one cell of a data frame.
         """
-        windows = self._crop(X, part=0)
+        windows = self._collect(X, self.check_scene, lambda _, crop: crop.window)
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
         is_plain = (chosen or get_config()["transform_output"]) == "default"
         return windows if is_plain else ragged(windows)
@@ -121,7 +143,20 @@ class PersonCropper(RowTransformer):
 
         Rows that are whole videos give an object array of (n_frames, 4).
         """
-        return self._crop(X, part=1)
+        return self._collect(X, self.check_scene, lambda _, crop: crop.box)
+
+    def refusals(self, X: Any) -> np.ndarray:
+        """Return why each image supports no pose, or None where it does.
+
+        Another camera is named even without `check_scene`. Rows that are whole videos give an
+        object array of (n_frames,).
+        """
+        return self._collect(X, True, _explain)
+
+    def knows_scene(self, row: Any) -> bool:
+        """Whether a checked image row is surely from a camera that `fit` saw."""
+        [crop] = self._crop_images([row])
+        return crop.scene is not None and bool(is_known(crop.scene, getattr(self, "scenes_", [])))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the one result of each row, its window."""
@@ -133,21 +168,29 @@ class PersonCropper(RowTransformer):
             check_non_negative(X, type(self).__name__)
         return check_images(X)
 
-    def _crop(self, X: Any, part: int) -> np.ndarray:
+    def _collect(self, X: Any, check_scene: bool, part: Callable[[Any, Crop], Any]) -> np.ndarray:
         rows = self._check(X, reset=False)
-        if not isinstance(rows[0], Video):
-            return self._crop_images(rows, part)
-        return ragged(
-            self._crop_images([Frame(row, i) for i in range(probe_video(row).n_frames)], part)
-            for row in rows
-        )
+        if isinstance(rows[0], Video):
+            videos = ([Frame(row, i) for i in range(probe_video(row).n_frames)] for row in rows)
+            return ragged(self._collect(frames, check_scene, part) for frames in videos)
+        known = getattr(self, "scenes_", []) if check_scene else []
+        parts = list(map(part, rows, self._find(rows, known)))
+        return ragged(parts) if part is _explain else np.array(parts)
 
-    def find_scenes(self, rows: Any) -> list[np.ndarray]:
-        """Return the different scenes behind `Frame` rows, or none with boxes or a detector."""
-        if self.detector or self.has_boxes_:
-            return []
-        videos = {id(rows[i].video): rows[i].video for i in np.flatnonzero(~are_stills(rows))}
-        return distinct([scene for *_, scene in self._cached(crop_video, list(videos.values()))])
+    def _find(self, rows: Any, known: Sequence[np.ndarray] = ()) -> list[Crop]:
+        """Crop checked image rows. With `known` scenes, those from another camera are blank."""
+        crops = self._crop_images(rows)
+        verdicts: dict[int, bool | None] = {}  # The frames of a video share one scene.
+        for position, (row, crop) in enumerate(zip(rows, crops, strict=True)):
+            if crop.scene is None and not known:
+                raise UnsupportedFootageError(_explain(row, crop))
+            if crop.scene is None or not known or (crop.refusal and is_plain(crop.scene)):
+                continue
+            if id(crop.scene) not in verdicts:
+                verdicts[id(crop.scene)] = is_known(crop.scene, known)
+            if verdicts[id(crop.scene)] is False:
+                crops[position] = Crop.blank(check_size(self.size), _OTHER_SCENE, crop.scene)
+        return crops
 
     def _cached(self, crop: Any, rows: list[Any], finder: Any = None, **options: Any) -> list[Any]:
         isolate = self.isolate and not (self.detector or getattr(self, "has_boxes_", False))
@@ -156,24 +199,30 @@ class PersonCropper(RowTransformer):
         key = params, self.detector and Path(self.detector)  # With its files.
         return map_cached(crop, rows, params, key=key, **options)
 
-    def _crop_images(self, rows: list[Any], part: int) -> np.ndarray:
+    def _crop_images(self, rows: list[Any]) -> list[Crop]:
         is_followed = np.array([self.detector is None and _lacks_box(row) for row in rows])
         is_followed &= ~are_stills(rows)
         followed, alone = (np.flatnonzero(mask).tolist() for mask in (is_followed, ~is_followed))
 
         videos = {id(rows[i].video): rows[i].video for i in followed}
         by_video = dict(zip(videos, self._cached(crop_video, list(videos.values())), strict=True))
-        results = {i: by_video[id(rows[i].video)][part][rows[i].index] for i in followed}
+        results = {i: crop_of_frame(by_video[id(rows[i].video)], rows[i].index) for i in followed}
 
         finder = {"detector": self.detector, "background": getattr(self, "background_", None)}
         crops = self._cached(crop_images, [rows[i] for i in alone], finder, batch_by=batch_key)
-        results |= {i: crop[part] for i, crop in zip(alone, crops, strict=True)}
-        return np.array([results[i] for i in range(len(rows))])
+        results |= zip(alone, crops, strict=True)
+        return [results[i] for i in range(len(rows))]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         return tags
+
+
+def _explain(row: Any, crop: Crop) -> str | None:
+    """Name the video where the reason holds for all of it, and else the frame."""
+    is_whole = crop.refusal != NOBODY and isinstance(row, Frame)
+    return crop.refusal and f"{name_of(row.video if is_whole else row)}: {crop.refusal}"
 
 
 def _lacks_box(row: Any) -> bool:

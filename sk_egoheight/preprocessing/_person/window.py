@@ -1,7 +1,7 @@
 """Cutting the person's window out of frames."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
 from sk_egoheight.preprocessing._person.background import are_lit, estimate_background
 from sk_egoheight.preprocessing._person.detector import detect_subject
-from sk_egoheight.preprocessing._person.scene import scene_of
+from sk_egoheight.preprocessing._person.scene import scene_around, scene_of
 from sk_egoheight.preprocessing._person.silhouette import (
     LEAST_PIXELS,
     Background,
@@ -32,6 +32,28 @@ _ALIASING_STEP, _BLUR_PER_STEP = 1.2, 0.4
 # An isolated person is this many grey levels above black, so that dark clothes keep an edge.
 _LIFT = 96
 _NOWHERE = (np.nan,) * 4
+NOBODY = "nobody is in the image"
+_MOVING = (
+    "the background does not hold still, so the person cannot be told from it. For a moving "
+    "camera, fit and predict with boxes or with a detector"
+)
+_NO_BACKGROUND = (
+    "a single image has no video from which to learn the background. Pass Frame(video, index), "
+    "fit on images from the same fixed camera, or fit with boxes or a detector"
+)
+
+
+class Crop(NamedTuple):
+    """What is found in one image. That of a whole video has a window and a box for each frame."""
+
+    window: np.ndarray
+    box: Any
+    scene: np.ndarray | None = None  # None where the background cannot be subtracted.
+    refusal: str | None = None
+
+    @classmethod
+    def blank(cls, size: tuple[int, int], refusal: str, scene: np.ndarray | None = None) -> "Crop":
+        return cls(np.zeros(size, np.uint8), _NOWHERE, scene, refusal)
 
 
 def _cut_window(
@@ -81,7 +103,11 @@ def spread_evenly(count: int) -> np.ndarray:
 
 def _shrink(image: np.ndarray) -> np.ndarray:
     """Bring an RGB image to the size at which backgrounds are compared."""
-    return resize(image, fitted_size(image.shape[0], image.shape[1], _SEARCH_SIDE))
+    return resize(image, _shrunk_size(image))
+
+
+def _shrunk_size(image: np.ndarray) -> tuple[int, int]:
+    return fitted_size(image.shape[0], image.shape[1], _SEARCH_SIDE)
 
 
 def _read_samples(video: Video, indices: np.ndarray) -> np.ndarray:
@@ -89,26 +115,22 @@ def _read_samples(video: Video, indices: np.ndarray) -> np.ndarray:
     return np.stack([_shrink(frame) for frame, _ in frames])
 
 
-def _video_background(video: Video) -> Background:
-    """Return the background of a video, which must come from a fixed camera."""
+def _video_background(video: Video) -> Background | None:
+    """Return the background of a video, or None if the camera moves."""
     indices = spread_evenly(probe_video(video).n_frames)
     samples = _read_samples(video, indices)
     first, last = indices[are_lit(samples)][[0, -1]]
     if last - first < indices[-1]:  # A black lead-in or end has used up some of the samples.
         samples = _read_samples(video, first + spread_evenly(last - first + 1))
-    background = estimate_background(samples)
-    if background is None:
-        raise UnsupportedFootageError(
-            f"{video.name}: the background does not hold still, so the person cannot be told "
-            "from it. For a moving camera, fit and predict with boxes or with a detector"
-        )
-    return background
+    return estimate_background(samples)
 
 
-def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> tuple[np.ndarray, ...]:
-    """Follow the subject through a video. Return every frame's window and box, and the scene."""
+def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> Crop:
+    """Follow the subject through a video."""
     info = probe_video(video)
     background = _video_background(video)
+    if background is None:
+        return Crop.blank(size, _MOVING)
     windows = np.zeros((info.n_frames, *size), np.uint8)
     boxes = np.full((info.n_frames, 4), np.nan)
     last = None
@@ -118,7 +140,14 @@ def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> tuple[np.n
             last = boxes[index] = found.box
             windows[index] = _cut_silhouette(frame, found, size, isolate)
     boxes *= _ratios((info.height, info.width), background["edges"].shape)
-    return windows, boxes, scene_of(background)
+    return Crop(windows, boxes, scene_of(background))
+
+
+def crop_of_frame(video: Crop, index: int) -> Crop:
+    if video.refusal:
+        return video
+    box = video.box[index]
+    return Crop(video.window[index], box, video.scene, NOBODY if np.isnan(box[0]) else None)
 
 
 def _ratios(shape: Sequence[int], other: Sequence[int]) -> np.ndarray:
@@ -160,46 +189,46 @@ def crop_images(
     isolate: bool,
     detector: str | None,
     background: Background | None,
-) -> list[tuple[np.ndarray, Box]]:
-    """Return the window and box of each still, or of each frame from one video, on its own."""
+) -> list[Crop]:
+    """Crop each still, or each frame from one video, on its own."""
     if isolate and not are_stills(rows[:1])[0]:
         background = _video_background(rows[0].video)
+        if background is None:
+            return [Crop.blank(size, _MOVING)] * len(rows)
     crops = {}
     for position, pixels in iter_images(rows, color=True):
         row, image = rows[position], _as_rgb(pixels)
-        name = getattr(row, "name", "an image in memory")
-        box = getattr(row, "box", None)
+        name, box = name_of(row), getattr(row, "box", None)
         if box and (min(box[2:]) <= 0 or box[0] >= image.shape[1] or box[1] >= image.shape[0]):
             raise ValueError(f"{name}: the box {box} lies outside the image")
         if detector and not box:
             box = detect_subject(image, detector)
         if detector or (box and not isolate):
-            crop = (_cut_window(image, box, size), box) if box else None
+            found = (_cut_window(image, box, size), box) if box else None
+        elif min(image.shape[:2]) < LEAST_PIXELS:
+            found = None
+        elif background is None:
+            raise UnsupportedFootageError(f"{name}: {_NO_BACKGROUND}")
+        elif background["edges"].shape != _shrunk_size(image):
+            crops[position] = Crop.blank(size, _NO_BACKGROUND)
+            continue
         else:
-            crop = _subtract(image, name, background, box, size, isolate)
-        crops[position] = crop or (np.zeros(size, np.uint8), _NOWHERE)
+            found = _subtract(image, background, box, size, isolate)
+        scene = scene_around(image, found[1] if found else None)
+        crops[position] = Crop(*found, scene) if found else Crop.blank(size, NOBODY, scene)
     return [crops[position] for position in range(len(rows))]
 
 
 def _subtract(
-    image: np.ndarray,
-    name: str,
-    background: Background | None,
-    box: Box | None,
-    size: tuple[int, int],
-    isolate: bool,
+    image: np.ndarray, background: Background, box: Box | None, size: tuple[int, int], isolate: bool
 ) -> tuple[np.ndarray, Box] | None:
-    if min(image.shape[:2]) < LEAST_PIXELS:
-        return None
     small = _shrink(image)
-    if background is None or background["edges"].shape != small.shape[:2]:
-        raise UnsupportedFootageError(
-            f"{name}: a single image has no video from which to learn the background. Pass "
-            "Frame(video, index), fit on images from the same fixed camera, or fit with boxes "
-            "or a detector"
-        )
     ratios = _ratios(image.shape, small.shape)
     found = find_silhouette(small, background, within=box and tuple(box / ratios))
     if not found:
         return None
     return _cut_silhouette(image, found, size, isolate), tuple(found.box * ratios)
+
+
+def name_of(row: Any) -> str:
+    return getattr(row, "name", "an image in memory")
