@@ -53,7 +53,8 @@ def trials(cameras: list[list[Rows]], kind: str) -> Iterator[tuple[str, np.ndarr
 
 def main() -> None:
     design = {"actions": ["walk"], "n_trials": 1, "duration": 6, "fps": 8, "size": (240, 320)}
-    simulated = [sorted(set(make_poses(random_state=s, **design).sequences)) for s in _SEEDS]
+    rooms = [make_poses(random_state=seed, **design) for seed in _SEEDS]
+    simulated = [sorted({frame.video.name for frame in room.frames}) for room in rooms]
     real = [[REAL_DATA / name for name in names] for names in _REAL_CAMERAS]
     records = []
     for data, videos in (("simulated", simulated), ("real", real)):
