@@ -25,6 +25,8 @@ _SIGNS = {"r": np.array([-1, 1, 1]), "l": np.array([-1, -1, -1])}
 _PELVIS_ORIGIN = np.array([0, 0.0785, 0.0563])
 _PELVIS = ("pelvis_tilt", "pelvis_list", "pelvis_rotation")
 _LUMBAR = ("lumbar_extension", "lumbar_bending", "lumbar_rotation")
+# Pose2Sim's models bend the spine at each level, under names such as L5_S1_Flex_Ext.
+_SPINE_LEVELS = ("_Flex_Ext", "_Lat_Bending", "_axial_rotation")
 _LEG = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle")
 _ARM = ("arm_flex", "arm_add", "arm_rot", "elbow_flex")
 # Each limb's coordinates, side, upper part, and the sign of its hinge's rotation about our x.
@@ -72,6 +74,10 @@ def from_coordinates(
     Without the `origin` (n, 3) of the model's pelvis, the middle of the hips is at zero.
     """
     zeros = np.zeros_like(coordinates[_PELVIS[0]])
+    coordinates = dict(coordinates)
+    for lumbar, suffix in zip(_LUMBAR, _SPINE_LEVELS, strict=True):
+        if levels := [values for name, values in coordinates.items() if name.endswith(suffix)]:
+            coordinates.setdefault(lumbar, np.sum(levels, axis=0))
 
     def rotation(names: list[str] | tuple[str, ...], signs: np.ndarray) -> np.ndarray:
         # A planar model has only the first coordinate of each joint.

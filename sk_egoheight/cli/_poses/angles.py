@@ -54,14 +54,14 @@ def angles(
     FILE is a TRC, C3D or table with joint centres, or a BVH, AMC or OpenSim MOT file. A table
     gets the angles in each frame; MOT, BVH and TRC get the whole body.
     """
-    from sk_egoheight.io._motion.angles import angle_ranges, angle_table, frame_numbers
+    from sk_egoheight.io._motion.angles import angle_ranges, angle_table, frame_numbers, read_body
     from sk_egoheight.io._motion.record import check_positive, reading
     from sk_egoheight.io._motion.room import whole_body
     from sk_egoheight.io._tables.write import write_table
 
     check_pose_output(output)
     check_outputs([output], [path])
-    motion = io.read_motion(path, rate=rate, joints=joints, up=up)
+    motion = read_body(path, rate, up, joints)
     with reading(path, "motion"):
         if motion.times is None and rate is not None:
             motion = replace(motion, times=frame_numbers(motion) / check_positive(rate, "--rate"))

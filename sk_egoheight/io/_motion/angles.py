@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +12,14 @@ from numpy.typing import ArrayLike
 
 from sk_egoheight.io._motion.body import joint_motion, joints_of
 from sk_egoheight.io._motion.read import read_motion
-from sk_egoheight.io._motion.record import FilePath, Motion, reading
+from sk_egoheight.io._motion.record import FilePath, Motion, MotionError, reading
+from sk_egoheight.io._tables.names import TABLE_SUFFIXES
 from sk_egoheight.pose._capture.up_axis import find_up, to_y_up
 from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES, clinical_angles
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, NECK
+
+# One name from each set of angles that describes a body.
+_BODY_ANGLES = {ANGLE_NAMES[0], "trunk_rotation", "pelvis_tilt"}
 
 
 def joint_angles(
@@ -50,13 +55,28 @@ def joint_angles(
     [0.0, 0.0]
     """
     if isinstance(source, str | os.PathLike):
-        motion = read_motion(source, joints=joints, up=up)
+        motion = read_body(source, None, up, joints)
         with reading(source, "motion"):
             return angle_table(motion, up, joints)
     if not isinstance(source, Motion):
         positions = np.asarray(source, dtype=float)
         source = replace(joint_motion(np.arange(len(positions)), positions), times=None)
     return angle_table(source, up, joints)
+
+
+def read_body(
+    path: FilePath, rate: float | None, up: str | None, joints: Mapping[str, str] | None
+) -> Motion:
+    """Read a file for its body. Of a table with other numbers beside points, take the points."""
+    if not os.fspath(path).lower().endswith(TABLE_SUFFIXES):
+        return read_motion(path, rate=rate, joints=joints, up=up)
+    with suppress(MotionError):
+        motion = read_motion(path)
+        if not motion.angular or _BODY_ANGLES.intersection(motion.target_names):
+            return motion
+    with suppress(MotionError):
+        return read_motion(path, angular=False)
+    return read_motion(path)
 
 
 def angle_table(motion: Motion, up: str | None, joints: Mapping[str, str] | None) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from sk_egoheight.io._motion.record import Motion
 from sk_egoheight.io._tables.poses import point_names
-from sk_egoheight.pose._capture.centres import find_centres
+from sk_egoheight.pose._capture.centres import check_positions, find_centres
 from sk_egoheight.pose._capture.inverse import joints_to_rotations
 from sk_egoheight.pose._capture.up_axis import find_up, to_y_up
 from sk_egoheight.pose._kinematics import (
@@ -67,6 +67,8 @@ def joints_of(
     points, names = points_of(motion)
     is_body = motion.target_names == JOINT_COLUMNS and not given
     joints = points if is_body else find_centres(points, names, given)
+    if not motion.unit:
+        check_positions(joints)
     return joints @ to_y_up(up or find_up(joints)).T
 
 

@@ -16,7 +16,15 @@ _NOT_AN_ANGLE = re.compile(
     r"|fiber_length|_beta$",
     re.I,
 )
-_ANGLE = re.compile(r"angle|flexion|rotation|tilt|_flex(_[lr])?$", re.I)
+_ANGLE = re.compile(
+    r"angle|flexion|rotation|tilt|(_flex|hip|knee|ankle|shoulder|elbow|wrist)(_[lr])?$", re.I
+)
+# The titles of OpenSim's other results, which have the coordinates' names and say inDegrees=yes.
+_OTHER_RESULT = re.compile(
+    r"(speeds|velocities|accelerations|positions|position ?errors|controls|inverse dynamics.*"
+    r"|static optimization|actuator ?(forces|speeds|powers))\s*$",
+    re.M,
+)
 
 
 def read_mot(path: FilePath) -> Motion:
@@ -49,6 +57,8 @@ def read_mot(path: FilePath) -> Motion:
         if not (labels := _END_OF_HEADER.search(text)):
             raise ValueError("not an OpenSim file: no line says endheader")
         header = text[: labels.start()].lower()
+        if title := _OTHER_RESULT.match(header):
+            raise ValueError(f"it holds {title[1]}, and no joint angles; give the coordinates")
         separator = "\t" if "\t" in labels[1].strip() else None
         names = [_STATE.sub(r"\1", name.strip()) for name in labels[1].strip().split(separator)]
         if names[0].lower() != "time" or len(set(names)) < len(names):
@@ -57,8 +67,8 @@ def read_mot(path: FilePath) -> Motion:
         columns = dict(zip(names[1:], values.T[1:], strict=True))
         angles = [name for name in columns if not _NOT_AN_ANGLE.search(name)]
         in_degrees = _in_degrees(header, file.suffix)
-        # OpenSim writes inDegrees=no above muscle activations too.
-        if not angles or not (in_degrees or any(map(_ANGLE.search, angles))):
+        # OpenSim writes inDegrees above muscle activations and EMG too.
+        if not angles or not (header.startswith("coordinates") or any(map(_ANGLE.search, angles))):
             raise ValueError("it holds no joint angles; give the result of inverse kinematics")
         poses = np.column_stack([columns[name] for name in angles])
         root = None
@@ -79,9 +89,10 @@ def _parse_rows(text: str, n_columns: int, header: str) -> np.ndarray:
         values = np.loadtxt(lines).reshape(len(lines), n_columns)
     except ValueError as error:
         raise ValueError(f"each row must hold {n_columns} numbers ({error})") from error
-    if not (np.diff(values[:, 0], prepend=-np.inf) > 0).all():
+    steps = np.diff(values[:, 0], prepend=-np.inf)
+    if not (steps >= 0).all() or (steps[1:] == 0).sum() > len(steps) / 2:
         raise ValueError("its times do not increase")
-    return values
+    return values[steps > 0]  # A simulation's shortest steps are lost in the printed digits.
 
 
 def _in_degrees(header: str, suffix: str) -> bool:

@@ -5,14 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from sk_egoheight.io._motion.acclaim import read_amc
-from sk_egoheight.io._motion.body import as_angles, joints_of
+from sk_egoheight.io._motion.body import as_angles, points_of
 from sk_egoheight.io._motion.bvh.read import read_bvh
 from sk_egoheight.io._motion.c3d import read_c3d
 from sk_egoheight.io._motion.mot import read_mot
 from sk_egoheight.io._motion.record import FilePath, Motion, MotionError, reading
 from sk_egoheight.io._motion.trc import read_trc
+from sk_egoheight.io._tables.names import TABLE_SUFFIXES
 from sk_egoheight.io._tables.poses import read_pose_table
-from sk_egoheight.pose._capture.centres import has_rigid_thighs
+from sk_egoheight.pose._capture.centres import find_centres, has_rigid_thighs
 
 
 def read_motion(
@@ -64,7 +65,7 @@ def read_motion(
             motion = read_trc(path)
         case ".mot" | ".sto":
             motion = read_mot(path)
-        case ".csv" | ".tsv" | ".txt" | ".xlsx":
+        case suffix if suffix in TABLE_SUFFIXES:
             centres = _table_of_centres(path, joints) if angular else None
             motion = centres or read_pose_table(path, angular=angular)
         case _:
@@ -86,6 +87,6 @@ def _table_of_centres(path: FilePath, joints: Mapping[str, str] | None) -> Motio
         if motion.unit == "m":
             with suppress(ValueError):  # A Nexus export may have its own angles after the markers.
                 return read_pose_table(path, angular=True)
-        if motion.unit or has_rigid_thighs(joints_of(motion, "y", joints)):  # Any up will do.
+        if motion.unit or has_rigid_thighs(find_centres(*points_of(motion), joints)):
             return motion
     return None

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from sk_egoheight.io._tables.names import column_key
+from sk_egoheight.io._tables.names import METRES, column_key
+from sk_egoheight.io._tables.numbers import is_gap_code
 from sk_egoheight.pose._capture.retargeting import reduce_rig
 from sk_egoheight.pose._capture.rig import Rig
+from sk_egoheight.pose._capture.up_axis import finite_median
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, Skeleton
 
 FilePath = str | os.PathLike[str]
@@ -22,6 +24,9 @@ METRES_PER_UNIT = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 LONGEST_BLEND_SECONDS = 0.11
 # Metres from hip to ankle, from a small child's to a very tall adult's.
 _HUMAN_LEGS = (0.35, 1.2)
+# The metres that one frame's markers can span, from a finger to a hall, and that a body's do.
+_ANY_EXTENT, _BODY_EXTENT = (0.02, 50), (0.5, 5)
+_FEWEST_BODY_POINTS, _SAMPLED_FRAMES = 6, 32
 # What Vicon, Motive, Cortex, BTK and Qualisys call a trajectory that nobody has labelled.
 UNLABELLED = re.compile(
     r"(.*:)?(|(uname)?\*\d*|(unlabell?ed|unnamed|unidentified)[\W_]*\d*|u_\d+|new \d{4})", re.I
@@ -136,18 +141,32 @@ def rig_motion(
 
 def point_motion(times: np.ndarray, points: np.ndarray, names: Sequence[str], unit: str) -> Motion:
     """Wrap the labelled ones of `points` (n, n_points, 3) as positions, each with its own name."""
-    if unit.lower() not in METRES_PER_UNIT:
-        raise ValueError(f"unknown unit {unit!r}; expected one of {', '.join(METRES_PER_UNIT)}")
+    if unit.lower() not in METRES:
+        raise ValueError(f"unknown unit {unit!r}; expected one such as m, cm or mm")
     kept = [index for index, name in enumerate(names) if not UNLABELLED.fullmatch(name)]
     if not kept:
         raise ValueError("none of its points has a label")
     names = without_subject([names[index] for index in kept])
     metres = points.take(kept, axis=1)
-    # Capture systems write a lost point as zeros.
-    metres[(metres[..., 0] == 0) & (metres[..., 1] == 0) & (metres[..., 2] == 0)] = np.nan
-    metres *= METRES_PER_UNIT[unit.lower()]
+    # Capture systems write a lost point as zeros, or as a code such as 9999999.
+    x, y, z = np.moveaxis(metres, 2, 0)
+    lost = (x == y) & (y == z)
+    lost[lost] = (x[lost] == 0) | is_gap_code(x[lost])
+    metres[lost] = np.nan
+    metres *= _believed(METRES[unit.lower()], metres)
     target_names = tuple(f"{name}_{axis}" for name in _numbered(names) for axis in "xyz")
     return Motion(times, metres.reshape(len(times), -1), target_names, "m")
+
+
+def _believed(unit: float, points: np.ndarray) -> float:
+    """Return metres per unit. Libraries write "mm" by default, whatever the numbers are."""
+    sample = points[:: len(points) // _SAMPLED_FRAMES + 1]
+    extent = finite_median((np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1)).max(1))
+    if points.shape[1] < _FEWEST_BODY_POINTS or _ANY_EXTENT[0] < extent * unit < _ANY_EXTENT[1]:
+        return unit
+    return next(
+        (u for u in (1, 0.01, 0.001) if _BODY_EXTENT[0] < extent * u < _BODY_EXTENT[1]), unit
+    )
 
 
 def without_subject(names: Sequence[str]) -> list[str]:

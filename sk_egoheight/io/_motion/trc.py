@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from contextlib import suppress
 from itertools import islice
 
@@ -13,6 +14,7 @@ from sk_egoheight.io._tables.numbers import to_float
 
 # A Time column is rounded to hundredths of a second at worst.
 _LARGEST_ROUNDING_SECONDS = 0.006
+_AXIS = re.compile(r"[\W_]?[xyz]$", re.I)
 
 
 def read_trc(path: FilePath) -> Motion:
@@ -75,6 +77,8 @@ def _marker_names(line: str, count: int) -> list[str]:
     """Return a name for every three columns. Cortex leaves its virtual markers out of `count`."""
     cells = _cells(line, _separator(line))[2:]
     names = [cell for cell in cells if cell]
+    if len(names) == 3 * count and all(map(_AXIS.search, names)):  # Each column has its own.
+        return [_AXIS.sub("", name) for name in names[::3]]
     if len(names) == sum(map(bool, cells[::3])) and len(names) != count:
         # Each name stands over its x, so an empty one is a marker with no label.
         names = cells[::3]
@@ -91,6 +95,8 @@ def _times(numbers: np.ndarray, times: np.ndarray, rate: float) -> np.ndarray:
     """Return the Time column, with the digits that it lost if it was rounded."""
     if np.isnan(times).any():
         raise ValueError("every row needs a time")
+    if len(times) > 1 and np.isclose(np.median(np.diff(times)) * rate, 1000, rtol=0.1):
+        times = times / 1000  # They are milliseconds.
     regular = times[0] + (numbers - numbers[0]) / rate
     decimals = next((d for d in range(9) if (times.round(d) == times).all()), 9)
     if np.abs(regular - times).max() <= min(10.0**-decimals, _LARGEST_ROUNDING_SECONDS):

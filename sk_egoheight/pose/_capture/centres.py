@@ -15,6 +15,8 @@ _WIDEST_HIPS = 0.75
 _BACKWARD_KNEES = -0.25
 # The largest median deviation of a measured thigh's length, as a share of that length.
 _THIGH_SCATTER = 0.15
+# MediaPipe's picture coordinates run from 0 to 1, with the hips at a depth of zero.
+_PICTURE_MARGIN, _LEVEL_WITH_HIPS = 0.05, 0.005
 
 
 def find_centres(
@@ -59,3 +61,16 @@ def has_rigid_thighs(joints: np.ndarray) -> bool:
     lengths = np.linalg.norm(joints[:, KNEES] - joints[:, HIPS], axis=-1)
     usual = finite_median(lengths)
     return finite_median(np.abs(lengths - usual)) < _THIGH_SCATTER * usual
+
+
+def check_positions(joints: np.ndarray) -> None:
+    """Refuse triples with no unit that are no positions in space."""
+    if np.isfinite(joints[:, KNEES]).any() and not has_rigid_thighs(joints):
+        raise ValueError("its thighs keep changing length, so its x, y and z are not positions")
+    x, y = map(finite_median, joints[:, PELVIS, :2].T)
+    is_in_picture = min(x, y) > _PICTURE_MARGIN and max(x, y) < 1
+    if is_in_picture and finite_median(np.abs(joints[:, PELVIS, 2])) < _LEVEL_WITH_HIPS:
+        raise ValueError(
+            "its x and y are shares of the picture's width and height, as in MediaPipe's "
+            "landmarks, which distorts every angle. Export the world landmarks, or name a unit"
+        )

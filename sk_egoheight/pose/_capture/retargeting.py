@@ -61,6 +61,7 @@ _USUAL_CROWN = 0.2
 _STANDING_COSINE, _PARALLEL_COSINE = np.cos(np.radians([60, 25]))
 # If a bone lies this near to one axis of its joint, the hinge is another of those axes.
 _ALONG_AXIS_COSINE = np.cos(np.radians(10))
+_LIMB_RATIO = 2.5  # Even in a cartoon, neither bone of a limb is this many times the other.
 _NEAREST_DEGREES = 45  # A single bone that rests this near to a coordinate axis means that axis.
 # No head averages this much tilt or yaw against its neck, so its axes must be other ones.
 _TILT_COSINE, _YAW_COSINE = np.cos(np.radians([60, 80]))
@@ -96,6 +97,7 @@ def reduce_rig(
                 raise ValueError(
                     "no frame holds a whole body: values are missing or a part has no length"
                 )
+            _check_limbs(frames.joints[whole])
             # Some rigs have their bones' lengths only in their position channels.
             leg = leg_length(body.rest[body.indices]) or leg_length(frames.joints[whole])
             crown, head_left = body.head_axes(frames, leg)
@@ -116,6 +118,17 @@ def reduce_rig(
     lengths = np.mean([each.lengths for each in skeletons], axis=0)
     sockets = np.mean([each.sockets for each in skeletons], axis=0)
     return angles, pelvis, Skeleton(lengths, sockets)
+
+
+def _check_limbs(joints: np.ndarray) -> None:
+    """Refuse a limb whose names mean other joints, such as a "hip" that starts at the pelvis."""
+    lengths = np.median(np.linalg.norm(bone_vectors(joints), axis=-1), axis=0)
+    for part in _UPPER_PARTS:
+        if not 1 / _LIMB_RATIO < lengths[part] / lengths[part + 1] < _LIMB_RATIO:
+            names = ", ".join(JOINT_NAMES[i] for i in np.unique(PART_JOINTS[part : part + 2]))
+            raise ValueError(
+                f"the joints taken for its {names} make no limb; name them with joints="
+            )
 
 
 class _Body:

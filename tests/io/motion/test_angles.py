@@ -1,4 +1,5 @@
 import json
+import warnings
 
 import ezc3d
 import numpy as np
@@ -273,3 +274,25 @@ def test_a_table_of_several_videos_is_named_as_such(tmp_path):
     save_poses([estimate("a.mp4", TIMES), estimate("b.mp4", TIMES)], tmp_path / "poses.csv")
     with pytest.raises(MotionError, match="poses of 2 videos"):
         read_motion(tmp_path / "poses.csv")
+
+
+def test_points_beside_other_numbers_give_their_angles(tmp_path):
+    motion = points(LIMBS, COCO)
+    table = pd.DataFrame(motion.poses, pd.Index(TIMES, name="time"), motion.target_names)
+    for extra in "belt", "ankle_angle_deg":
+        table.add_suffix("_m").assign(**{extra: 3.0}).to_csv(tmp_path / "a.csv")
+        table.assign(**{extra: 3.0}).to_csv(tmp_path / "b.csv")
+        for name in "a.csv", "b.csv":
+            with warnings.catch_warnings(action="ignore"):
+                found = joint_angles(tmp_path / name)
+            np.testing.assert_allclose(found, clinical_angles(JOINTS), atol=1e-6)
+
+
+def test_triples_that_are_no_positions_give_no_angles(tmp_path):
+    in_picture = (LIMBS - JOINTS[:, :1]) * (0.2, -0.35, -0.2) + (0.5, 0.5, 0)
+    stretched = LIMBS * np.geomspace(1, 5, 30)[:, None, None]
+    for values, cause in (in_picture, "world landmarks"), (stretched, "not positions"):
+        motion = points(values, COCO)
+        pd.DataFrame(motion.poses, columns=motion.target_names).to_csv(tmp_path / "a.csv")
+        with pytest.raises(MotionError, match=cause):
+            joint_angles(tmp_path / "a.csv")

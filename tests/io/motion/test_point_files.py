@@ -56,14 +56,49 @@ def test_a_cut_file_is_named(tmp_path, write, name, share):
 
 
 def test_refusals(tmp_path):
-    with pytest.raises(MotionError, match="unknown unit 'ft'"):
-        read_trc(write_trc(tmp_path / "a.trc", POINTS, NAMES, unit="ft"))
+    with pytest.raises(MotionError, match="unknown unit 'px'"):
+        read_trc(write_trc(tmp_path / "a.trc", POINTS, NAMES, unit="px"))
     with pytest.raises(MotionError, match="no hip joint centres"):
         read_motion(write_trc(tmp_path / "b.trc", POINTS, NAMES), angular=True)
     with pytest.raises(MotionError, match=r"must be \.bvh"):
         read_motion(tmp_path / "a.fbx")
     with pytest.raises(FileNotFoundError, match=r"c\.trc"):
         read_motion(tmp_path / "c.trc")
+
+
+@WRITERS
+@pytest.mark.parametrize("code", [9999999, -9999])
+def test_a_code_for_a_lost_point_is_a_gap(tmp_path, write, name, code):
+    stored = POINTS.copy()
+    stored[3, 1], stored[4, 1, 0] = code, -999
+    poses = read_motion(write(tmp_path / name, stored, NAMES)).poses
+    assert np.argwhere(np.isnan(poses)).tolist() == [[3, 3], [3, 4], [3, 5]]
+
+
+@pytest.mark.parametrize(
+    ("per_metre", "unit"), [(1, "mm"), (1000, "m"), (100, "m"), (1, "Meters"), (1000, "mm")]
+)
+def test_a_unit_that_gives_no_body_is_not_believed(tmp_path, per_metre, unit):
+    body, names = np.random.default_rng(0).uniform(0.1, 1.7, (5, 8, 3)), list("ABCDEFGH")
+    paths = [write_trc(tmp_path / "a.trc", body * per_metre, names, unit=unit)]
+    if unit == "mm":
+        paths.append(write_c3d(tmp_path / "a.c3d", body * per_metre, names))
+    for path in paths:
+        assert_allclose(read_motion(path).poses, body.reshape(5, -1), rtol=1e-6)
+
+
+def test_trc_with_a_name_over_each_column_and_times_in_milliseconds(tmp_path):
+    lines = ["PathFileType", "DataRate\tNumFrames\tNumMarkers\tUnits", "50\t2\t1\tmm"]
+    lines += [
+        "Frame#\tTime\tnose_x\tnose_y\tnose_z",
+        "\t\tX1\tY1\tZ1",
+        "1\t0\t1\t2\t3",
+        "2\t20\t4\t5\t6",
+    ]
+    (tmp_path / "a.trc").write_text("\n".join(lines))
+    motion = read_trc(tmp_path / "a.trc")
+    assert motion.target_names == ("nose_x", "nose_y", "nose_z")
+    assert_allclose(motion.times, [0, 0.02])
 
 
 def point_names(motion):

@@ -222,3 +222,9 @@ def test_a_real_cmu_file_in_other_axes_and_units(real_data, tmp_path, z_up, fact
     assert_allclose(motion.poses, expected.poses, atol=1e-6)
     assert_allclose(motion.root, expected.root, atol=1e-6)
     assert_allclose(motion.skeleton.lengths, expected.skeleton.lengths, atol=1e-6)
+
+
+def test_joints_that_make_no_limb_are_refused(tmp_path):
+    path = write_bvh(tmp_path / "a.bvh", ANGLES)
+    with pytest.raises(MotionError, match="left_hip, left_knee, left_ankle make no limb"):
+        read_bvh(path, joints={"left_hip": "Hips", "left_knee": "LeftUpLeg"})

@@ -209,6 +209,11 @@ def test_translations_are_no_angles(tmp_path, header, names, suffix, knee):
         ("inDegrees=yes", "ground_force_vx ground_torque_y", "0 1 2", "no joint angles"),
         ("inDegrees=no", "soleus_r add_long_r", "0 1 2", "no joint angles"),
         ("inDegrees=no", "knee_angle_r_moment /jointset/k/knee_angle_r/speed", "0 1 2", "no joint"),
+        ("Speeds\ninDegrees=yes", "knee_angle_r pelvis_ty", "0 1 2", "holds speeds"),
+        ("Accelerations\ninDegrees=yes", "knee_angle_r pelvis_ty", "0 1 2", "holds accelerations"),
+        ("Positions\ninDegrees=yes", "pelvis_X pelvis_Ox", "0 1 2", "holds positions"),
+        ("Inverse Dynamics\ninDegrees=no", "r_shoulder_elev r_elbow_flex", "0 1 2", "dynamics"),
+        ("emg\ninDegrees=yes", "soleus_r flex_dig_r", "0 1 2", "no joint angles"),
         ("version=1", "knee_angle_r pelvis_ty", "0 1 2", "must say inDegrees"),
         ("nRows=2\ninDegrees=yes", "knee hip", "0 1 2", "1 of its 2 rows"),
         ("inDegrees=yes", "knee hip", "0 1 2\n1 1", "must hold 3 numbers"),
@@ -218,3 +223,17 @@ def test_translations_are_no_angles(tmp_path, header, names, suffix, knee):
 def test_unusable_storage_is_named(tmp_path, header, names, rows, cause):
     with pytest.raises(MotionError, match=f"q.sto.*{cause}"):
         read_mot(storage(tmp_path, header, names, rows, ".sto"))
+
+
+def test_a_time_that_a_simulation_repeats_is_kept_once(tmp_path):
+    path = storage(tmp_path, "Speeds up hill", "knee_angle_r", "0 1\n0.1 2\n0.1 2\n0.2 3")
+    assert read_mot(path).times.tolist() == [0, 0.1, 0.2]
+
+
+def test_pose2sims_spine_moves_the_trunk(tmp_path):
+    names = "pelvis_tilt L5_S1_Flex_Ext L4_L5_Flex_Ext L5_S1_Lat_Bending L5_S1_axial_rotation"
+    same = "pelvis_tilt lumbar_extension lumbar_bending lumbar_rotation"
+    found = joint_angles(storage(tmp_path, "", names, "0 -5 -10 -15 8 20"))
+    expected = joint_angles(storage(tmp_path, "", same, "0 -5 -25 8 20"))
+    assert found.trunk_flexion.iloc[0] == pytest.approx(30)
+    np.testing.assert_allclose(found, expected)
