@@ -97,13 +97,17 @@ def check_pose_output(path: str | None, n_inputs: int = 1) -> None:
         raise click.UsageError(f"{printable(path)}: this format holds the poses of one VIDEO")
 
 
+def _is_image(path: str) -> bool:
+    from sk_egoheight.io._video.images import is_image_path  # OpenCV is slow to import.
+
+    return is_image_path(path)
+
+
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Any]) -> None:
     """Before the long work, refuse outputs that cannot be written or would replace an input.
 
     An input is a path, None, or a `Video`, whose IMU table then counts too.
     """
-    from sk_egoheight.io._video.images import is_image_path
-
     paths = [str(check_replaceable(path)) for path in outputs if path]
     files = [file for each in inputs for file in (each, getattr(each, "imu", None)) if file]
     sources = [os.path.realpath(f) for f in map(os.path.expanduser, files) if os.path.exists(f)]
@@ -114,7 +118,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Any]) -> None:
         if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
             raise ValueError(f"{path}: its folder does not exist or cannot be written")
         if os.path.exists(path) and any(
-            os.path.samefile(source, path) or (source == folder and is_image_path(path))
+            os.path.samefile(source, path) or (source == folder and _is_image(path))
             for source in sources
         ):
             raise ValueError(f"{path}: this is an input, and would be overwritten")

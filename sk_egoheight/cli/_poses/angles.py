@@ -1,6 +1,5 @@
 """The command that measures joint angles in a motion capture file."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -54,35 +53,45 @@ def angles(
     FILE is a TRC, C3D or table with joint centres, or a BVH, AMC or OpenSim MOT file. A table
     gets the angles in each frame; MOT, BVH and TRC get the whole body.
     """
-    from sk_egoheight.io._motion.angles import angle_ranges, angle_table, frame_numbers, read_body
+    import numpy as np
+
+    from sk_egoheight.io._motion import angles as measuring
     from sk_egoheight.io._motion.record import check_positive, reading
-    from sk_egoheight.io._motion.room import whole_body
-    from sk_egoheight.io._tables.write import write_table
+    from sk_egoheight.io._tables.write import write_columns
+    from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES
 
     check_pose_output(output)
     check_outputs([output], [path])
-    motion = read_body(path, rate, up, joints)
+    motion = measuring.read_body(path, rate, up, joints)
     with reading(path, "motion"):
         if motion.times is None and rate is not None:
-            motion = replace(motion, times=frame_numbers(motion) / check_positive(rate, "--rate"))
-        table = angle_table(motion, up, joints)
-    rows = table.round(3).reset_index().round(6)
-    if table.index.has_duplicates:  # Only their frames tell rows with one timestamp apart.
-        rows.insert(0, "frame", motion.frames)
+            times = measuring.frame_numbers(motion) / check_positive(rate, "--rate")
+            motion = replace(motion, times=times)
+        table = measuring.measure_angles(motion, up, joints)
+    name, keys = measuring.row_keys(motion)
+    columns = {name: keys.round(6) if name == "time" else keys}
+    columns |= zip(CLINICAL_ANGLE_NAMES, table.round(3).T, strict=True)
+    if motion.frames is not None and len(np.unique(keys)) < len(keys):
+        columns = {"frame": motion.frames} | columns  # They tell rows with one timestamp apart.
     if output and output.lower().endswith(OUTPUT_TABLE_SUFFIXES):
-        write_table(rows, output)
+        write_columns(columns, output)
     elif output:
+        from sk_egoheight.io._motion.room import whole_body
+
         with reading(path, "motion"):
             body = whole_body(path, motion, table, up, joints)
         io.write_motion(body, output)
 
-    ranges = angle_ranges(table)
-    measured = int(table.notna().any(axis=1).sum())
+    ranges = measuring.angle_ranges(table)
+    measured = int(np.isfinite(table).any(axis=1).sum())
     if as_json:
         record = {"file": path, "frames": len(table), "frames_with_angles": measured}
         record |= {"unit": "deg", "ranges": ranges, "output": output}
         if not output:
-            record["angles"] = json.loads(rows.to_json(orient="records"))
+            cells = (np.where(c == c, c, np.array(None)) for c in columns.values())
+            record["angles"] = [
+                dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)
+            ]
         print_json(record)
         return
     click.echo(f"{printable(path)}: angles in {measured} of {len(table)} frames")

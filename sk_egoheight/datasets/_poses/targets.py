@@ -8,9 +8,8 @@ import numpy as np
 
 from sk_egoheight._utils.faults import UnusedColumnWarning
 from sk_egoheight.datasets._poses.listing import Entry
-from sk_egoheight.io._motion.record import Motion, MotionError
+from sk_egoheight.io._motion.record import Motion, MotionError, point_names
 from sk_egoheight.io._tables.names import column_key
-from sk_egoheight.io._tables.poses import point_names
 from sk_egoheight.pose._capture.joint_names import find_hips
 
 # A point seen less than this share as often as the others would cost most of the frames.

@@ -8,7 +8,7 @@ from sklearn.utils import Bunch
 
 from sk_egoheight._utils.quantiles import Z_90
 from sk_egoheight.evaluation._intervals import mean_interval
-from sk_egoheight.io._tables.poses import point_names
+from sk_egoheight.io._motion.record import point_names
 from sk_egoheight.metrics._pose import joint_position_error
 from sk_egoheight.pose._rotations import wrap_degrees
 from sk_egoheight.pose._skeleton import ANGLE_NAMES

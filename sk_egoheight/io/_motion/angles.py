@@ -1,13 +1,12 @@
 """A table of clinical angles from any motion."""
 
-import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from sk_egoheight.io._motion.body import joint_motion, joints_of
@@ -18,6 +17,9 @@ from sk_egoheight.pose._capture.up_axis import find_up, to_y_up
 from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES, clinical_angles
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, NECK
 
+if TYPE_CHECKING:  # Importing pandas would be most of the time that `pose angles` takes.
+    import pandas as pd
+
 # One name from each set of angles that describes a body.
 _BODY_ANGLES = {ANGLE_NAMES[0], "trunk_rotation", "pelvis_tilt"}
 
@@ -27,7 +29,7 @@ def joint_angles(
     *,
     up: str | None = None,
     joints: Mapping[str, str] | None = None,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """Measure the angles of the hips, knees, shoulders, elbows and trunk in motion capture.
 
     Parameters
@@ -54,14 +56,19 @@ def joint_angles(
     >>> joint_angles(forward_kinematics(np.zeros((2, 30))))["left_knee_flexion"].tolist()
     [0.0, 0.0]
     """
+    import pandas as pd
+
     if isinstance(source, str | os.PathLike):
         motion = read_body(source, None, up, joints)
         with reading(source, "motion"):
-            return angle_table(motion, up, joints)
-    if not isinstance(source, Motion):
-        positions = np.asarray(source, dtype=float)
-        source = replace(joint_motion(np.arange(len(positions)), positions), times=None)
-    return angle_table(source, up, joints)
+            angles = measure_angles(motion, up, joints)
+    else:
+        if not isinstance(source, Motion):
+            positions = np.asarray(source, dtype=float)
+            source = replace(joint_motion(np.arange(len(positions)), positions), times=None)
+        motion, angles = source, measure_angles(source, up, joints)
+    name, keys = row_keys(motion)
+    return pd.DataFrame(angles, pd.Index(keys, name=name), list(CLINICAL_ANGLE_NAMES))
 
 
 def read_body(
@@ -79,8 +86,8 @@ def read_body(
     return read_motion(path)
 
 
-def angle_table(motion: Motion, up: str | None, joints: Mapping[str, str] | None) -> pd.DataFrame:
-    """Lay out the clinical angles by the rows of `motion`. Our own tables hold them already."""
+def measure_angles(motion: Motion, up: str | None, joints: Mapping[str, str] | None) -> np.ndarray:
+    """Return the clinical angles of each row of `motion`. Our own tables hold them already."""
     if motion.angular and set(motion.target_names) >= set(CLINICAL_ANGLE_NAMES):
         angles = motion.poses[:, list(map(motion.target_names.index, CLINICAL_ANGLE_NAMES))]
     else:
@@ -93,10 +100,14 @@ def angle_table(motion: Motion, up: str | None, joints: Mapping[str, str] | None
     if motion.angular and set(motion.target_names) >= set(ANGLE_NAMES):
         # The ten-part body's torso is rigid.
         angles[:, CLINICAL_ANGLE_NAMES.index("trunk_rotation")] = np.nan
-    frames = range(len(angles)) if motion.frames is None else motion.frames
-    has_times = motion.times is not None
-    index = pd.Index(motion.times, name="time") if has_times else pd.Index(frames, name="frame")
-    return pd.DataFrame(angles, index, list(CLINICAL_ANGLE_NAMES))
+    return angles
+
+
+def row_keys(motion: Motion) -> tuple[str, np.ndarray]:
+    """Return what places the rows, "time" or "frame", and its values."""
+    if motion.times is not None:
+        return "time", motion.times
+    return "frame", np.arange(len(motion.poses)) if motion.frames is None else motion.frames
 
 
 def frame_numbers(motion: Motion) -> np.ndarray:
@@ -105,6 +116,13 @@ def frame_numbers(motion: Motion) -> np.ndarray:
     return np.asarray(motion.frames) if is_numbered else np.arange(len(motion.poses))
 
 
-def angle_ranges(angles: pd.DataFrame) -> dict[str, dict[str, float | None]]:
-    """Return each column's least, mean and most, as plain values."""
-    return json.loads(angles.agg(["min", "mean", "max"]).round(3).to_json())
+def angle_ranges(angles: ArrayLike) -> dict[str, dict[str, float | None]]:
+    """Return each clinical angle's least, mean and most, as plain values."""
+    known = (column[~np.isnan(column)] for column in np.asarray(angles, dtype=float).T)
+    return {
+        name: {
+            summary: round(float(getattr(values, summary)()), 3) if len(values) else None
+            for summary in ("min", "mean", "max")
+        }
+        for name, values in zip(CLINICAL_ANGLE_NAMES, known, strict=True)
+    }

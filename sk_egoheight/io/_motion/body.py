@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sk_egoheight.io._motion.record import Motion
-from sk_egoheight.io._tables.poses import point_names
+from sk_egoheight.io._motion.record import Motion, point_names
 from sk_egoheight.pose._capture.centres import check_positions, find_centres
 from sk_egoheight.pose._capture.inverse import joints_to_rotations
 from sk_egoheight.pose._capture.up_axis import find_up, to_y_up

@@ -12,7 +12,6 @@ from sk_egoheight.io._motion.mot import read_mot
 from sk_egoheight.io._motion.record import FilePath, Motion, MotionError, reading
 from sk_egoheight.io._motion.trc import read_trc
 from sk_egoheight.io._tables.names import TABLE_SUFFIXES
-from sk_egoheight.io._tables.poses import read_pose_table
 from sk_egoheight.pose._capture.centres import find_centres, has_rigid_thighs
 
 
@@ -66,8 +65,7 @@ def read_motion(
         case ".mot" | ".sto":
             motion = read_mot(path)
         case suffix if suffix in TABLE_SUFFIXES:
-            centres = _table_of_centres(path, joints) if angular else None
-            motion = centres or read_pose_table(path, angular=angular)
+            motion = _read_table(path, joints, angular)
         case _:
             raise MotionError(
                 f"{path}: motion must be .bvh, .amc, .c3d, .trc, .mot, .sto, .csv, .tsv or .xlsx"
@@ -80,13 +78,16 @@ def read_motion(
     return motion
 
 
-def _table_of_centres(path: FilePath, joints: Mapping[str, str] | None) -> Motion | None:
-    """Read a table that says what it holds, or whose bare x, y and z are plainly joint centres."""
-    with suppress(ValueError):
-        motion = read_pose_table(path)
-        if motion.unit == "m":
-            with suppress(ValueError):  # A Nexus export may have its own angles after the markers.
-                return read_pose_table(path, angular=True)
-        if motion.unit or has_rigid_thighs(find_centres(*points_of(motion), joints)):
-            return motion
-    return None
+def _read_table(path: FilePath, joints: Mapping[str, str] | None, angular: bool | None) -> Motion:
+    """For angles, a table may also give bare x, y and z that are plainly joint centres."""
+    from sk_egoheight.io._tables.poses import read_pose_table  # pandas is slow to import.
+
+    if angular:
+        with suppress(ValueError):
+            motion = read_pose_table(path)
+            if motion.unit == "m":
+                with suppress(ValueError):  # Nexus may export its own angles after the markers.
+                    return read_pose_table(path, angular=True)
+            if motion.unit or has_rigid_thighs(find_centres(*points_of(motion), joints)):
+                return motion
+    return read_pose_table(path, angular=angular)

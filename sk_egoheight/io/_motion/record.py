@@ -169,6 +169,13 @@ def _believed(unit: float, points: np.ndarray) -> float:
     )
 
 
+def point_names(target_names: Sequence[str]) -> list[str]:
+    """Return the points if each target is the x, y or z of a whole one, and else nothing."""
+    points = list(dict.fromkeys(name[:-2] for name in target_names))
+    whole = {f"{point}_{axis}" for point in points for axis in "xyz"} == set(target_names)
+    return points if whole else []
+
+
 def without_subject(names: Sequence[str]) -> list[str]:
     """Drop a prefix such as ``Anna:``, if every name has the same one."""
     is_shared = len({name.rpartition(":")[0] for name in names}) == 1

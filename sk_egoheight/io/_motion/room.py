@@ -24,7 +24,7 @@ _SHOWN_BY = {"elbow": "shoulder", "wrist": "elbow", "knee": "hip", "ankle": "kne
 def whole_body(
     path: FilePath,
     motion: Motion,
-    angles: pd.DataFrame,
+    angles: np.ndarray,
     up: str | None,
     given: Mapping[str, str] | None,
 ) -> Motion:
@@ -38,7 +38,8 @@ def whole_body(
         return motion
     with suppress(MotionError):
         if set((points := read_motion(path, angular=False)).target_names) >= set(JOINT_COLUMNS):
-            return joint_motion(motion.times, _from_camera(points, angles))
+            named = pd.DataFrame(angles, columns=CLINICAL_ANGLE_NAMES)
+            return joint_motion(motion.times, _from_camera(points, named))
     raise ValueError(
         "it has clinical angles and no joints, so it places no body. Convert the file it came from"
     )

@@ -7,7 +7,6 @@ from contextlib import suppress
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
 from sk_egoheight.io._motion.record import FilePath, Motion, check_positive, point_motion, reading
 from sk_egoheight.io._tables.numbers import to_float
@@ -115,6 +114,8 @@ def _parse_rows(text: str, n_columns: int, separator: str | None) -> np.ndarray:
     if first:
         with suppress(ValueError):  # Only the slower pandas reads empty cells.
             return np.loadtxt(lines, delimiter=separator, usecols=columns, ndmin=2)
+    import pandas as pd
+
     # The line of zeros fixes the width, since rows end early when their last markers are lost.
     rows = pd.read_csv(
         io.StringIO((separator or " ").join("0" * n_columns) + "\n" + text),

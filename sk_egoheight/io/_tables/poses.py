@@ -1,14 +1,13 @@
 """Tables with one pose a row."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from sk_egoheight._utils.faults import raise_together
-from sk_egoheight.io._motion.record import FilePath, Motion, MotionError
+from sk_egoheight.io._motion.record import FilePath, Motion, MotionError, point_names
 from sk_egoheight.io._tables.exports import read_export
 from sk_egoheight.io._tables.names import DEGREES, METRES, column_key
 from sk_egoheight.io._tables.numbers import is_gap_code
@@ -148,13 +147,6 @@ def _check_angles(table: Table, columns: list[str], poses: np.ndarray, rows: np.
             for row, cell in cells.iloc[known[outliers[np.abs(angles[outliers]) > 360]]].items()
         ]
     raise_together(faults)
-
-
-def point_names(target_names: Sequence[str]) -> list[str]:
-    """Return the points if each target is the x, y or z of a whole one, and else nothing."""
-    points = list(dict.fromkeys(name[:-2] for name in target_names))
-    whole = {f"{point}_{axis}" for point in points for axis in "xyz"} == set(target_names)
-    return points if whole else []
 
 
 def _in_order(targets: list[Target], unit: str) -> list[Target]:

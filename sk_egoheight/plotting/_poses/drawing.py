@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sk_egoheight.io._tables.poses import point_names
+from sk_egoheight.io._motion.record import point_names
 from sk_egoheight.pose._capture.joint_names import recognise_joints
 from sk_egoheight.pose._capture.rig import Z_UP_TO_Y_UP
 from sk_egoheight.pose._kinematics import angles_to_rotations, forward_kinematics

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import warnings
 
 import ezc3d
@@ -213,6 +215,14 @@ def test_command_prints_json_and_guards_its_input(capture):
     assert record["angles"][0]["left_knee_flexion"] == pytest.approx(ANGLES[0, 21], abs=0.01)
     assert "would be overwritten" in run(capture, "-o", capture, status=1).output
     assert "-o writes" in run(capture, "-o", capture.with_suffix(".c3d"), status=2).output
+
+
+def test_command_needs_no_slow_import(capture):
+    arguments = ["pose", "angles", capture, "-o", capture.with_suffix(".csv")]
+    command = [sys.executable, "-X", "importtime", "-m", "sk_egoheight", *arguments]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "numpy" in imported
+    assert not {"pandas", "cv2", "scipy"} & set(imported)
 
 
 def estimate(name, times):
