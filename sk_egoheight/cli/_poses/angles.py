@@ -1,6 +1,5 @@
 """The command that measures joint angles in a motion capture file."""
 
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -56,25 +55,22 @@ def angles(
     import numpy as np
 
     from sk_egoheight.io._motion import angles as measuring
-    from sk_egoheight.io._motion.record import check_positive, reading
+    from sk_egoheight.io._motion.record import reading
     from sk_egoheight.io._tables.write import write_columns
     from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES
 
     check_pose_output(output)
     check_outputs([output], [path])
-    motion = measuring.read_body(path, rate, up, joints)
-    with reading(path, "motion"):
-        if motion.times is None and rate is not None:
-            times = measuring.frame_numbers(motion) / check_positive(rate, "--rate")
-            motion = replace(motion, times=times)
-        table = measuring.measure_angles(motion, up, joints)
+    motion, table = measuring.measure_file(path, rate, up, joints)
     name, keys = measuring.row_keys(motion)
     columns = {name: keys.round(6) if name == "time" else keys}
-    columns |= zip(CLINICAL_ANGLE_NAMES, table.round(3).T, strict=True)
+    columns |= zip(CLINICAL_ANGLE_NAMES, table.round(3).T + 0.0, strict=True)
     if motion.frames is not None and len(np.unique(keys)) < len(keys):
         columns = {"frame": motion.frames} | columns  # They tell rows with one timestamp apart.
     if output and output.lower().endswith(OUTPUT_TABLE_SUFFIXES):
         write_columns(columns, output)
+    elif output and path.lower().endswith(measuring.RIG_SUFFIXES):  # Its angles keep each twist.
+        io.write_motion(io.read_motion(path, rate=rate, joints=joints, up=up), output)
     elif output:
         from sk_egoheight.io._motion.room import whole_body
 

@@ -19,6 +19,8 @@ from sk_egoheight.io._motion.record import (
 from sk_egoheight.pose._capture.rig import Joint, Rig
 from sk_egoheight.pose._rotations import euler_to_matrix
 
+USUAL_RATE = 120.0
+
 
 @dataclass
 class _Bone:
@@ -32,7 +34,7 @@ def read_amc(
     path: FilePath,
     skeleton: FilePath | None = None,
     *,
-    rate: float = 120.0,
+    rate: float = USUAL_RATE,
     joints: Mapping[str, str] | None = None,
     up: str | None = None,
 ) -> Motion:
@@ -80,15 +82,24 @@ def read_amc(
     (array([0. , 0.5]), array([10., 40.]))
     """
     with reading(path, "AMC") as file:
-        with reading(skeleton or _find_skeleton(file), "ASF") as asf:
-            bones, degrees, metres = _parse_skeleton(_read_text(asf))
-        text = _read_text(file)
-        if stated := re.search(r"^:(degrees|radians)", text, re.M):
-            degrees = 1.0 if stated[1] == "degrees" else 180 / np.pi
-        numbers, channels = _parse_frames(text, bones)
-        times = (numbers - min(numbers[0], 1)) / check_positive(rate, "rate")
-        rig = _build_rig(bones, channels, degrees)
-        return rig_motion(rig, times, joints, up, units=[metres])
+        rig, times, units = load_amc(file, rate, skeleton)
+        return rig_motion(rig, times, joints, up, units=units)
+
+
+def load_amc(
+    file: Path, rate: float | None, skeleton: FilePath | None = None
+) -> tuple[Rig, np.ndarray, list[float]]:
+    """Return the file's own skeleton, its times, and the metres that its unit may be."""
+    with reading(skeleton or _find_skeleton(file), "ASF") as asf:
+        bones, degrees, metres = _parse_skeleton(_read_text(asf))
+    text = _read_text(file)
+    if stated := re.search(r"^:(degrees|radians)", text, re.M):
+        degrees = 1.0 if stated[1] == "degrees" else 180 / np.pi
+    numbers, channels = _parse_frames(text, bones)
+    times = (numbers - min(numbers[0], 1)) / check_positive(
+        USUAL_RATE if rate is None else rate, "rate"
+    )
+    return _build_rig(bones, channels, degrees), times, [metres]
 
 
 def _read_text(path: Path) -> str:

@@ -4,15 +4,19 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sk_egoheight.io._motion.acclaim import load_amc
 from sk_egoheight.io._motion.body import joint_motion, joints_of
+from sk_egoheight.io._motion.bvh.read import load_bvh
 from sk_egoheight.io._motion.read import read_motion
-from sk_egoheight.io._motion.record import FilePath, Motion, MotionError, reading
+from sk_egoheight.io._motion.record import FilePath, Motion, MotionError, check_positive, reading
 from sk_egoheight.io._tables.names import TABLE_SUFFIXES
+from sk_egoheight.pose._capture.retargeting import rig_joints
 from sk_egoheight.pose._capture.up_axis import find_up, to_y_up
 from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES, clinical_angles
 from sk_egoheight.pose._skeleton import ANGLE_NAMES, NECK
@@ -20,6 +24,7 @@ from sk_egoheight.pose._skeleton import ANGLE_NAMES, NECK
 if TYPE_CHECKING:  # Importing pandas would be most of the time that `pose angles` takes.
     import pandas as pd
 
+RIG_SUFFIXES = (".bvh", ".amc")
 # One name from each set of angles that describes a body.
 _BODY_ANGLES = {ANGLE_NAMES[0], "trunk_rotation", "pelvis_tilt"}
 
@@ -59,24 +64,35 @@ def joint_angles(
     import pandas as pd
 
     if isinstance(source, str | os.PathLike):
-        motion = read_body(source, None, up, joints)
-        with reading(source, "motion"):
-            angles = measure_angles(motion, up, joints)
+        motion, angles = measure_file(source, None, up, joints)
     else:
         if not isinstance(source, Motion):
             positions = np.asarray(source, dtype=float)
             source = replace(joint_motion(np.arange(len(positions)), positions), times=None)
-        motion, angles = source, measure_angles(source, up, joints)
+        motion, angles = source, _measure(source, up, joints)
     name, keys = row_keys(motion)
     return pd.DataFrame(angles, pd.Index(keys, name=name), list(CLINICAL_ANGLE_NAMES))
 
 
-def read_body(
+def measure_file(
     path: FilePath, rate: float | None, up: str | None, joints: Mapping[str, str] | None
-) -> Motion:
-    """Read a file for its body. Of a table with other numbers beside points, take the points."""
-    if not os.fspath(path).lower().endswith(TABLE_SUFFIXES):
-        return read_motion(path, rate=rate, joints=joints, up=up)
+) -> tuple[Motion, np.ndarray]:
+    """Return a file's motion and its clinical angles. `rate` also times a table with no times."""
+    suffix = Path(path).suffix.lower()
+    if suffix in RIG_SUFFIXES:  # Its own joints keep the spine's bend, which the ten parts lose.
+        with reading(path, suffix[1:].upper()) as file:
+            rig, times, _ = load_bvh(file) if suffix == ".bvh" else load_amc(file, rate)
+            body = rig_joints(rig, joints, up)
+        return replace(joint_motion(times, body), unit=""), clinical_angles(body)
+    motion = _read_table(path) if suffix in TABLE_SUFFIXES else read_motion(path)
+    with reading(path, "motion"):
+        if motion.times is None and rate is not None:
+            motion = replace(motion, times=_frame_numbers(motion) / check_positive(rate, "rate"))
+        return motion, _measure(motion, up, joints)
+
+
+def _read_table(path: FilePath) -> Motion:
+    """Of a table with other numbers beside points, take the points."""
     with suppress(MotionError):
         motion = read_motion(path)
         if not motion.angular or _BODY_ANGLES.intersection(motion.target_names):
@@ -86,7 +102,7 @@ def read_body(
     return read_motion(path)
 
 
-def measure_angles(motion: Motion, up: str | None, joints: Mapping[str, str] | None) -> np.ndarray:
+def _measure(motion: Motion, up: str | None, joints: Mapping[str, str] | None) -> np.ndarray:
     """Return the clinical angles of each row of `motion`. Our own tables hold them already."""
     if motion.angular and set(motion.target_names) >= set(CLINICAL_ANGLE_NAMES):
         angles = motion.poses[:, list(map(motion.target_names.index, CLINICAL_ANGLE_NAMES))]
@@ -110,7 +126,7 @@ def row_keys(motion: Motion) -> tuple[str, np.ndarray]:
     return "frame", np.arange(len(motion.poses)) if motion.frames is None else motion.frames
 
 
-def frame_numbers(motion: Motion) -> np.ndarray:
+def _frame_numbers(motion: Motion) -> np.ndarray:
     """Return each row's own frame number, or else its place."""
     is_numbered = motion.frames is not None and motion.frames.dtype.kind != "U"
     return np.asarray(motion.frames) if is_numbered else np.arange(len(motion.poses))

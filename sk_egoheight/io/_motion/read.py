@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from sk_egoheight.io._motion.acclaim import read_amc
+from sk_egoheight.io._motion.acclaim import USUAL_RATE, read_amc
 from sk_egoheight.io._motion.body import as_angles, points_of
 from sk_egoheight.io._motion.bvh.read import read_bvh
 from sk_egoheight.io._motion.c3d import read_c3d
@@ -57,7 +57,7 @@ def read_motion(
         case ".bvh":
             motion = read_bvh(path, joints=joints, up=up)
         case ".amc":
-            motion = read_amc(path, rate=120.0 if rate is None else rate, joints=joints, up=up)
+            motion = read_amc(path, rate=USUAL_RATE if rate is None else rate, joints=joints, up=up)
         case ".c3d":
             motion = read_c3d(path)
         case ".trc":

@@ -8,8 +8,9 @@ which says where each joint's left and up are. The others, as in games, lay ever
 of its own joint, so their rest pose is no body at all.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -76,6 +77,12 @@ class _Frames:
     bones: np.ndarray
     torso: np.ndarray
 
+    @cached_property
+    def whole(self) -> np.ndarray:
+        """Whether each frame places the torso and every limb."""
+        limbs = np.isfinite(self.bones[2:, :, 0]).all(axis=0)
+        return limbs & np.isfinite(self.torso).all(axis=(1, 2))
+
 
 def reduce_rig(
     rig: Rig, given: Mapping[str, str] | None, up: str | None
@@ -83,33 +90,20 @@ def reduce_rig(
     """Return the angles (n, 30), the pelvis (n, 3) with y up, and the sizes, in file units."""
     body = _Body(rig, given)
     n_frames = len(rig.values)
-    n_blocks = -(-n_frames // _BLOCK_FRAMES)
     angles, pelvis = np.empty((n_frames, len(ANGLE_NAMES))), np.empty((n_frames, 3))
     skeletons = []
-    for block in range(n_blocks):
-        # Blocks interleave, so the first is a sample of the whole file that shows its conventions.
-        rows = slice(block, None, n_blocks)
-        frames = body.place(rows)
-        whole = np.isfinite(frames.torso).all(axis=(1, 2))
-        whole &= np.isfinite(frames.bones[2:, :, 0]).all(axis=0)
+    for block, (rows, frames) in enumerate(body.blocks()):
         if block == 0:
-            if not whole.any():
-                raise ValueError(
-                    "no frame holds a whole body: values are missing or a part has no length"
-                )
-            _check_limbs(frames.joints[whole])
-            # Some rigs have their bones' lengths only in their position channels.
-            leg = leg_length(body.rest[body.indices]) or leg_length(frames.joints[whole])
-            crown, head_left = body.head_axes(frames, leg)
+            upright = body.upright(frames, up)
+            crown, head_left = body.head_axes(frames)
             hinge_axes = body.hinge_axes(frames)
-            upright = to_y_up(up or find_up(frames.joints[whole], body.world_up))
         head = frames.rotations[body.found["head"]]
         frames.joints[:, -1] += head @ crown
         skull = frame_from(frames.joints[:, -1] - frames.joints[:, 1], head @ head_left)
         parts = [frames.torso, skull, *body.limbs(frames, hinge_axes)]
         angles[rows] = rotations_to_angles(upright @ np.stack(parts, axis=1))
         pelvis[rows] = frames.joints[:, 0] @ upright.T
-        if whole.any():
+        if frames.whole.any():
             skeletons.append(Skeleton.from_joints(frames.joints, frames.torso))
     # A model should not be asked to learn the rounding in a hinge's other two angles.
     for column in _OFF_HINGE_COLUMNS:
@@ -118,6 +112,17 @@ def reduce_rig(
     lengths = np.mean([each.lengths for each in skeletons], axis=0)
     sockets = np.mean([each.sockets for each in skeletons], axis=0)
     return angles, pelvis, Skeleton(lengths, sockets)
+
+
+def rig_joints(rig: Rig, given: Mapping[str, str] | None, up: str | None) -> np.ndarray:
+    """Return the joints (n, 15, 3) where the rig has them, with y up; the head is its base."""
+    body = _Body(rig, given)
+    joints = np.empty((len(rig.values), len(JOINT_NAMES), 3))
+    for block, (rows, frames) in enumerate(body.blocks()):
+        if block == 0:
+            upright = body.upright(frames, up)
+        joints[rows] = frames.joints @ upright.T
+    return joints
 
 
 def _check_limbs(joints: np.ndarray) -> None:
@@ -159,6 +164,22 @@ class _Body:
         )
         self.world_up = "z" if self.stands and self.up[2] > _PARALLEL_COSINE else "y"
 
+    def blocks(self) -> Iterator[tuple[slice, _Frames]]:
+        """Blocks interleave, so the first is a sample of the file that shows its conventions."""
+        n_blocks = -(-len(self.rig.values) // _BLOCK_FRAMES)
+        for block in range(n_blocks):
+            rows = slice(block, None, n_blocks)
+            yield rows, self.place(rows)
+
+    def upright(self, frames: _Frames, up: str | None) -> np.ndarray:
+        """Check that `frames` hold a body, and return the rotation that gives it y up."""
+        if not frames.whole.any():
+            raise ValueError(
+                "no frame holds a whole body: values are missing or a part has no length"
+            )
+        _check_limbs(frames.joints[frames.whole])
+        return to_y_up(up or find_up(frames.joints[frames.whole], self.world_up))
+
     def place(self, rows: slice) -> _Frames:
         rotations, positions = self.rig.place(self.indices, rows)
         joints = np.stack([positions[index] for index in self.indices], axis=1)
@@ -167,9 +188,11 @@ class _Body:
         bones = unit(np.array([joints[:, end] - joints[:, start] for start, end in PART_JOINTS]))
         return _Frames(rotations, joints, bones, frame_from(bones[0], across))
 
-    def head_axes(self, frames: _Frames, leg: float) -> tuple[np.ndarray, np.ndarray]:
+    def head_axes(self, frames: _Frames) -> tuple[np.ndarray, np.ndarray]:
         """Return the crown's position and the direction to the left, in the head joint's axes."""
         up, left = (self.up, self.left) if self.stands else self._own_head_axes(frames)
+        # Some rigs have their bones' lengths only in their position channels.
+        leg = leg_length(self.rest[self.indices]) or leg_length(frames.joints)
         head = self.found["head"]
         on_head = [i for i in range(head, len(self.rest)) if head in self.rig.lineage(i)]
         points = self.rest[on_head] - self.rest[head]

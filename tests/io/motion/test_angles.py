@@ -22,8 +22,10 @@ from sk_egoheight import (
     euler_to_matrix,
     forward_kinematics,
     joint_angles,
+    joint_motion,
     load_poses,
     read_motion,
+    write_motion,
 )
 from sk_egoheight.cli._poses import pose
 from sk_egoheight.inference._poses.outcome import save_poses
@@ -208,6 +210,16 @@ def test_command_writes_by_the_suffix(capture, suffix):
     else:
         found = joint_angles(motion, up="y")
     np.testing.assert_allclose(found.iloc[:, :-1], clinical_angles(JOINTS)[:, :-1], atol=0.02)
+
+
+def test_a_skeleton_is_measured_at_its_own_joints(tmp_path):
+    bent = JOINTS.copy()
+    upper = [*range(1, 8), 14]
+    turn = euler_to_matrix([25, 0, 15], "YXZ")
+    bent[:, upper] = (JOINTS[:, upper] - ROOT[:, None]) @ turn.T + ROOT[:, None]
+    write_motion(joint_motion(TIMES, bent), tmp_path / "a.bvh")
+    found, expected = joint_angles(tmp_path / "a.bvh"), clinical_angles(bent)
+    np.testing.assert_allclose(found, expected, atol=0.5)
 
 
 def test_command_prints_json_and_guards_its_input(capture):

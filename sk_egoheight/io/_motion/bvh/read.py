@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 
@@ -83,25 +84,30 @@ def read_bvh(
     ((2, 30), 'torso_yaw', array([10., 40.]))
     """
     with reading(path, "BVH") as file:
-        with file.open(encoding="utf-8-sig") as stream:
-            header, rest = _read_header(stream)
-            tree = _parse_hierarchy(header.string[: header.start()])
-            values = _parse_frames(chain([rest], stream), int(header[1]), tree)
-        rate = _rate(to_float(header[2]))
-        if _starts_with_rest_pose(values, tree):
-            values = values[1:]
-        for joint in tree:
-            # Some exporters fill the position channels of fixed joints with zeros.
-            reach = _RELATIVE_SHARE * np.linalg.norm(joint.offset)
-            columns = joint.translations.values()
-            joint.relative = all(np.abs(values[:, column]).max() < reach for column in columns)
-        for joint in tree:
-            if joint.name == GAP_JOINT:
-                values[values[:, list(joint.rotations.values())].any(axis=1)] = np.nan
-        is_cmu = restore_cmu_bones(tree, values)
-        units = [METRES_PER_CMU_UNIT, *METRES_PER_UNIT.values()] if is_cmu else []
-        times = np.arange(len(values)) / rate
-        return rig_motion(Rig(tree, values), times, joints, up, scale, units)
+        rig, times, units = load_bvh(file)
+        return rig_motion(rig, times, joints, up, scale, units)
+
+
+def load_bvh(file: Path) -> tuple[Rig, np.ndarray, list[float]]:
+    """Return the file's own skeleton, its times, and the metres that its unit may be."""
+    with file.open(encoding="utf-8-sig") as stream:
+        header, rest = _read_header(stream)
+        tree = _parse_hierarchy(header.string[: header.start()])
+        values = _parse_frames(chain([rest], stream), int(header[1]), tree)
+    rate = _rate(to_float(header[2]))
+    if _starts_with_rest_pose(values, tree):
+        values = values[1:]
+    for joint in tree:
+        # Some exporters fill the position channels of fixed joints with zeros.
+        reach = _RELATIVE_SHARE * np.linalg.norm(joint.offset)
+        columns = joint.translations.values()
+        joint.relative = all(np.abs(values[:, column]).max() < reach for column in columns)
+    for joint in tree:
+        if joint.name == GAP_JOINT:
+            values[values[:, list(joint.rotations.values())].any(axis=1)] = np.nan
+    is_cmu = restore_cmu_bones(tree, values)
+    units = [METRES_PER_CMU_UNIT, *METRES_PER_UNIT.values()] if is_cmu else []
+    return Rig(tree, values), np.arange(len(values)) / rate, units
 
 
 def _read_header(lines: Iterator[str]) -> tuple[re.Match[str], str]:
