@@ -13,7 +13,7 @@ Floats = NDArray[Any]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Images = NDArray[Any]  # grey levels from 0 to 255: one image, or a stack of them
-Intrinsics = tuple[float, float, float, float]  # focal length, k1 and the principal point
+Intrinsics = tuple[float, float, float, float, float]  # focal length, k1, principal point, aspect
 
 DOWN = np.array([0.0, 1.0, 0.0])  # in an upright camera, and in a levelled world
 FORWARD = np.array([0.0, 0.0, 1.0])
@@ -35,21 +35,27 @@ class Camera:
     focal: float
     k1: float = 0.0
     offset: tuple[float, float] = (0.0, 0.0)  # of the principal point from the middle, in a crop
+    aspect: float = 1.0  # the focal length down the frame, over that across it
 
     @classmethod
-    def from_fov(cls, shape: tuple[int, ...], fov: float, k1: float = 0.0) -> "Camera":
+    def from_fov(
+        cls, shape: tuple[int, ...], fov: float, k1: float = 0.0, aspect: float = 1.0
+    ) -> "Camera":
         """Return the camera whose longer side spans `fov` degrees."""
         sine, cosine = math.sin(math.radians(fov / 2)), math.cos(math.radians(fov / 2))
-        focal = max(shape) / 2 * (cosine + 2 * k1 * (1 - cosine)) / sine
-        return cls(shape[0], shape[1], focal, k1)
+        focal = _half_span(shape[0], shape[1], aspect) * (cosine + 2 * k1 * (1 - cosine)) / sine
+        return cls(shape[0], shape[1], focal, k1, aspect=aspect)
 
     def with_fov(self, fov: float) -> "Camera":
-        return replace(self.from_fov((self.height, self.width), fov, self.k1), offset=self.offset)
+        centred = self.from_fov((self.height, self.width), fov, self.k1, self.aspect)
+        return replace(centred, offset=self.offset)
 
     def scaled_to(self, height: int, width: int) -> "Camera":
         """Return the camera of the same frames, resized."""
         scale, (x, y) = width / self.width, self.offset
-        return Camera(height, width, self.focal * scale, self.k1, (x * scale, y * scale))
+        return Camera(
+            height, width, self.focal * scale, self.k1, (x * scale, y * scale), self.aspect
+        )
 
     @property
     def middle(self) -> Floats:
@@ -62,16 +68,16 @@ class Camera:
     @property
     def intrinsics(self) -> Intrinsics:
         x, y = self.offset
-        return self.focal, self.k1, (self.width - 1) / 2 + x, (self.height - 1) / 2 + y
+        return self.focal, self.k1, (self.width - 1) / 2 + x, (self.height - 1) / 2 + y, self.aspect
 
     @property
     def fov(self) -> float:
-        half = max(self.height, self.width) / 2
+        half = _half_span(self.height, self.width, self.aspect)
         return 2 * math.degrees(math.atan2(half, depth_of.py_func(half**2, self.focal, self.k1)))
 
     def rays(self, pixels: Floats) -> Floats:
         """Return the unit direction that each pixel sees."""
-        offsets = pixels - self.principal_point
+        offsets = (pixels - self.principal_point) / (1, self.aspect)
         forward = depth_of.py_func((offsets**2).sum(-1, keepdims=True), self.focal, self.k1)
         return unit(np.concatenate([offsets, forward], axis=-1))
 
@@ -80,11 +86,18 @@ class Camera:
         rays = unit(rays)
         z = rays[..., 2:]
         divisor = np.maximum((z + 2 * self.k1 * (1 - z)) * (z > _WIDEST_COSINE), 1e-9)
-        return self.focal * rays[..., :2] / divisor + self.principal_point
+        return (
+            rays[..., :2] / divisor * (self.focal, self.focal * self.aspect) + self.principal_point
+        )
 
     def shows(self, pixels: Floats) -> Mask:
         """Tell which pixels lie inside the frame."""
         return (np.abs(pixels - self.middle) <= self.middle).all(-1)
+
+
+def _half_span(height: int, width: int, aspect: float) -> float:
+    """Return half of the side that was longer before any stretch, in widths of a pixel."""
+    return max(height / aspect, width) / 2
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from sk_egoheight.geometry._camera import Camera, Floats, Images, Integers
+from sk_egoheight.geometry._picture import find_picture
 from sk_egoheight.io._video.frames import frames_at_rate, frames_between, stream_frames
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
@@ -24,9 +25,6 @@ _BLANK_DEVIATION = 2.0  # grey levels within a frame; less is only noise
 # these mean grey levels. A carried camera changes more, and an encoder that refines a still less.
 _SUDDEN_STILLNESS, _FROZEN_CHANGES = 0.12, (0.15, 1.0)
 _THUMBNAIL_ZOOM = 4
-_BAR_LEVEL = 20  # grey levels, which the ringing of compression stays under
-_BAR_SHARE = 0.9  # of a bar's pixels that are that dark; a caption may stand in it
-_BAR_SYMMETRY = 4  # pixels by which two bars may differ. A dark scene has no such symmetry.
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,9 @@ class Window:
     zoom: float  # displayed pixels to each of these
 
     def displayed(self, camera: Camera) -> Floats:
-        """Return a camera's focal length, `k1` and principal point in displayed pixels."""
+        """Return a camera's intrinsics in displayed pixels."""
         centre = (camera.principal_point + self.origin + 0.5) * self.zoom - 0.5
-        return np.array([camera.focal * self.zoom, camera.k1, *centre])
+        return np.array([camera.focal * self.zoom, camera.k1, *centre, camera.aspect])
 
 
 def sample(video: Video, start: float | None = None, end: float | None = None) -> Integers:
@@ -77,7 +75,7 @@ def split_evenly(indices: Integers) -> list[Integers]:
 
 
 def read_window(video: Video, indices: Integers) -> Window | None:
-    """Return the picture inside any black bars, without the blank frames and the frozen ones."""
+    """Return the picture inside any bars, without the blank frames and the frozen ones."""
     size, zoom = working_size(video)
     if min(size) < MIN_SIDE:
         return None
@@ -85,7 +83,7 @@ def read_window(video: Video, indices: Integers) -> Window | None:
     if not shown:
         return None
     kept, images = np.array([index for index, _ in shown]), [frame for _, frame in shown]
-    picture = _inside_bars(images)
+    picture = find_picture(images, MIN_SIDE)
     origin = np.array([picture[1].start, picture[0].start])
     stack = np.stack([image[picture] for image in images])
     return Window(stack, kept, frame_times(video)[kept], origin, zoom)
@@ -120,16 +118,3 @@ def classify(video: Video, indices: Integers) -> Iterator[tuple[int, Images, str
 
 def thumbnail(frame: Images) -> Images:
     return cv2.blur(frame, (_THUMBNAIL_ZOOM,) * 2)[::_THUMBNAIL_ZOOM, ::_THUMBNAIL_ZOOM].copy()
-
-
-def _inside_bars(images: list[Images]) -> tuple[slice, slice]:
-    """Return the rows and the columns between bars that are black in all these frames."""
-    dark = np.max(images[:: math.ceil(len(images) / 30)], axis=0) < _BAR_LEVEL
-    bounds = []
-    for axis in (1, 0):
-        lit = dark.mean(axis) < _BAR_SHARE
-        before, after = int(lit.argmax()), int(lit[::-1].argmax())
-        bar = max(before, after) if abs(before - after) <= _BAR_SYMMETRY else 0
-        bar = bar if len(lit) - 2 * bar >= MIN_SIDE else 0
-        bounds.append(slice(bar, len(lit) - bar))
-    return bounds[0], bounds[1]

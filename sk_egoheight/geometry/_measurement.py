@@ -98,8 +98,8 @@ class WalkMeasurement:
     parts : ndarray of shape (m,)
         Which unbroken part of the path each frame is in. A part starts where the last one ended,
         whatever was walked between them.
-    intrinsics : ndarray of shape (m, 4)
-        Each frame's focal length, distortion and principal point, for :meth:`project`.
+    intrinsics : ndarray of shape (m, 5)
+        Each frame's focal length, distortion, principal point and aspect, for :meth:`project`.
     floor, doors : ndarray of shape (n, 3) and (k, 4, 3)
         Points found on the floor, and the corners of the doors that were used.
     floor_parts, door_parts : ndarray of shape (n,) and (k,)
@@ -150,7 +150,7 @@ class WalkMeasurement:
     path: Floats = _empty(3)
     rotations: Floats = _empty(3, 3)
     parts: Integers = _empty(dtype=int)
-    intrinsics: Floats = _empty(4)
+    intrinsics: Floats = _empty(5)
     floor: Floats = _empty(3)
     floor_parts: Integers = _empty(dtype=int)
     doors: Floats = _empty(4, 3)
@@ -160,9 +160,11 @@ class WalkMeasurement:
 
     def project(self, place: int, points: Floats) -> Floats:
         """Return the displayed (x, y) of points in frame `frame_indices[place]`; NaN behind it."""
-        focal, k1, *centre = self.intrinsics[place]
+        focal, k1, x, y, aspect = self.intrinsics[place]
         rays = (points - self.path[place]) @ self.rotations[place]
-        return np.where(rays[..., 2:] > 0, Camera(1, 1, focal, k1).pixels(rays) + centre, np.nan)
+        return np.where(
+            rays[..., 2:] > 0, Camera(1, 1, focal, k1, (x, y), aspect).pixels(rays), np.nan
+        )
 
     def horizon_at(self, place: int) -> Floats:
         """Return the horizon of frame `frame_indices[place]`, which may run outside it."""

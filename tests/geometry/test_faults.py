@@ -48,6 +48,24 @@ def test_black_bars_are_no_part_of_the_field_of_view(bars):
     assert height(boxed, truth) == pytest.approx(truth["height_cm"], rel=0.03)
 
 
+@pytest.mark.parametrize("bars", ["white", "blurred", "one-sided"])
+def test_nor_are_other_bars(bars):
+    frames, truth = simulated(mount="waist")
+    boxed = np.full((len(frames), 320, 560), 255 * (bars == "white"), np.uint8)
+    if bars == "blurred":
+        boxed[:] = [cv2.resize(cv2.blur(frame[110:210], (15, 15)), (560, 320)) for frame in frames]
+    boxed[..., 190:370] = frames
+    boxed = boxed[..., 30:370] if bars == "one-sided" else boxed
+    assert height(boxed, truth) == pytest.approx(truth["height_cm"], rel=0.03)
+
+
+@pytest.mark.parametrize("size", [(270, 360), (200, 480), (300, 300)])
+def test_a_picture_that_was_resized_to_another_shape(size):
+    frames, truth = simulated(mount="waist", size=(480, 270))
+    stretched = np.stack([cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in frames])
+    assert height(stretched, truth) == pytest.approx(truth["height_cm"], rel=0.04)
+
+
 @pytest.mark.parametrize("kept", [np.s_[:, 160:], np.s_[:, :-120]])
 def test_a_picture_that_was_cropped_on_one_side(kept):
     frames, truth = simulated(mount="waist", size=(480, 270))

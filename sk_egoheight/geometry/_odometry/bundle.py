@@ -29,6 +29,7 @@ from sk_egoheight.geometry._odometry.reprojection import (
 _VARIABLES = ("rotations", "centres", "intrinsics", "inverse_depths")  # of a `Map`
 _DAMPING, _DAMPING_GROWTH = 1e-6, 30.0
 _K1_RANGE = (-0.15, 0.45)  # Outside it the model folds over within the frame.
+_MAX_LENS_STEPS = MAX_LENS_STEP * np.array([1, 1, np.inf, np.inf, 1])
 _CONVERGED = 0.005  # fall in cost for each track, below which an iteration is the last
 _MIN_NOISE_VARIANCE = 0.25  # A narrower robust loss traps the fit in a local minimum.
 
@@ -81,8 +82,8 @@ def adjust(
             break
     map_.precisions[problem.tracks] = current.landmarks[:, PRECISION]
     map_.squared_residuals[problem.tracks] = current.landmarks[:, MEAN_SQUARE]
-    focal_error, _, *offset_errors = problem.lens_errors(current) if lens else [0.0] * LENS_SIZE
-    return Fit(current.cost, LensEstimate(map_.camera, focal_error, max(offset_errors)))
+    focal, _, *offsets, aspect = problem.lens_errors(current) if lens else [0.0] * LENS_SIZE
+    return Fit(current.cost, LensEstimate(map_.camera, focal, max(offsets), aspect))
 
 
 def update_noise(map_: Map, tracks: Integers, quantile: float = 0.5) -> None:
@@ -149,7 +150,7 @@ class _Problem:
         rotations = Rotation.from_rotvec(blocks[:, :CENTRE]).as_matrix()
         map_.rotations[self.free] = rotations @ map_.rotations[self.free]
         map_.centres[self.free] += blocks[:, CENTRE:]
-        map_.intrinsics += np.append(lens[:2].clip(-MAX_LENS_STEP, MAX_LENS_STEP), lens[2:])
+        map_.intrinsics += lens.clip(-_MAX_LENS_STEPS, _MAX_LENS_STEPS)
         map_.intrinsics[1] = map_.intrinsics[1].clip(*_K1_RANGE)
         padded = np.concatenate([poses, np.zeros(self.width)])
         steps = np.lib.stride_tricks.sliding_window_view(padded, self.width)[self.places]

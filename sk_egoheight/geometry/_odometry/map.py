@@ -67,7 +67,9 @@ class Map:
         self.first = self.last = keyframe
         self.rotations = np.tile(np.eye(3), (n_keyframes, 1, 1))
         self.centres = np.zeros((n_keyframes, 3))
-        self.intrinsics = np.zeros(4)  # log focal length, k1 and the offset of the principal point
+        self.intrinsics = np.zeros(
+            5
+        )  # log focal length, k1, the principal point's offset, log aspect
         self.camera = camera
         self.anchors = np.full(n_tracks, -1)
         self.inverse_depths, self.prior_inverse_depths = np.ones((2, n_tracks))
@@ -86,12 +88,17 @@ class Map:
 
     @property
     def camera(self) -> Camera:
-        log_focal, k1, x, y = self.intrinsics.tolist()
-        return Camera(*self.shape, math.exp(log_focal), k1, (x, y))
+        log_focal, k1, x, y, log_aspect = self.intrinsics.tolist()
+        return Camera(*self.shape, math.exp(log_focal), k1, (x, y), math.exp(log_aspect))
 
     @camera.setter
     def camera(self, camera: Camera) -> None:
-        self.intrinsics[:] = math.log(camera.focal), camera.k1, *camera.offset
+        self.intrinsics[:] = (
+            math.log(camera.focal),
+            camera.k1,
+            *camera.offset,
+            math.log(camera.aspect),
+        )
 
     def edge(self, step: int) -> int:
         """Return the last keyframe for a `step` of 1, and the first for -1."""

@@ -8,7 +8,13 @@ import numpy as np
 
 from sk_egoheight.geometry._camera import Camera, Floats, Integers, Trajectory, nearest_rotation
 from sk_egoheight.geometry._odometry.bundle import adjust, update_noise
-from sk_egoheight.geometry._odometry.lens import LensEstimate, LensPrior, focal_drift, most_precise
+from sk_egoheight.geometry._odometry.lens import (
+    LensEstimate,
+    LensPrior,
+    focal_drift,
+    most_precise,
+    pool_lenses,
+)
 from sk_egoheight.geometry._odometry.map import Map, Observations, measurements
 from sk_egoheight.geometry._odometry.mapping import build_maps
 from sk_egoheight.geometry._odometry.resection import FINE_WIDTHS, Pose, resect
@@ -57,9 +63,18 @@ def reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> li
     prior = LensPrior.around(shape, fov)
     observations = Observations.of_keyframes(tracks)
     maps, lenses = _map(observations, prior, prior.start)
-    if cropped := _off_centre_camera(maps, prior.with_free_offset()):
-        prior = prior.with_free_offset()
-        maps, lenses = _map(observations, prior, cropped)
+    if not maps:
+        return []
+    # In a picture that was neither cropped nor stretched, allowing for that only adds noise.
+    free = pool_lenses([adjust(map_.copy(), prior.freeing(), _ITERATIONS).lens for map_ in maps])
+    if free.is_off_centre or free.is_stretched:
+        prior = prior.freeing(free.is_off_centre, free.is_stretched)
+        guess = replace(
+            free.camera,
+            offset=free.camera.offset if free.is_off_centre else prior.start.offset,
+            aspect=free.camera.aspect if free.is_stretched else prior.start.aspect,
+        )
+        maps, lenses = _map(observations, prior, guess)
     elif len(maps) > 1:
         camera = most_precise(lenses).camera
         change = math.log(camera.focal / prior.start.focal), camera.k1 - prior.k1
@@ -78,7 +93,7 @@ def reconstruct(tracks: Tracks, shape: tuple[int, int], fov: float | None) -> li
             adjust(map_, None, _ITERATIONS)
         frames, trajectory = _locate_frames(map_, tracks)
         points = _landmarks(map_, tracks.keyframes - frames[0], len(frames))
-        lens = replace(lens, drift=focal_drift(parts))
+        lens = replace(lens.doubted_by(free), drift=focal_drift(parts))
         reconstructions.append(Reconstruction(frames, trajectory, *points, lens, zooms))
     return reconstructions
 
@@ -91,13 +106,6 @@ def _map(
         update_noise(map_, map_.tracks_through(map_.first, map_.last), _NOISE_QUANTILE)
         lenses.append(replace(adjust(map_, prior, _ITERATIONS).lens, beside_zoom=map_.ends_at_zoom))
     return maps, lenses
-
-
-def _off_centre_camera(maps: list[Map], prior: LensPrior) -> Camera | None:
-    """Return the camera of a cropped picture. Elsewhere, a free principal point only adds noise."""
-    lenses = [adjust(map_.copy(), prior, _ITERATIONS).lens for map_ in maps]
-    best = min(lenses, key=lambda lens: lens.offset_error, default=None)
-    return best.camera if best and best.is_off_centre else None
 
 
 def _submap_lenses(map_: Map, prior: LensPrior) -> list[LensEstimate]:

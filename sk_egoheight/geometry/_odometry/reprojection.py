@@ -1,7 +1,7 @@
 """The reprojection residual of a landmark, its Jacobians, and the normal equations they make.
 
-A pose has six parameters: a small rotation in the world's axes, and its centre. The lens has four:
-the logarithm of its focal length, `k1`, and its principal point.
+A pose has six parameters: a small rotation in the world's axes, and its centre. The lens has five:
+the logarithm of its focal length, `k1`, its principal point, and the logarithm of its aspect.
 """
 
 import math
@@ -12,10 +12,12 @@ from sk_egoheight._utils.jit import kernel
 from sk_egoheight.geometry._camera import Floats, Integers, Intrinsics, depth_of, magnification
 from sk_egoheight.geometry._odometry.tracking import MAX_TRACK_KEYFRAMES
 
-POSE, LENS_SIZE = 6, 4  # parameters
-MAX_LENS_STEP = 0.3  # in the log focal length or k1; a linearisation holds no further
+POSE, LENS_SIZE = 6, 5  # parameters
+MAX_LENS_STEP = (
+    0.3  # in the log focal length, k1 or the log aspect; a linearisation holds no further
+)
 # Where things start in a Jacobian row, after the observer's rotation.
-CENTRE, LENS, RESIDUAL, INVERSE_DEPTH, ANCHOR, COLUMNS = 3, 6, 10, 11, 12, 18
+CENTRE, LENS, RESIDUAL, INVERSE_DEPTH, ANCHOR, COLUMNS = 3, 6, 11, 12, 13, 19
 BORDER = LENS_SIZE + 1  # columns of the equations that are dense: the lens's, and the gradient
 GRADIENT, PRECISION, MEAN_SQUARE = range(LENS_SIZE, LENS_SIZE + 3)  # in a landmark's row
 _MAX_MAGNIFICATION = 8.0  # times the focal length; past it a point is at the camera, or behind
@@ -50,9 +52,10 @@ def reproject(
     in_front = scale < _MAX_MAGNIFICATION * focal
     for axis in range(2):
         p, q = in_front * measurement[2 + axis], in_front * axis * measurement[4]
-        whitened = p * x + q * y
+        stretched = q * lens[4]
+        whitened = p * x + stretched * y
         radial = by_radius * whitened
-        a, b, c = radial * x + scale * p, radial * y + scale * q, by_z * whitened
+        a, b, c = radial * x + scale * p, radial * y + scale * stretched, by_z * whitened
         # The derivative by the landmark's direction from this camera, in the world's axes.
         mx = rotation[0, 0] * a + rotation[0, 1] * b + rotation[0, 2] * c
         my = rotation[1, 0] * a + rotation[1, 1] * b + rotation[1, 2] * c
@@ -61,7 +64,7 @@ def reproject(
         rows[axis, 1], rows[axis, 4] = mz * wx - mx * wz, -inverse_depth * my
         rows[axis, 2], rows[axis, 5] = mx * wy - my * wx, -inverse_depth * mz
         rows[axis, 6], rows[axis, 7] = scale * whitened, by_k1 * whitened
-        rows[axis, 8], rows[axis, 9] = p, q
+        rows[axis, 8], rows[axis, 9], rows[axis, 10] = p, q, scale * stretched * y
         rows[axis, ANCHOR], rows[axis, ANCHOR + 1], rows[axis, ANCHOR + 2] = mx, my, mz
         rows[axis, INVERSE_DEPTH] = mx * baseline[0] + my * baseline[1] + mz * baseline[2]
         residual = p * u + q * v - scale * whitened
@@ -70,8 +73,8 @@ def reproject(
 
 @kernel(inline="always")
 def _back_project(pixel: Floats, rotation: Floats, lens: Intrinsics, ray: Floats) -> None:
-    """Write five vectors: a pixel's direction, and its derivative by each of the lens's four."""
-    focal, k1, x, y = lens[0], lens[1], pixel[0] - lens[2], pixel[1] - lens[3]
+    """Write six vectors: a pixel's direction, and its derivative by each of the lens's five."""
+    focal, k1, x, y = lens[0], lens[1], pixel[0] - lens[2], (pixel[1] - lens[3]) / lens[4]
     z = depth_of(x * x + y * y, focal, k1)
     norm = 1 / math.sqrt(x * x + y * y + z * z)
     # The magnification of (x, y, z) is 1 and stays so, which tells how z follows each parameter.
@@ -81,7 +84,8 @@ def _back_project(pixel: Floats, rotation: Floats, lens: Intrinsics, ray: Floats
         ray[1, i] = -(rotation[i, 2] - ray[0, i] * z * norm) * norm / by_z
         ray[2, i] = ray[1, i] * by_k1
         ray[3, i] = -ray[1, i] * by_radius * x - (rotation[i, 0] - ray[0, i] * x * norm) * norm
-        ray[4, i] = -ray[1, i] * by_radius * y - (rotation[i, 1] - ray[0, i] * y * norm) * norm
+        by_y = ray[1, i] * by_radius * y + (rotation[i, 1] - ray[0, i] * y * norm) * norm
+        ray[4, i], ray[5, i] = -by_y / lens[4], -by_y * y
 
 
 @kernel(inline="always")

@@ -41,7 +41,7 @@ def resect(
     zooming: bool = False,
 ) -> Pose:
     """Refine a pose, and if `zooming` its focal length, by Gauss-Newton on the `measurements`."""
-    (focal, k1, *principal_point), directions = map_.camera.intrinsics, map_.directions(tracks)
+    (focal, *others), directions = map_.camera.intrinsics, map_.directions(tracks)
     origins, inverse_depths = map_.centres[map_.anchors[tracks]], map_.inverse_depths[tracks]
     variances = 1 / (map_.precisions[tracks] * map_.noise_variance)
     (rotation, centre, zoom, cost), free = start, slice(LENS + zooming)
@@ -49,7 +49,7 @@ def resect(
     for width in widths:
         system, cost = _normal_equations(
             directions, origins - centre, inverse_depths, variances, measurements, rotation,
-            (focal * math.exp(zoom), k1, *principal_point), width**2 * map_.noise_variance,
+            (focal * math.exp(zoom), *others), width**2 * map_.noise_variance,
         )  # fmt: skip
         step[free] = np.linalg.solve(system[free, free], system[free, -1])
         rotation, centre = cv2.Rodrigues(step[:CENTRE])[0] @ rotation, centre + step[CENTRE:LENS]

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from sk_egoheight.geometry._camera import Floats, Images, Trajectory
@@ -30,7 +31,8 @@ def climbs_past_lines(images: Images, trajectory: Trajectory, image_down: Floats
     quarter_turns = -round(math.atan2(image_down[0], image_down[1]) / (math.pi / 2))
     slopes = []
     for frame in np.linspace(0, len(images) - 1, _SAMPLED_FRAMES).astype(int):
-        upright = np.ascontiguousarray(np.rot90(images[frame], quarter_turns))
+        square = cv2.resize(images[frame], None, fx=1, fy=1 / trajectory.camera.aspect)
+        upright = np.ascontiguousarray(np.rot90(square, quarter_turns))
         pitch = rough_pitch(upright, trajectory.camera.fov)
         slopes.append(abs(pitch - math.degrees(math.asin(trajectory.rotations[frame, 1, 2]))))
     sloping = sum(_STAIR_SLOPE[0] < slope < _STAIR_SLOPE[1] for slope in slopes)

@@ -136,7 +136,7 @@ def project(
     b = rotations[frame, 0, 1] * x + rotations[frame, 1, 1] * y + rotations[frame, 2, 1] * z
     c = rotations[frame, 0, 2] * x + rotations[frame, 1, 2] * y + rotations[frame, 2, 2] * z
     scale = magnification(a, b, c, lens[0], lens[1])[0]
-    return lens[2] + scale * a, lens[3] + scale * b
+    return lens[2] + scale * a, lens[3] + scale * lens[4] * b
 
 
 @kernel(inline="always")

@@ -50,7 +50,7 @@ class Segment:
     travel: Floats  # from each frame to the next
     gait: Gait
     lens: LensEstimate
-    intrinsics: Floats  # focal length, k1 and principal point, in displayed pixels
+    intrinsics: Floats  # as a `Camera` has them, in displayed pixels
     zooms: bool
     on_stairs: bool = False  # Then its unit is only rough, and it has none of the rest.
     error: float = math.inf  # relative, of every length against the height

@@ -10,7 +10,7 @@ from tests.geometry.synthetic import trajectory
 COUNT, ANCHOR = 4, 1
 PIXELS = np.array([[-80.0, 62], [-90, 60], [-97, 71], [-99, 77]])
 WHITENING = np.array([3.0, 1.0, 2.0])
-INVERSE_DEPTH, FOCAL, OFFSET = 0.4, 350.0, (12.0, -30.0)
+INVERSE_DEPTH, FOCAL, OFFSET, ASPECT = 0.4, 350.0, (12.0, -30.0), 0.8
 
 
 def residuals(step, k1):
@@ -18,7 +18,8 @@ def residuals(step, k1):
     path, poses = trajectory(count=COUNT), step[: COUNT * POSE].reshape(COUNT, POSE)
     rotations = Rotation.from_rotvec(poses[:, :3]).as_matrix() @ path.rotations
     centres = path.centres + poses[:, 3:]
-    camera = Camera(1, 1, FOCAL * np.exp(step[-5]), k1 + step[-4], OFFSET + step[-3:-1])
+    focal, aspect = (FOCAL, ASPECT) * np.exp(step[[-6, -2]])
+    camera = Camera(1, 1, focal, k1 + step[-5], OFFSET + step[-4:-2], aspect)
     ray = rotations[ANCHOR] @ camera.rays(PIXELS[ANCHOR])
     point = centres[ANCHOR] + ray / (INVERSE_DEPTH + step[-1])
     a, b, c = WHITENING
@@ -40,7 +41,7 @@ def test_the_normal_equations_match_finite_differences(k1, first_free):
     build_normal_equations(
         np.array([[0, COUNT - 1, ANCHOR, 0]]), np.hstack([PIXELS, np.tile(WHITENING, (COUNT, 1))]),
         np.array([INVERSE_DEPTH]), far_prior, path.rotations, path.centres,
-        (FOCAL, k1, *OFFSET), first_free, noise, band, border, couplings, landmarks,
+        (FOCAL, k1, *OFFSET, ASPECT), first_free, noise, band, border, couplings, landmarks,
     )  # fmt: skip
 
     nudges = 1e-6 * np.eye(POSE * COUNT + LENS_SIZE + 1)[POSE * first_free :]

@@ -20,7 +20,7 @@ def straight_walk(rotation=np.eye(3), parts=(0,) * 11):  # noqa: B008
         times=times,
         path=np.column_stack([0 * times, -1 - times / 10, times]),
         rotations=np.tile(rotation, (11, 1, 1)),
-        intrinsics=np.tile([FOCAL, 0, (WIDTH - 1) / 2, (HEIGHT - 1) / 2], (11, 1)),
+        intrinsics=np.tile([FOCAL, 0, (WIDTH - 1) / 2, (HEIGHT - 1) / 2, 1], (11, 1)),
         parts=np.array(parts),
         floor=np.array([[0.0, 0, 3]]),
         floor_parts=np.array([0]),
