@@ -47,6 +47,25 @@ def _pillarbox(image: np.ndarray) -> np.ndarray:
     return np.pad(image, ((0, 0), (bar, bar), (0, 0)))
 
 
+def _blurred_bars(image: np.ndarray) -> np.ndarray:
+    """Fill the pillarbox with the picture itself, enlarged and blurred, as video sites do."""
+    boxed, (height, width) = _pillarbox(image), image.shape[:2]
+    small = cv2.resize(image[height // 4 : -height // 4], (24, 16), interpolation=cv2.INTER_AREA)
+    filled = cv2.resize(small, boxed.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    bar = (boxed.shape[1] - width) // 2
+    filled[:, bar : bar + width] = image
+    return filled
+
+
+def _brim(image: np.ndarray) -> np.ndarray:
+    """Hide up to a quarter of the height behind cloth."""
+    height, width = image.shape[:2]
+    rows, columns = np.ogrid[:height, :width]
+    hidden = np.hypot(4 * rows / height, (columns / width - 0.5) / 0.6) < 1
+    weave = np.random.default_rng(0).integers(40, 120, (height // 6, width // 6, 3), np.uint8)
+    return np.where(hidden[..., None], cv2.resize(weave, (width, height)), image)
+
+
 def _drop(frames: Frames) -> Frames:
     return ((image, time) for image, time in frames if abs(time) > OUTAGE_S / 2)
 
@@ -87,6 +106,9 @@ FAULTS: dict[str, Change] = {
     "turned right": _each_frame(partial(np.rot90, k=-1)),
     "letterbox": _each_frame(_letterbox),
     "pillarbox": _each_frame(_pillarbox),
+    "blurred bars": _each_frame(_blurred_bars),
+    "made square": _each_frame(partial(cv2.resize, dsize=(480, 480), interpolation=cv2.INTER_AREA)),
+    "brim": _each_frame(_brim),
     "top cropped": _each_frame(lambda image: image[len(image) // 4 :]),
     "left cropped": _each_frame(lambda image: image[:, image.shape[1] // 4 :]),
     "dropped": _drop,

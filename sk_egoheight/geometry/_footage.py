@@ -19,6 +19,7 @@ SIDE = 480  # pixels along the longer side; more gained nothing on real clips
 MIN_SIDE = 96  # pixels along the shorter side, at that size
 _MAX_ENLARGEMENT = 2.0
 _HALVING_SLACK = 1.15  # Halving is much the fastest way to shrink, and is worth a smaller frame.
+_WORTH_REREADING = 1.4  # times as large, at which a picture that bars left small is decoded again
 _WINDOW_FRAMES = 600  # This bounds the memory.
 _BLANK_DEVIATION = 2.0  # grey levels within a frame; less is only noise
 # A frame is frozen if its thumbnail changes by under this share of the last change, kept within
@@ -84,9 +85,21 @@ def read_window(video: Video, indices: Integers) -> Window | None:
         return None
     kept, images = np.array([index for index, _ in shown]), [frame for _, frame in shown]
     picture = find_picture(images, MIN_SIDE)
+    gain = min(SIDE / max(part.stop - part.start for part in picture), zoom)
+    if gain > _WORTH_REREADING:
+        zoom, size = zoom / gain, (round(gain * size[0]), round(gain * size[1]))
+        picture = _enlarged(picture[0], gain), _enlarged(picture[1], gain)
+        frames = stream_frames(video, indices=kept, size=size)
+        stack = np.stack([frame[picture].copy() for frame, _ in frames])
+    else:
+        stack = np.stack([image[picture] for image in images])
     origin = np.array([picture[1].start, picture[0].start])
-    stack = np.stack([image[picture] for image in images])
     return Window(stack, kept, frame_times(video)[kept], origin, zoom)
+
+
+def _enlarged(part: slice, gain: float) -> slice:
+    start = math.ceil(gain * part.start)
+    return slice(start, start + (int(gain * part.stop) - start) // 2 * 2)
 
 
 def has_clock(video: Video) -> bool:

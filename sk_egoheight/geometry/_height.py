@@ -134,7 +134,7 @@ def estimate_height(
         The walk. A `Video` can carry `fov`, `speed` and `distance`, which the arguments override,
         and `imu`.
     fov : float, optional
-        Degrees across the picture's longer side, black bars aside. By default, estimated.
+        Degrees across the picture's longer side, bars aside. By default, estimated.
     speed : float, optional
         Steady speed in m/s, stops left out. No steps need show.
     distance : float, optional

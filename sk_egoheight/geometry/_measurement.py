@@ -40,8 +40,15 @@ TOO_SMALL = Refusal(
     "no travel: the frames are too small or too narrow to be followed",
     "Use the whole picture, at least 200 pixels across.",
 )
+PANORAMA = Refusal(
+    "no floor: this is 360-degree video, so export an ordinary view of it",
+    "Export a flat view that looks ahead, with a fixed field of view, from the camera's own app.",
+)
 # Tables hold a refusal's place here, so new ones go at the end.
-REFUSALS = (None, NO_TRAVEL, NO_FLOOR, MIXED_SHOTS, NO_VERTICAL, STAIRS, ZOOM, TOO_SHORT, TOO_SMALL)
+REFUSALS = (
+    None, NO_TRAVEL, NO_FLOOR, MIXED_SHOTS, NO_VERTICAL, STAIRS, ZOOM, TOO_SHORT, TOO_SMALL,
+    PANORAMA,
+)  # fmt: skip
 _NEAR_FLOOR = 5.0  # camera heights, within which the path has not drifted against its floor
 
 

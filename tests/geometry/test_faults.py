@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from sk_egoheight import UnsupportedFootageError, Video, estimate_height, measure_walk
+from sk_egoheight.geometry._odometry.lens import fovs_differ
 from tests.datasets.walks.samples import one, scan
+from tests.footage import texture
 from tests.geometry.corridor import film
 
 RATE = 10
@@ -64,6 +66,36 @@ def test_a_picture_that_was_resized_to_another_shape(size):
     frames, truth = simulated(mount="waist", size=(480, 270))
     stretched = np.stack([cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in frames])
     assert height(stretched, truth) == pytest.approx(truth["height_cm"], rel=0.04)
+
+
+@pytest.mark.parametrize("axis", [1, 2])
+def test_a_stereo_pair_is_measured_by_one_eye(axis):
+    frames, truth = simulated(mount="waist", size=(480, 270))
+    pair = np.concatenate([frames, np.roll(frames, 4, axis=2)], axis)
+    found = estimate_height(Video(pair, fps=RATE), truth["fov"], distance=truth["distance"])
+    assert found.height_cm == pytest.approx(truth["height_cm"], rel=0.04)
+    assert found.walk.intrinsics[0, 2:4] == pytest.approx((134.5, 239.5), abs=2)
+
+
+def test_360_degree_video_is_named():
+    ring = texture(120, 240, blur=4).astype(float)
+    ring[:, :40] += np.linspace(1, 0, 40) * (ring[:, -1:] - ring[:, :1])
+    frames = np.stack([np.roll(ring, 3 * step, axis=1) for step in range(40)]).astype(np.uint8)
+    with pytest.raises(UnsupportedFootageError, match="360-degree"):
+        estimate_height(Video(frames, fps=RATE))
+
+
+def test_lenses_wider_than_a_half_turn_can_be_compared():
+    assert fovs_differ(200, 100, 0.05, 0.06)
+    assert not fovs_differ(200, 190, 0.05, 0.06)
+
+
+@pytest.mark.parametrize(("centre", "radius"), [((135, -130), 250), ((270, 480), 190)])
+def test_what_travels_with_the_camera_is_passed_over(centre, radius):
+    frames, truth = simulated(mount="head", size=(480, 270))
+    hidden = cv2.circle(np.zeros((480, 270), np.uint8), centre, radius, 1, cv2.FILLED)
+    frames = np.where(hidden, texture(480, 270), frames)
+    assert height(frames, truth) == pytest.approx(truth["height_cm"], rel=0.04)
 
 
 @pytest.mark.parametrize("kept", [np.s_[:, 160:], np.s_[:, :-120]])

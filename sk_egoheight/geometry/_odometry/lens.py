@@ -13,6 +13,7 @@ _FISHEYE_FOV, _FISHEYE_K1 = 118.0, 0.3  # an action camera
 _NARROWEST_START = 58.0  # degrees; from a longer lens, the fit does not converge
 _BARREL_K1 = 0.15  # the most that a cheap lens of ordinary width distorts
 _WIDE_FOV = 100.0  # degrees from which a stated lens is more often a fisheye than not
+_WIDEST_PINHOLE = 175.0  # degrees; a fisheye can pass 180, where the tangent has no meaning
 _FOCAL_DEVIATION = 0.2  # of the logarithm, at a given k1
 _K1_DEVIATION = 0.15
 _SAME_LENS = 0.06  # log focal length; a change of focus stays within it
@@ -165,4 +166,5 @@ def fovs_differ(one: float, other: float, focal_error: float, tolerance: float) 
 
 
 def _focal_gap(one: float, other: float) -> float:
-    return abs(math.log(math.tan(math.radians(one / 2)) / math.tan(math.radians(other / 2))))
+    tangents = np.tan(np.radians(np.minimum([one, other], _WIDEST_PINHOLE) / 2))
+    return abs(math.log(tangents[0] / tangents[1]))

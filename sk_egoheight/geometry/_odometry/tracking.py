@@ -16,6 +16,7 @@ from sk_egoheight.geometry._odometry.corners import (
     is_rigid,
     match_descriptors,
 )
+from sk_egoheight.geometry._odometry.occlusion import find_fixed
 from sk_egoheight.geometry._odometry.templates import Templates
 
 MAX_TRACK_KEYFRAMES = 24  # This bounds the bandwidth of bundle adjustment.
@@ -62,7 +63,8 @@ def track_corners(images: Images, times: Floats | None = None) -> Tracks:
     intervals = np.ones(len(images)) if times is None else np.diff(times, prepend=times[0])
     after_gap = intervals > _GAP_INTERVALS * np.median(intervals)
     tracker = _Tracker(Camera.from_fov(images[0].shape, _NOMINAL_FOV))
-    steps = list(map(tracker.advance, map(Pyramid, images), after_gap))
+    fixed = find_fixed(images)
+    steps = list(map(tracker.advance, (Pyramid(image, fixed) for image in images), after_gap))
     track_ids, pixels, covariances, is_keyframe, parallax = zip(*steps, strict=True)
     return Tracks(
         np.repeat(np.arange(len(images)), [len(ids) for ids in track_ids]),

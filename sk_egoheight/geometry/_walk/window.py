@@ -1,15 +1,16 @@
 """One window of frames, from its pixels to its measured segments."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sk_egoheight._utils.blas import serial_numpy_blas
 from sk_egoheight.geometry._appearance import MeanAppearance
 from sk_egoheight.geometry._camera import Integers
 from sk_egoheight.geometry._footage import frame_times, has_clock, read_window
-from sk_egoheight.geometry._measurement import NO_FLOOR, NO_TRAVEL, NO_VERTICAL, Measure
+from sk_egoheight.geometry._measurement import NO_FLOOR, NO_TRAVEL, NO_VERTICAL, PANORAMA, Measure
 from sk_egoheight.geometry._odometry.lens import LensEstimate, fovs_differ, most_precise
 from sk_egoheight.geometry._odometry.reconstruction import Reconstruction, reconstruct
 from sk_egoheight.geometry._odometry.tracking import Tracks, track_corners
+from sk_egoheight.geometry._picture import wraps_around
 from sk_egoheight.geometry._scale.telemetry import file_times
 from sk_egoheight.geometry._scene.gait import measure_gait
 from sk_egoheight.geometry._scene.ground import level_roughly
@@ -51,6 +52,8 @@ def measure_window(video: Video, indices: Integers) -> WindowMeasurement | None:
         if timed:
             timeline = timeline.without_false_cuts(window.images, frame_times(video))
         result = WindowMeasurement(timeline, appearance)
+        if wraps_around(window.images):
+            return replace(result, refusal=PANORAMA)
         gopro, shape = read_gopro(video), window.images.shape[1:]
         reconstructions = _reconstruct(tracks, shape, video.fov)
         if video.fov is None and gopro.fov and _improves_on(gopro.fov, reconstructions):

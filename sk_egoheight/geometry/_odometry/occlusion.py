@@ -1,0 +1,35 @@
+"""What travels with the camera, and hides its motion: a cap's brim, a caption, a logo."""
+
+import math
+
+import cv2
+import numpy as np
+
+from sk_egoheight.geometry._camera import Floats, Images, Mask
+
+_SAMPLED_FRAMES = 20
+_MIN_FRAMES = 10  # In fewer, the scene has had no time to move.
+_PATCH = (7, 7)  # half-size pixels, a little more than a template
+_MIN_CORRELATION = 0.6  # with the usual patch, in all but the two least like it of those frames
+_NOISE_VARIANCE = 0.5  # square grey levels. This keeps a plain patch from correlating.
+_MAX_SHARE = 0.5  # of the detailed patches. If more stay in place, so does the camera.
+
+
+def find_fixed(images: Images) -> Mask:
+    """Tell which pixels of the half-size frame have detail that stays in place throughout."""
+    halves = [cv2.pyrDown(image) for image in images[:: math.ceil(len(images) / _SAMPLED_FRAMES)]]
+    if len(halves) < _MIN_FRAMES:
+        return np.zeros(halves[0].shape, bool)
+    details = np.array([half - cv2.blur(half.astype(np.float32), (5, 5)) for half in halves])
+    usual = details.mean(0)
+    energies = [_local_mean(detail**2) + _NOISE_VARIANCE for detail in details]
+    correlations = [_local_mean(detail * usual) for detail in details] / np.sqrt(energies)
+    correlations /= np.sqrt(_local_mean(usual**2) + _NOISE_VARIANCE)
+    fixed = np.partition(correlations, 2, axis=0)[2] > _MIN_CORRELATION
+    if fixed.sum() > _MAX_SHARE * (np.mean(energies, axis=0) > 2 * _NOISE_VARIANCE).sum():
+        return np.zeros_like(fixed)
+    return cv2.dilate(fixed.astype(np.uint8), np.ones(_PATCH, np.uint8)) > 0
+
+
+def _local_mean(values: Floats) -> Floats:
+    return cv2.blur(values, _PATCH)
