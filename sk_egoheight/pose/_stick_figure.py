@@ -20,6 +20,8 @@ SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES = (slice(at, at + 2) for at in ra
 # Among the eleven bones. The two girdles point to the person's left, and the trunk upwards.
 SHOULDER_GIRDLE, TRUNK, HIP_GIRDLE = range(3)
 UPPER_ARMS, FOREARMS, THIGHS, SHANKS = (slice(at, at + 2) for at in range(3, 11, 2))
+# Each keypoint's and each bone's twin on the other side.
+TWIN_KEYPOINTS, TWIN_BONES = np.r_[0, 1 + (np.arange(16) ^ 1)], [0, 1, 2, 4, 3, 6, 5, 8, 7, 10, 9]
 # Bones of one kind are equally long.
 BONE_KINDS = np.array([0, 1, 2, 3, 3, 4, 4, 5, 5, 6, 6])
 ADULT_STATURE_M = 1.70
@@ -71,6 +73,13 @@ def whole_body(bones: np.ndarray, head: np.ndarray | None = None) -> np.ndarray:
     towards_crown = unit(trunk if head is None else head)
     joints[..., HEAD_TOP, :] = neck + towards_crown * length * (_CROWN_HEIGHT - _NECK_HEIGHT)
     return joints
+
+
+def mirrored_bones(bones: np.ndarray) -> np.ndarray:
+    """Return the `bones` (..., 11, 3) of the body's mirror image, whose x runs the other way."""
+    mirrored = bones[..., TWIN_BONES, :] * (-1, 1, 1)
+    mirrored[..., [SHOULDER_GIRDLE, HIP_GIRDLE], :] *= -1  # They still point to the left.
+    return mirrored
 
 
 def keypoint_noise(confidence: np.ndarray) -> np.ndarray:

@@ -11,10 +11,11 @@ from scipy.special import expit
 from sk_egoheight._utils.threads import thread_budget
 from sk_egoheight.features._keypoints.runtime import Network, without_outputs
 from sk_egoheight.features._keypoints.weights import DETECTOR, LANDMARKS, read_weights
+from sk_egoheight.pose._stick_figure import TWIN_KEYPOINTS
 
 # The landmark at each of the COCO keypoints, then the two that place the next crop.
 _LANDMARKS = np.array([0, 2, 5, 7, 8, *range(11, 17), *range(23, 29), 33, 34])
-_MIRRORED_LANDMARKS = np.r_[0, _LANDMARKS[1:17].reshape(-1, 2)[:, ::-1].ravel(), _LANDMARKS[17:]]
+_MIRRORED_LANDMARKS = np.r_[_LANDMARKS[TWIN_KEYPOINTS], _LANDMARKS[-2:]]
 
 # What the networks were trained with.
 _DETECTOR_SIDE, _CROP_SIDE, _HEATMAP_SIDE = 224, 256, 64

@@ -12,13 +12,13 @@ from sk_egoheight.pose._stick_figure import (
     LIMB_KEYPOINTS,
     TO_DETECTED_JOINTS,
     keypoint_noise,
+    mirrored_bones,
 )
 
 # The spread between adults of each kind of bone's length, at one stature.
 _BUILD_SPREAD = np.array([0.07, 0.045, 0.09, 0.045, 0.045, 0.045, 0.045])
 # Radians by which each kind of bone strays from the capture, which has only so many poses.
 _POSE_SPREAD = np.radians([2, 2, 2, 6, 8, 4, 4])
-_MIRRORED_BONES = [0, 1, 2, 4, 3, 6, 5, 8, 7, 10, 9]
 # The share, the mean and the deviation in degrees. Most cameras are held or stood nearly level.
 _ELEVATIONS = ((0.75, 7, 7), (0.25, 15, 20))
 _ROLLS = ((0.8, 0, 3), (0.2, 0, 18))
@@ -41,8 +41,7 @@ def random_views(bones: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarra
     n = len(bones)
     directions = unit(bones)
     mirrored = rng.random(n) < 0.5
-    directions[mirrored] = directions[mirrored][:, _MIRRORED_BONES] * (-1, 1, 1)
-    directions[mirrored, : HIP_GIRDLE + 1 : 2] *= -1  # The girdles still point to the left.
+    directions[mirrored] = mirrored_bones(directions[mirrored])
     directions = unit(directions + rng.normal(size=bones.shape) * _POSE_SPREAD[BONE_KINDS, None])
     lying = np.flatnonzero(rng.random(n) < _LYING)
     directions[lying] = _laid_down(directions[lying], rng)

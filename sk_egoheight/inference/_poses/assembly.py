@@ -28,7 +28,7 @@ from sk_egoheight.pose._stick_figure import (
 # The relative error of every length: from the build alone, and with the stature unknown too.
 _BUILD_ERROR, _STATURE_ERROR = 0.03, 0.055
 # What remains where the fit is sure: a detector's joints are not quite the anatomical ones.
-_JOINT_FLOOR_M, _ANGLE_FLOOR = 0.012, 2.0
+_JOINT_FLOOR_M, _ANGLE_FLOOR = 0.012, 3.0
 # The lifter guesses a hidden joint from the poses that it knows, and real people have more.
 _UNSEEN_WIDENING = 1.35
 # Where the frame cuts the body, or something hides a leg, all of BlazePose's keypoints suffer.

@@ -4,21 +4,29 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from sk_egoheight.features._keypoints.tracking import KeypointTrack
-from sk_egoheight.gaussian_process._lifting.lifter import lift
+from sk_egoheight.gaussian_process._lifting.lifter import Lifted, lift
 from sk_egoheight.pose._fit.costs import Observations
+from sk_egoheight.pose._fit.normal_equations import cauchy_weights
 from sk_egoheight.pose._rotations import frame_from, unit
 from sk_egoheight.pose._stick_figure import (
     EAR_HEIGHT,
     EARS,
+    FOREARMS,
     LIMB_KEYPOINTS,
     SHOULDERS,
     TO_BONES,
     TRUNK,
+    TWIN_BONES,
+    TWIN_KEYPOINTS,
+    UPPER_ARMS,
+    mirrored_bones,
     with_gaps_at_zero,
 )
 
 # BlazePose's own 3-D bones err by this much across and along the line of sight, in their lengths.
-_NETWORK_ERROR = np.array([0.2, 0.2, 0.25])
+# The arms' err far more than the rest, mostly towards a straight elbow.
+_NETWORK_ERROR = np.tile([0.17, 0.17, 0.21], (12, 1))
+_NETWORK_ERROR[UPPER_ARMS.start : FOREARMS.stop] *= 1.8
 # The lifter does not see the head, which lies about this far from the trunk's line.
 _HEAD_ERROR_M = 0.06
 
@@ -38,7 +46,8 @@ def observe(
     right = np.cross(roll[:, 1], sight)
     axes = frame_from(np.cross(sight, right), right)
     turned = rays @ axes
-    bones, deviations, up = lift(lifter, np.dstack([turned[..., :2] / turned[..., 2:], confidence]))
+    facing = np.dstack([turned[..., :2] / turned[..., 2:], confidence])
+    bones, deviations, up = _lift_both_ways(lifter, facing)
 
     head, head_precision = EAR_HEIGHT * bones[:, TRUNK], np.full((len(bones), 3), _HEAD_ERROR_M**-2)
     parts = np.concatenate([bones, head[:, None]], axis=1)
@@ -47,7 +56,11 @@ def observe(
     if track.world is not None:
         lengths = np.linalg.norm(parts, axis=-1)
         guesses, weights = _network_parts(track.world @ roll, lengths, confidence)
-        disagreement, precisions = guesses - parts, precisions + weights
+        disagreement = guesses - parts
+        # Where the two are far apart, it is mostly the network that has a bone the wrong way.
+        squares = disagreement**2 * precisions * weights / (precisions + weights)
+        weights = weights * cauchy_weights(squares.sum(axis=-1, keepdims=True), 1)
+        precisions = precisions + weights
         parts = parts + disagreement * weights / precisions
 
     ears = confidence[:, EARS]
@@ -62,6 +75,17 @@ def observe(
         disagreement @ to_camera,
         (up[:, None] @ to_camera)[:, 0],
         track.is_fixed,
+    )
+
+
+def _lift_both_ways(lifter: Pipeline, keypoints: np.ndarray) -> Lifted:
+    """Average over the keypoints and their mirror image, on which the lifter errs otherwise."""
+    flip = np.array([-1, 1, 1])
+    own, twin = (lift(lifter, each) for each in (keypoints, keypoints[:, TWIN_KEYPOINTS] * flip))
+    return Lifted(
+        (own.bones + mirrored_bones(twin.bones)) / 2,
+        (own.deviations + twin.deviations[:, TWIN_BONES]) / 2,
+        unit(own.up + twin.up * flip),
     )
 
 

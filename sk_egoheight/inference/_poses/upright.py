@@ -61,7 +61,7 @@ def _votes(directions: np.ndarray) -> np.ndarray:
 def _standing_legs(
     points: np.ndarray, times: np.ndarray, is_fixed: np.ndarray, seconds: float
 ) -> np.ndarray:
-    """Return the lines from a foot to the hips, in the frames where only feet can bear the weight.
+    """Return the lines from a foot to the trunk, in the frames where only feet can bear the weight.
 
     What bears weight stays put. In a push-up that includes the hands, and in a sit-up the hips.
     """
@@ -71,4 +71,5 @@ def _standing_legs(
     is_clear = (upper > _CLEAR_SHIFT) & (times[later] - times < 2 * seconds)
     is_planted = shifts[:, ANKLES] < _PLANTED_SHARE * upper[:, None]
     is_planted &= (is_clear & is_fixed & is_fixed[later])[:, None]
-    return (points[:, HIPS] - points[:, ANKLES])[is_planted]
+    trunk = points[:, np.r_[SHOULDERS, HIPS]].mean(axis=1, keepdims=True)
+    return (trunk - points[:, ANKLES])[is_planted]

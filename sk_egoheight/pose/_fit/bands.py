@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from sk_egoheight.pose._clinical import clinical_angles
+from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES, clinical_angles
 from sk_egoheight.pose._fit.clip import ClipFit
 from sk_egoheight.pose._fit.costs import HEAD, PELVIS, Observations, joints_of
 from sk_egoheight.pose._rotations import unit
@@ -14,8 +14,17 @@ _ROWS_AT_ONCE = 256
 _MOVING_CAMERA_WIDENING = 1.25
 # The share of their length by which lifted limbs fall short in usual poses, and how fast the
 # angles' errors grow with it. Both were measured on motion left out of a lifter's training.
-_USUAL_SHORTFALL, _ERROR_PER_SHORTFALL = 0.025, 15
-_SHORTFALL_ROWS = 5  # Over so many, the keypoints' noise averages out.
+_USUAL_SHORTFALL, _ERROR_PER_SHORTFALL = 0.025, 18
+_NOISE_ROWS = 5  # Over so many, the keypoints' noise averages out.
+# The errors have this share of the posterior's deviation, and of how far the fit moves from the
+# lifted pose: where keypoints and lifter conflict, either may be wrong. Measured likewise.
+_SHARE = 0.85
+# A bent arm covers its own keypoints, so an elbow also errs by this share of its flexion.
+_ERROR_PER_DEGREE = np.array([0.08 * ("elbow" in name) for name in CLINICAL_ANGLE_NAMES])
+# The lifter's vertical errs alike in all frames, by these degrees, and the trunk's lean with it.
+_TILT_ERROR = np.array(
+    [3.5 * name.startswith("trunk") * name.endswith("flexion") for name in CLINICAL_ANGLE_NAMES]
+)
 
 
 def deviations(fit: ClipFit, seen: Observations) -> tuple[np.ndarray, np.ndarray]:
@@ -28,8 +37,19 @@ def deviations(fit: ClipFit, seen: Observations) -> tuple[np.ndarray, np.ndarray
         changes = moved - centre, clinical_angles(moved, up) - clinical_angles(centre, up)
         spreads.append([np.sqrt((each**2).sum(axis=(0, 1))) for each in changes])
     joints, angles = map(np.concatenate, zip(*spreads, strict=True))
-    factors = _novelty_factors(seen) * np.where(seen.is_fixed, 1, _MOVING_CAMERA_WIDENING)
-    return joints, angles * factors[:, None]
+    novelty = _novelty_factors(seen)[:, None]
+    joints *= np.sqrt(novelty)[..., None]
+    angles *= novelty * np.where(seen.is_fixed, 1, _MOVING_CAMERA_WIDENING)[:, None]
+
+    poses = joints_of(np.array([fit.state[:, :PELVIS], unit(seen.parts) * fit.lengths[:, None]]))
+    fitted, lifted = clinical_angles(poses, fit.floor.up)
+    joints = _SHARE * np.hypot(joints, _running_rms(poses[0] - poses[1]))
+    angles = _SHARE * np.hypot(angles, _running_rms((fitted - lifted + 180) % 360 - 180))
+    return joints, np.hypot(angles, _ERROR_PER_DEGREE * fitted + _TILT_ERROR * novelty.mean())
+
+
+def _running_rms(values: np.ndarray) -> np.ndarray:
+    return np.sqrt(gaussian_filter1d(values**2, _NOISE_ROWS, axis=0))
 
 
 def _sigma_points(parts: np.ndarray, covariance: np.ndarray) -> np.ndarray:
@@ -54,5 +74,5 @@ def _novelty_factors(seen: Observations) -> np.ndarray:
     # A hidden bone is short too, but has a wide band already.
     is_seen = (seen.confidence[:, :-1] == 0) @ np.abs(TO_BONES[limbs]).T == 0
     mean = (shortfalls * is_seen).sum(axis=1) / is_seen.sum(axis=1).clip(1)
-    excess = gaussian_filter1d(mean, _SHORTFALL_ROWS) - _USUAL_SHORTFALL
+    excess = gaussian_filter1d(mean, _NOISE_ROWS) - _USUAL_SHORTFALL
     return 1 + _ERROR_PER_SHORTFALL * excess.clip(0)

@@ -42,7 +42,9 @@ TO_POINTS[:, PELVIS] = 1
 TO_FEET = np.array([[1, 0], [0, 1], [1, -1]]) @ TO_POINTS[ANKLES]
 
 # Each is a standard deviation.
-_LENGTH_M = 0.005
+# An arm's keypoints slide along it, and holding its length would turn that into a false depth.
+_LENGTHS_M = np.full(PELVIS, 0.005)
+_LENGTHS_M[UPPER_ARMS.start : FOREARMS.stop] = 0.03
 _LIMIT_M = 0.01
 _FLOOR_M = 0.02
 _SLIDE_M_S = 0.05
@@ -119,7 +121,7 @@ def reprojection(state: np.ndarray, seen: Observations) -> FrameCost:
 def constant_lengths(state: np.ndarray, lengths: np.ndarray) -> FrameCost:
     parts = state[:, :PELVIS]
     residuals = np.linalg.norm(parts, axis=-1) - lengths
-    return _along(_PARTS, residuals / _LENGTH_M, unit(parts) / _LENGTH_M)
+    return _along(_PARTS, residuals / _LENGTHS_M, unit(parts) / _LENGTHS_M[:, None])
 
 
 def joint_limits(state: np.ndarray, lengths: np.ndarray) -> FrameCost:
