@@ -59,6 +59,9 @@ VARIANTS = {
     "sideways": Variant(np.rot90, roll=90),
     "without the feet": Variant(lambda frame: frame[: int(0.66 * HEIGHT)]),
     "without the top half": Variant(lambda frame: frame[int(0.47 * HEIGHT) :]),
+    "without the feet, letterboxed": Variant(
+        lambda frame: _padded(160, 0)(frame[: int(0.66 * HEIGHT)])
+    ),
     "without the left side": Variant(lambda frame: frame[:, int(0.4 * WIDTH) :]),
     "5 frames a second": Variant(step=4),
     "2 frames a second": Variant(step=10),

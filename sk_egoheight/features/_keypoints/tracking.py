@@ -8,6 +8,7 @@ import numpy as np
 
 from sk_egoheight._utils.progress import track
 from sk_egoheight.features._keypoints.appearance import appearance_of
+from sk_egoheight.features._keypoints.bars import find_bars
 from sk_egoheight.features._keypoints.camera_motion import CutDetector, ViewCounter
 from sk_egoheight.features._keypoints.lookalikes import Sighting, own_sightings
 from sk_egoheight.features._keypoints.networks import BlazePose, Body, borrowed_networks
@@ -58,12 +59,14 @@ class KeypointTrack:
     keypoints: np.ndarray  # (n, 17, 3): x and y in pixels, and the confidence.
     world: np.ndarray | None  # (n, 17, 3): the network's own guess at them in space.
     is_fixed: np.ndarray  # (n,): whether the camera stands in its lasting place.
+    bars: np.ndarray  # (2,): the pixels of black before the picture, in x and y.
     n_people: int = 1
 
     def rows(self, chosen: np.ndarray) -> "KeypointTrack":
         world = None if self.world is None else self.world[chosen]
-        return KeypointTrack(
-            self.frames[chosen], self.keypoints[chosen], world, self.is_fixed[chosen], self.n_people
+        frames, keypoints = self.frames[chosen], self.keypoints[chosen]
+        return replace(
+            self, frames=frames, keypoints=keypoints, world=world, is_fixed=self.is_fixed[chosen]
         )
 
 
@@ -146,6 +149,7 @@ class _Tracker:
         info = probe_video(video)
         self._clock, self._is_sparse = clock_of(info), not info.fps > _SPARSE_FPS
         self._scale = max(1.0, max(info.height, info.width) / _MAX_SIDE)
+        self._bars = np.zeros(2, int)
         self._difference = 0.0  # Of the followed body's colours from the person's own.
         # Those in the followed person's colours, and whether each has come near.
         self._lookalikes: dict[Person, bool] = {}
@@ -155,7 +159,9 @@ class _Tracker:
         keypoints, world = np.full((2, len(frames), len(KEYPOINT_NAMES), 3), np.nan)
         views, sightings = ViewCounter(), []
         images = stream_frames(self._video, color=True, indices=frames, max_side=_MAX_SIDE)
-        for row, (image, _) in enumerate(track(images, "Finding keypoints", len(frames))):
+        for row, (frame, _) in enumerate(track(images, "Finding keypoints", len(frames))):
+            x, y = self._bars = self._bars if row else find_bars(self._video, frame)
+            image = frame[y : len(frame) - y, x : frame.shape[1] - x]
             # The network leans to one side, which flipping every other frame averages out.
             body = self._step(image, times[row], mirror=bool(row % 2))
             views.see(image, times[row], body and body.region, force=row == len(frames) - 1)
@@ -165,12 +171,13 @@ class _Tracker:
             ]
         for row, body, *_ in own_sightings(sightings, times):
             keypoints[row], world[row] = body.keypoints, body.world
-        keypoints[..., :2] *= self._scale
+        keypoints[..., :2] = (keypoints[..., :2] + self._bars) * self._scale
         has_person = np.isfinite(keypoints[:, 0, 0])
         confidence = keypoints[has_person, :, 2]
         spans = times[has_person] if not self._is_sparse else np.arange(len(confidence))
         keypoints[has_person, :, 2] = confidence * _stays_in_view(confidence, spans)
-        return KeypointTrack(frames, keypoints, world, views.is_fixed(times, has_person))
+        is_fixed = views.is_fixed(times, has_person)
+        return KeypointTrack(frames, keypoints, world, is_fixed, self._bars * self._scale)
 
     def _step(self, image: np.ndarray, time: float, mirror: bool) -> Body | None:
         self._cuts.see(image, time)
@@ -291,7 +298,7 @@ class _Tracker:
             return max(seen, key=lambda person: person.body.region.radius, default=None)
 
         def distance(person: Person) -> float:
-            offsets = person.body.keypoints[:, :2] - np.divide(point, self._scale)
+            offsets = person.body.keypoints[:, :2] + self._bars - np.divide(point, self._scale)
             return np.linalg.norm(offsets, axis=1).min() / person.body.region.radius
 
         nearest = min(seen, key=distance, default=None)

@@ -45,6 +45,7 @@ class FittedClip(NamedTuple):
 
     track: KeypointTrack
     resample: Resampler
+    matrix: np.ndarray  # The camera's intrinsics.
     upright: Upright
     seen: Observations
     fit: ClipFit
@@ -72,9 +73,9 @@ def nobody(video: Video, times: np.ndarray) -> PoseEstimate:
 
 
 def assemble(
-    video: Video, times: np.ndarray, clip: FittedClip, matrix: np.ndarray, stature: float | None
+    video: Video, times: np.ndarray, clip: FittedClip, stature: float | None
 ) -> PoseEstimate:
-    track, resample, upright, seen, fit = clip
+    track, resample, matrix, upright, seen, fit = clip
     scale = stature / 100 / ADULT_STATURE_M if stature else 1.0
     state = resample(fit.state, degree=3)
     joints = joints_of(unit(state[:, :PELVIS]) * fit.lengths[:, None]) * scale
@@ -92,8 +93,10 @@ def assemble(
     joints_std[np.isnan(in_view)] *= _UNSEEN_WIDENING
     joints_std[:, 0] *= 0  # The pelvis is the origin.
     angles_std = np.where(np.isnan(angles), np.nan, np.hypot(angles_std, _ANGLE_FLOOR))
-    is_outside = (np.abs(pixels - matrix[:2, 2]) > matrix[:2, 2]).any(axis=(1, 2))
-    angles_std[is_outside | unseen[:, HIPS.start : ANKLES.stop].any(axis=1)] *= _PARTIAL_WIDENING
+    is_outside = (np.abs(pixels - matrix[:2, 2]) > matrix[:2, 2] - track.bars).any(axis=(1, 2))
+    is_partial = is_outside | unseen[:, HIPS.start : ANKLES.stop].any(axis=1)
+    angles_std[is_partial] *= _PARTIAL_WIDENING
+    joints_std[is_partial] *= _PARTIAL_WIDENING
 
     # The room's axes, as columns on the camera's. Where they are not known, the picture's stand in.
     room = frame_from(up, upright.axes[:, 0]) if upright.is_known else _PICTURE_AXES

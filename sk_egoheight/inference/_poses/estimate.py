@@ -15,11 +15,13 @@ from sk_egoheight.inference._poses.keypoint_input import given_track
 from sk_egoheight.inference._poses.observations import observe
 from sk_egoheight.inference._poses.resampling import Resampler
 from sk_egoheight.inference._poses.result import PoseEstimate
+from sk_egoheight.inference._poses.selection import find_stretch, support_for_sides
 from sk_egoheight.inference._poses.sides import unswapped
 from sk_egoheight.inference._poses.upright import find_upright
 from sk_egoheight.io._video.probe import VideoInfo, check_video, probe_video
 from sk_egoheight.io._video.source import Video
-from sk_egoheight.pose._fit.clip import fit_clip, reprojection_errors
+from sk_egoheight.pose._fit.clip import fit_clip
+from sk_egoheight.pose._fit.costs import Observations
 from sk_egoheight.pose._stick_figure import has_a_pose
 
 # Degrees across the longer side. Phones' main cameras have 63 to 73.
@@ -50,8 +52,8 @@ def estimate_pose(
     video : path, array or Video
         A video, a folder of frames, or an image file.
     fov : float, optional
-        Degrees across the frame's longer side. By default the `Video`'s, or else a phone's 68.
-        Angles hardly depend on it, but the distance from the camera does.
+        Degrees across the picture's longer side, black bars aside. By default the `Video`'s, or
+        else a phone's 68. Angles hardly depend on it, but the distance from the camera does.
     stature : float, optional
         The person's height in cm, which scales every length. By default, 170.
     person : int or (x, y), optional
@@ -99,35 +101,38 @@ def estimate_pose(
         [track] = cached_tracks([video], check_choice(person), network_fps, memory=memory)
     else:
         track = given_track(keypoints, video, info)
-    matrix = _intrinsics(info, video.fov or _USUAL_FOV)
     track = track.rows(has_a_pose(track.keypoints))
     is_repeat = np.diff(info.times[track.frames], prepend=-np.inf) < _SAME_TIME_SECONDS
-    clip = _fit_body(track.rows(~is_repeat), info.times, matrix, lifter)
-    return assemble(video, info.times, clip, matrix, stature) if clip else nobody(video, info.times)
+    clip = _fit_body(track.rows(~is_repeat), info, video.fov or _USUAL_FOV, lifter)
+    return assemble(video, info.times, clip, stature) if clip else nobody(video, info.times)
 
 
 def _fit_body(
-    track: KeypointTrack,
-    times: np.ndarray,
-    matrix: np.ndarray,
-    lifter: Pipeline,
-    retry: bool = True,
+    track: KeypointTrack, info: VideoInfo, fov: float, lifter: Pipeline, retry: bool = True
 ) -> FittedClip | None:
-    """Fit `track` of a video with these `times`, then again without rows that no body matches."""
+    """Fit `track`, then again without rows that no body matches."""
     if not len(track.frames):
         return None
-    clock = clock_with_pauses(times, track)
+    clock = clock_with_pauses(info.times, track)
     row_times = clock[track.frames]
-    track = unswapped(track, row_times)
     upright = find_upright(track, row_times)
+
+    def alone(rows: KeypointTrack, stretch: float) -> Observations:
+        no_clock = np.full(len(rows.frames), np.nan)
+        return observe(
+            rows, no_clock, _intrinsics(info, rows.bars, fov, stretch), upright.axes, lifter
+        )
+
+    track = unswapped(track, row_times, lambda rows: support_for_sides(rows, alone))
+    matrix = _intrinsics(info, track.bars, fov, find_stretch(track, alone))
     seen = observe(track, row_times, matrix, upright.axes, lifter)
     fit = fit_clip(seen)
-    matches = reprojection_errors(fit, seen) < _MOST_REPROJECTION_M
+    matches = fit.errors < _MOST_REPROJECTION_M
     if matches.mean() < 1 / 2:  # The others then match by chance.
         return None
     if retry and not matches.all():
-        return _fit_body(track.rows(matches), times, matrix, lifter, retry=False)
-    return FittedClip(track, Resampler(clock, track.frames), upright, seen, fit)
+        return _fit_body(track.rows(matches), info, fov, lifter, retry=False)
+    return FittedClip(track, Resampler(clock, track.frames), matrix, upright, seen, fit)
 
 
 def check_stature(stature: Any) -> None:
@@ -136,6 +141,7 @@ def check_stature(stature: Any) -> None:
         raise ValueError(f"stature is in cm, from {least} to {most}, and cannot be {stature!r}")
 
 
-def _intrinsics(info: VideoInfo, fov: float) -> np.ndarray:
-    focal = max(info.height, info.width) / 2 / np.tan(np.radians(fov / 2))
-    return np.array([[focal, 0, info.width / 2], [0, focal, info.height / 2], [0, 0, 1]])
+def _intrinsics(info: VideoInfo, bars: np.ndarray, fov: float, stretch: float) -> np.ndarray:
+    width, height = (info.width, info.height) - 2 * bars
+    focal = max(height, width / stretch) / 2 / np.tan(np.radians(fov / 2))
+    return np.array([[focal * stretch, 0, info.width / 2], [0, focal, info.height / 2], [0, 0, 1]])

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sk_egoheight.features._keypoints.bars import find_bars
 from sk_egoheight.features._keypoints.camera_motion import ViewCounter
 from sk_egoheight.features._keypoints.tracking import KeypointTrack, clock_of, frames_to_see
 from sk_egoheight.io._tables.keypoints import read_keypoint_table
@@ -40,9 +41,10 @@ def given_track(source: Any, video: Video, info: VideoInfo) -> KeypointTrack:
     images = stream_frames(video, color=True, indices=checked, max_side=_VIEW_SIDE)
     for frame, (image, _) in zip(checked, images, strict=True):
         views.see(image, clock[frame], None, force=True)
-    return KeypointTrack(
-        frames, keypoints, None, views.is_fixed(clock[frames], has_a_pose(keypoints))
-    )
+        if frame == checked[0]:
+            bars = find_bars(video, image) * info.height / len(image)
+    is_fixed = views.is_fixed(clock[frames], has_a_pose(keypoints))
+    return KeypointTrack(frames, keypoints, None, is_fixed, bars)
 
 
 def _frames(

@@ -7,7 +7,7 @@ from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES, clinical_angles
 from sk_egoheight.pose._fit.clip import ClipFit
 from sk_egoheight.pose._fit.costs import HEAD, PELVIS, Observations, joints_of
 from sk_egoheight.pose._rotations import unit
-from sk_egoheight.pose._stick_figure import ADULT_BONES, TO_BONES, UPPER_ARMS
+from sk_egoheight.pose._stick_figure import ADULT_BONES, UPPER_ARMS
 
 _ROWS_AT_ONCE = 256
 # Without feet that stay put in the image, the angles err by this much more.
@@ -21,10 +21,10 @@ _NOISE_ROWS = 5  # Over so many, the keypoints' noise averages out.
 _SHARE = 0.85
 # A bent arm covers its own keypoints, so an elbow also errs by this share of its flexion.
 _ERROR_PER_DEGREE = np.array([0.08 * ("elbow" in name) for name in CLINICAL_ANGLE_NAMES])
-# The lifter's vertical errs alike in all frames, by these degrees, and the trunk's lean with it.
-_TILT_ERROR = np.array(
-    [3.5 * name.startswith("trunk") * name.endswith("flexion") for name in CLINICAL_ANGLE_NAMES]
-)
+# The lifter's vertical errs alike in all frames, and the trunk's lean with it: by these degrees,
+# and by this share of the roll that it finds, since it expects a level camera.
+_TILT_ERROR, _ERROR_PER_ROLL = 3.0, 0.35
+_IS_LEAN = np.isin(CLINICAL_ANGLE_NAMES, ["trunk_flexion", "trunk_lateral_flexion"])
 
 
 def deviations(fit: ClipFit, seen: Observations) -> tuple[np.ndarray, np.ndarray]:
@@ -45,7 +45,9 @@ def deviations(fit: ClipFit, seen: Observations) -> tuple[np.ndarray, np.ndarray
     fitted, lifted = clinical_angles(poses, fit.floor.up)
     joints = _SHARE * np.hypot(joints, _running_rms(poses[0] - poses[1]))
     angles = _SHARE * np.hypot(angles, _running_rms((fitted - lifted + 180) % 360 - 180))
-    return joints, np.hypot(angles, _ERROR_PER_DEGREE * fitted + _TILT_ERROR * novelty.mean())
+    rolls = (np.degrees(np.arctan2(*fit.floor.up[:, :2].T)) + 45) % 90 - 45
+    tilts = np.hypot(_TILT_ERROR * novelty.mean(), _ERROR_PER_ROLL * rolls[:, None])
+    return joints, np.hypot(angles, _ERROR_PER_DEGREE * fitted + _IS_LEAN * tilts)
 
 
 def _running_rms(values: np.ndarray) -> np.ndarray:
@@ -72,7 +74,7 @@ def _novelty_factors(seen: Observations) -> np.ndarray:
     limbs = slice(UPPER_ARMS.start, HEAD)
     shortfalls = 1 - np.linalg.norm(seen.parts[:, limbs], axis=-1) / ADULT_BONES[limbs]
     # A hidden bone is short too, but has a wide band already.
-    is_seen = (seen.confidence[:, :-1] == 0) @ np.abs(TO_BONES[limbs]).T == 0
+    is_seen = seen.has_bones[:, limbs]
     mean = (shortfalls * is_seen).sum(axis=1) / is_seen.sum(axis=1).clip(1)
     excess = gaussian_filter1d(mean, _NOISE_ROWS) - _USUAL_SHORTFALL
     return 1 + _ERROR_PER_SHORTFALL * excess.clip(0)

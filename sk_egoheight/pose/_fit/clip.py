@@ -36,29 +36,47 @@ class ClipFit(NamedTuple):
     covariance: np.ndarray  # (n, 12, 3, 3), of each part.
     lengths: np.ndarray  # (12,)
     floor: Floor
+    errors: np.ndarray  # (n,): metres from the body to the keypoints.
 
 
 @serial_numpy_blas()
 @serial_scipy_blas()
 def fit_clip(seen: Observations) -> ClipFit:
     """Fit the body to all of `seen`."""
-    variances = (np.linalg.inv(seen.whiteners) ** 2).sum(axis=(-2, -1))
-    lengths = _lengths(seen.parts, variances)
-    state = _placed(unit(seen.parts) * lengths[:, None], seen)
-    state = _descend(state, seen, lengths, None, _STEPS_BEFORE_FLOOR)
+    state, lengths = _rough_fit(seen)
     state = _descend(state, seen, lengths, find_floor(state, seen), _STEPS_WITH_FLOOR)
+    errors = _reprojection_errors(state, seen)
     state[:, :PELVIS] = unit(state[:, :PELVIS]) * lengths[:, None]
-    return ClipFit(state, _covariance(state, seen, lengths), lengths, find_floor(state, seen))
+    return ClipFit(
+        state, _covariance(state, seen, lengths), lengths, find_floor(state, seen), errors
+    )
 
 
-def reprojection_errors(fit: ClipFit, seen: Observations) -> np.ndarray:
+@serial_numpy_blas()
+@serial_scipy_blas()
+def misfits(seen: Observations) -> np.ndarray:
+    """Return each row's sum of squared, robustly weighted residuals after a rough fit."""
+    state, lengths = _rough_fit(seen)
+    squares = [(each.residuals**2).sum(axis=(1, 2)) for each in _frame_costs(state, seen, lengths)]
+    return np.sum(squares, axis=0)
+
+
+def _reprojection_errors(state: np.ndarray, seen: Observations) -> np.ndarray:
     """Return the metres from the body within which three quarters of a frame's keypoints lie."""
-    points = TO_POINTS @ fit.state
+    points = TO_POINTS @ state
     errors = np.linalg.norm(points[..., :2] - seen.points * points[..., 2:], axis=-1)
     errors[points[..., 2] <= 0] = np.inf
     is_seen = seen.confidence > 0
     ordered = np.sort(np.where(is_seen, errors, np.nan), axis=1)
     return ordered[np.arange(len(ordered)), is_seen.sum(axis=1) * 3 // 4]
+
+
+def _rough_fit(seen: Observations) -> tuple[np.ndarray, np.ndarray]:
+    """Return the state before the floor is known, and the parts' lengths."""
+    variances = (np.linalg.inv(seen.whiteners) ** 2).sum(axis=(-2, -1))
+    lengths = _lengths(seen.parts, variances)
+    state = _placed(unit(seen.parts) * lengths[:, None], seen)
+    return _descend(state, seen, lengths, None, _STEPS_BEFORE_FLOOR), lengths
 
 
 def _lengths(parts: np.ndarray, variances: np.ndarray) -> np.ndarray:

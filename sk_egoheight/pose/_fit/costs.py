@@ -23,6 +23,7 @@ from sk_egoheight.pose._stick_figure import (
     HIP_GIRDLE,
     SHANKS,
     THIGHS,
+    TO_BONES,
     TO_DETECTED_JOINTS,
     TRUNK,
     UPPER_ARMS,
@@ -73,6 +74,11 @@ class Observations:
     disagreement: np.ndarray  # (n, 12, 3): between the two estimates that `parts` mixes, if two.
     up: np.ndarray  # (n, 3)
     is_fixed: np.ndarray  # (n,): whether the camera stands in its lasting place.
+
+    @property
+    def has_bones(self) -> np.ndarray:
+        """Whether both ends of each bone (n, 11) are seen."""
+        return (self.confidence[:, :-1] == 0) @ np.abs(TO_BONES).T == 0
 
     def rows(self, chosen: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))

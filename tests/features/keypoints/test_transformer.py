@@ -194,6 +194,13 @@ def test_a_lookalike_never_takes_the_track(real_data, path):
     assert "pause" in path or (whose[-15:] == "the person").all()
 
 
+def test_black_bars_are_the_edge_of_the_picture(clips):
+    cut = clips[0][:8, :350]
+    boxed = np.pad(cut, ((0, 0), (60, 60), (0, 0), (0, 0)))
+    found = keypoints(boxed, person=(130, 340))
+    np.testing.assert_allclose(found - (0, 60, 0), keypoints(cut, person=(130, 280)), atol=1e-6)
+
+
 def test_someone_in_the_dark_is_found(real_data):
     path = real_data / "people" / "walk.mp4"
     frames = read_frames(path, color=True, size=(480, WIDTH), indices=range(0, 50, 5))[0]

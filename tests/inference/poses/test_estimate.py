@@ -6,7 +6,15 @@ import pytest
 
 from benchmarks.real_pose._clips import real_clips
 from benchmarks.real_pose._scores import coverage, errors
-from sk_egoheight import KEYPOINT_NAMES, Video, estimate_pose, joint_angles, read_motion
+from benchmarks.real_pose.variants import changed
+from sk_egoheight import (
+    KEYPOINT_NAMES,
+    Video,
+    estimate_pose,
+    euler_to_matrix,
+    joint_angles,
+    read_motion,
+)
 from sk_egoheight.pose._skeleton import PART_JOINTS
 from sk_egoheight.pose._stick_figure import LIMB_JOINTS
 from tests.figures import backdrop, keypoints_of, on_camera_axes, performance
@@ -224,4 +232,42 @@ def test_a_real_balance_has_no_steps_and_bands_that_hold_its_knees(real_data):
     [clip] = (each for each in real_clips(real_data) if each.video.stem == "cam03")
     found = estimate_pose(clip.video)
     assert found.steps.empty
-    assert coverage(found, clip.truth, clip.up)["knees covered, %"] > 70
+    assert coverage(found, clip.truth, clip.up)["knees covered, %"] > 85
+
+
+def test_the_bands_hold_the_elbows_of_hands_at_the_chest(real_data):
+    [clip] = (each for each in real_clips(real_data) if each.video.stem == "sit-to-stand")
+    [(_, video, seen)] = changed(clip, ["as filmed"])
+    scores = coverage(estimate_pose(video), seen.truth, seen.up)
+    assert scores["elbows, degrees"] < 19
+    assert scores["elbows covered, %"] > 85
+    assert scores["knees band, degrees"] < 17
+
+
+def test_the_leans_band_holds_under_a_rolled_camera():
+    turn = euler_to_matrix([15, 0, 0], "ZXY")
+    seen = on_camera_axes(performance("box")[1]) @ turn
+    found = estimate_pose(VIDEO, keypoints=keypoints_of(seen))
+    assert coverage(found, seen[:, LIMB_JOINTS], -turn[1])["lean covered, %"] > 85
+
+
+@pytest.mark.parametrize("stretch", [9 / 16, 16 / 9])
+def test_a_stretched_picture_gives_the_same_pose(stretch):
+    seen = on_camera_axes(performance("box")[1], 30)
+    keypoints = keypoints_of(seen, noise_m=0.015)
+    video = Video(np.zeros((len(seen), 180, round(320 * stretch)), np.uint8), fps=20)
+    found = estimate_pose(video, keypoints=keypoints * (stretch, 1, 1))
+    assert error_mm(found, seen) < error_mm(estimate_pose(VIDEO, keypoints=keypoints), seen) + 15
+    assert np.abs(found.pixels[:, LIMB_JOINTS] - keypoints[:, 5:, :2] * (stretch, 1)).mean() < 1
+
+
+def test_a_whole_clip_taken_back_to_front_is_turned_round(real_data):
+    [clip] = (each for each in real_clips(real_data) if each.video.stem == "cam02")
+    [(_, video, seen)] = changed(clip, ["240 pixels"])  # The face is pixelated, too.
+    assert errors(estimate_pose(video).joints[:, LIMB_JOINTS], seen.truth)["centred, mm"] < 120
+
+
+def test_black_bars_do_not_change_the_distance(pose):
+    video = Video(np.pad(VIDEO.source, ((0, 0), (0, 0), (120, 120))), fps=VIDEO.fps)
+    found = estimate_pose(video, stature=STATURE, keypoints=np.add(KEYPOINTS, (120, 0, 0)))
+    np.testing.assert_allclose(found.position, pose.position, atol=0.01)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from sk_egoheight import Video, estimate_pose, euler_to_matrix
+from sk_egoheight.features._keypoints.tracking import KeypointTrack
+from sk_egoheight.inference._poses.upright import find_upright
 from tests.figures import HEIGHT, WIDTH, backdrop, keypoints_of, on_camera_axes, performance
 
 ROOM = performance()[1]
@@ -54,3 +56,16 @@ def test_someone_on_the_floor_is_not_stood_up(exercise):
     assert np.isnan(found.position).all()
     across, height = np.ptp(found.room_joints[0, :-1], axis=0)[:2]
     assert across > 1.5 * height
+
+
+def test_a_wide_lunge_is_not_taken_for_sideways_video():
+    keypoints = keypoints_of(on_camera_axes(ROOM[:1] - ROOM[0, 0] * (1, 0, 1)), 0).repeat(40, 0)
+    hips = keypoints[0, 11:13, :2].mean(axis=0)
+    leg = np.linalg.norm(keypoints[0, 15, :2] - hips)
+    keypoints[:, 13:, :2] = hips + leg * np.array(
+        [(0.4, 0.3), (-0.4, 0.3), (0.75, 0.6), (-0.6, 0.6)]
+    )
+    sway = 0.15 * leg * np.sin(np.arange(40) / 4)[:, None]
+    keypoints[:, [*range(5, 13), 14, 16], 0] += sway
+    track = KeypointTrack(np.arange(40), keypoints, None, np.ones(40, bool), np.zeros(2))
+    np.testing.assert_array_equal(find_upright(track, np.arange(40) / 20).axes, np.eye(3))
