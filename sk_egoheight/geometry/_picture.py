@@ -11,8 +11,8 @@ from sk_egoheight.geometry._camera import Floats, Images, Mask
 _SAMPLED_FRAMES = 30
 _STRIDE = 8  # pixels between the samples along a line
 _SEAM_CONTRAST = 4.0  # times the gradient beside it. Compression rings at up to a tenth of a seam.
-# Grey levels between neighbours in a bar that compression has roughened: as a rule, and at most.
-_USUAL_NOISE, _PEAK_NOISE = 1.0, 2.0
+_NOISE = 1.0  # grey levels between neighbours, in a bar that compression has roughened
+_MAX_BAR_STEP, _PLAIN_SHARE = 10, 0.9  # grey levels that this share of a blurred bar stays under
 _SEAM_SHARE = 0.75  # of a line, along which a seam shows at some time. A caption has more gaps.
 _SEAM_WIDTH = 2  # pixels over which resizing spreads a seam
 _QUIET_WIDTH = 5  # pixels beside it that must be plain; further out, a caption may stand
@@ -32,9 +32,7 @@ def find_picture(images: list[Images], min_side: int) -> tuple[slice, slice]:
     bounds = []
     for frames in (sampled, sampled.swapaxes(1, 2)):
         steps = np.abs(np.diff(frames[..., ::_STRIDE].astype(np.int16), axis=1))
-        usual = np.median(np.median(steps, axis=0), axis=1)
-        peak = np.quantile(steps.max(0), 1 - _SEAM_SHARE, axis=1)
-        before, after = _bar_width(usual, peak), _bar_width(usual[::-1], peak[::-1])
+        before, after = _bar_width(steps), _bar_width(steps[:, ::-1])
         size = frames.shape[1]
         length = (size - before - after) // 2 * 2
         bounds.append(slice(before, before + length) if length >= min_side else slice(0, size))
@@ -68,24 +66,23 @@ def _correlation(*eyes: Images) -> float:
     return float(cv2.matchTemplate(other, middle, cv2.TM_CCORR_NORMED).max())
 
 
-def _bar_width(usual: Floats, peak: Floats) -> int:
-    """Return how many lines lie before the innermost seam, given the gradients after each line.
+def _bar_width(steps: Images) -> int:
+    """Return how many lines lie before the innermost seam, given the steps from each to the next.
 
-    An edge of the scene does not stay on one line, and the scene is not plain in every frame.
+    A seam lasts and spans the frame, unlike an edge of the scene or of a caption.
     """
-    seams = np.flatnonzero(_ends_plain(usual, _USUAL_NOISE) & _ends_plain(peak, _PEAK_NOISE))
-    if not len(seams):
-        return 0
-    first = max(seams[-1] - _SEAM_WIDTH, 0)
-    return int(first + usual[first : seams[-1] + _SEAM_WIDTH].argmax()) + 1
+    steps = steps[:, : steps.shape[1] // 2]
+    lasting = np.median(np.median(steps, axis=0), axis=1)
+    faintest, roughest = np.quantile(steps.max(0), (1 - _SEAM_SHARE, _PLAIN_SHARE), axis=1)
+    for line in np.flatnonzero(_stand_out(lasting) & _stand_out(faintest))[::-1]:
+        if np.median(roughest[:line]) < min(_MAX_BAR_STEP, np.median(roughest[line:])):
+            first = max(line - _SEAM_WIDTH, 0)
+            return int(first + lasting[first : line + _SEAM_WIDTH].argmax()) + 1
+    return 0
 
 
-def _ends_plain(gradients: Floats, noise: float) -> Mask:
-    """Tell which lines of the first half stand out from all that lies before them."""
-    half = gradients[: len(gradients) // 2]
-    padded = np.pad(half, (_QUIET_WIDTH + _SEAM_WIDTH, 0), mode="edge")
-    beside = sliding_window_view(padded, _QUIET_WIDTH).max(1)[: len(half)]
-    stands_out = half > _SEAM_CONTRAST * np.maximum(beside, noise)
-    for line in np.flatnonzero(stands_out):
-        stands_out[line] = half[line] > _SEAM_CONTRAST * np.median(half[:line])
-    return stands_out
+def _stand_out(steps: Floats) -> Mask:
+    """Tell which lines have a far larger step than those just before them."""
+    padded = np.pad(steps, (_QUIET_WIDTH + _SEAM_WIDTH, 0), mode="edge")
+    before = sliding_window_view(padded, _QUIET_WIDTH).max(1)[: len(steps)]
+    return steps > _SEAM_CONTRAST * np.maximum(before, _NOISE)

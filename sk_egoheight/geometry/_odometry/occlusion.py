@@ -12,6 +12,7 @@ _MIN_FRAMES = 10  # In fewer, the scene has had no time to move.
 _PATCH = (7, 7)  # half-size pixels, a little more than a template
 _MIN_CORRELATION = 0.6  # with the usual patch, in all but the two least like it of those frames
 _NOISE_VARIANCE = 0.5  # square grey levels. This keeps a plain patch from correlating.
+_MIN_SHARE = 0.08  # of the frame. Less is outvoted, and may be the far end of a very steady view.
 _MAX_SHARE = 0.5  # of the detailed patches. If more stay in place, so does the camera.
 
 
@@ -28,7 +29,8 @@ def find_fixed(images: Images) -> Mask:
     fixed = np.partition(correlations, 2, axis=0)[2] > _MIN_CORRELATION
     if fixed.sum() > _MAX_SHARE * (np.mean(energies, axis=0) > 2 * _NOISE_VARIANCE).sum():
         return np.zeros_like(fixed)
-    return cv2.dilate(fixed.astype(np.uint8), np.ones(_PATCH, np.uint8)) > 0
+    fixed = cv2.dilate(fixed.astype(np.uint8), np.ones(_PATCH, np.uint8)) > 0
+    return fixed & (fixed.mean() > _MIN_SHARE)
 
 
 def _local_mean(values: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The hinge axis of an elbow or knee.
+"""The hinge axis of an elbow or knee, found from each frame alone.
 
 A limb's twist is measured from that axis. A flexed limb shows it, as the normal of the plane of
 its two bones. A straight one does not, and needs a reference. A rig gives one that is fixed in the
@@ -9,7 +9,7 @@ upper bone. Among joint centres it is the axis of an untwisted limb.
 
 import numpy as np
 
-from sk_egoheight.pose._rotations import dot, into_frames, swing, unit
+from sk_egoheight.pose._rotations import dot, into_frames, out_of_frames, swing, unit
 from sk_egoheight.pose._skeleton import THIGHS
 
 # A larger angle the wrong way is flexion of a twisted limb.
@@ -24,6 +24,9 @@ _CLEAR_CENTRES_FLEXION = np.radians(25)
 _HINGE_TOLERANCE = np.radians(0.02)
 # Just over a right angle, so that rounding never turns pure abduction into hyperextension.
 _SIDEWAYS = np.radians(90.01)
+# Raising a unit vector's components to this odd power snaps it to the nearest coordinate axis,
+# with no jump: one that is 30 degrees away comes within half a degree.
+_SNAP_POWER = 9
 # Where a limb points when it has no twist, on the trunk's axes. The opposite direction is
 # singular, so the arm's leans forward: that moves the singularity from overhead to out of reach.
 _UNTWISTED_ARM, _UNTWISTED_LEG = unit(np.array([0.0, -1, 1])), np.array([0.0, -1, 0])
@@ -79,14 +82,14 @@ def has_twist(upper: np.ndarray, lower: np.ndarray, bone: np.ndarray) -> np.ndar
     return np.abs(dot(vector, bone)) > np.tan(_HINGE_TOLERANCE / 2) * scalar
 
 
-def axis_from_motion(
+def nearest_bone_axis(
     upper: np.ndarray, untwisted: np.ndarray, normal: np.ndarray, angle: np.ndarray
 ) -> np.ndarray:
-    """Return the one reference, in the `upper` bone's own axes, of a rig whose rest pose has none.
+    """Return a reference for a rig whose rest pose gives none: one of the `upper` bone's own axes.
 
-    Frames that flex too far for hyperextension show it. With none, it is the axis of least twist.
+    It is the one nearest to the axis of an `untwisted` limb, or to the normal once that is clear.
     """
-    if (is_flexed := angle > _MAX_HYPEREXTENSION).any():
-        return unit(into_frames(upper, normal)[is_flexed].sum(axis=0))
-    weight = np.where(dot(normal, untwisted) < 0, -angle, angle) / _MAX_ABDUCTION**2
-    return unit(np.nansum(into_frames(upper, untwisted + weight[:, None] * normal), axis=0))
+    backwards = (dot(normal, untwisted) < 0) & (angle < _MAX_HYPEREXTENSION)
+    weight = np.where(backwards, -angle, angle) / _MAX_ABDUCTION**2
+    guess = unit(into_frames(upper, untwisted + weight[:, None] * normal))
+    return out_of_frames(upper, guess**_SNAP_POWER)
