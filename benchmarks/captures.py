@@ -72,6 +72,7 @@ def cases(whole: list[np.ndarray]) -> Iterator[Case]:
         ("on the floor", cuts),
         ("pelvis at the origin", centred),
         ("pelvis starts at the origin", [cut - cut[0, 0] for cut in cuts]),
+        ("the origin anywhere", [cut - cut[0, 0] + rng.uniform(-1.5, 1.5, 3) for cut in cuts]),
         ("lying on the floor", floor),
         ("lying on a bed", bed),
     ]:

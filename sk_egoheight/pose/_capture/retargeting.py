@@ -15,10 +15,10 @@ from functools import cached_property
 import numpy as np
 
 from sk_egoheight.pose._capture.hinges import (
-    axis_from_motion,
     axis_from_rig,
     has_twist,
     limb_plane,
+    nearest_bone_axis,
 )
 from sk_egoheight.pose._capture.joint_names import find_joints
 from sk_egoheight.pose._capture.rig import SPINE_DEGREES, Rig
@@ -96,11 +96,10 @@ def reduce_rig(
         if block == 0:
             upright = body.upright(frames, up)
             crown, head_left = body.head_axes(frames)
-            hinge_axes = body.hinge_axes(frames)
         head = frames.rotations[body.found["head"]]
         frames.joints[:, -1] += head @ crown
         skull = frame_from(frames.joints[:, -1] - frames.joints[:, 1], head @ head_left)
-        parts = [frames.torso, skull, *body.limbs(frames, hinge_axes)]
+        parts = [frames.torso, skull, *body.limbs(frames)]
         angles[rows] = rotations_to_angles(upright @ np.stack(parts, axis=1))
         pelvis[rows] = frames.joints[:, 0] @ upright.T
         if frames.whole.any():
@@ -219,23 +218,21 @@ class _Body:
             left = nearest_axis(seen_left - up * (seen_left @ up))
         return up, left
 
-    def hinge_axes(self, frames: _Frames) -> list[np.ndarray]:
-        """Return the axis of each elbow and knee, in the axes of the joint above it."""
-        axes = []
-        for part, joint in zip(_UPPER_PARTS, self.hinges, strict=True):
-            if self.stands:
-                axis = swing(self.left, -self.up, self.bones[part])
-            else:
-                untwisted = swing(frames.torso[..., 0], -frames.torso[..., 1], frames.bones[part])
-                upper = frames.rotations[self.rig.joints[joint].parent]
-                axis = axis_from_motion(upper, untwisted, *limb_plane(frames.bones, part))
-                if np.abs(self.bones[part]).max() > _ALONG_AXIS_COSINE:
-                    axis = nearest_axis(axis)
-            stated = self.rig.joints[joint].hinge
-            axes.append(axis if stated is None else stated * np.copysign(1, stated @ axis))
-        return axes
+    def _reference(self, frames: _Frames, part: int, index: int) -> np.ndarray:
+        """Return the axis of an elbow or knee in each frame, before its bend counts."""
+        joint = self.rig.joints[index]
+        upper = frames.rotations[joint.parent]
+        if self.stands:
+            axis = swing(self.left, -self.up, self.bones[part])
+            if joint.hinge is not None:
+                axis = joint.hinge * np.copysign(1, joint.hinge @ axis)
+            return upper @ axis
+        untwisted = swing(frames.torso[..., 0], -frames.torso[..., 1], frames.bones[part])
+        if np.abs(self.bones[part]).max() > _ALONG_AXIS_COSINE:
+            return nearest_bone_axis(upper, untwisted, *limb_plane(frames.bones, part))
+        return untwisted
 
-    def limbs(self, frames: _Frames, axes: list[np.ndarray]) -> list[np.ndarray]:
+    def limbs(self, frames: _Frames) -> list[np.ndarray]:
         """Return the rotations of the eight parts of the limbs."""
         limbs = [
             (part, frames.rotations[self.rig.joints[joint].parent], frames.rotations[joint])
@@ -245,9 +242,10 @@ class _Body:
         twists = [has_twist(upper, lower, frames.bones[part]) for part, upper, lower in limbs]
         hinged = ~np.any(twists, axis=0)
         parts = []
-        for (part, upper, lower), axis in zip(limbs, axes, strict=True):
+        for (part, upper, lower), index in zip(limbs, self.hinges, strict=True):
             first, second = frames.bones[part : part + 2]
-            hinge = axis_from_rig(upper @ axis, first, *limb_plane(frames.bones, part), hinged)
+            reference = self._reference(frames, part, index)
+            hinge = axis_from_rig(reference, first, *limb_plane(frames.bones, part), hinged)
             carried = out_of_frames(lower, into_frames(upper, hinge))
             parts += [frame_from(-first, hinge), frame_from(-second, carried)]
         return parts

@@ -30,7 +30,8 @@ _MOST_FRAMES = 2048  # An even sample of this many shows all that the person doe
 _STANDS, _STANDS_ON_FLOOR, _ERECT_TRUNK = 3, 8, 2
 _LIES, _LIES_ON_BED, _LIES_ON_MAT, _LIES_ON_FLOOR = 2, 6, 6.5, 8
 _TOUCHES_FLOOR = 4  # in any other posture
-_REST_POSE = 1  # for its axis, and again for standing on the floor along it
+_REST_POSE = 1.5  # for its axis, and again for standing on the floor along it
+_LIES_ACROSS_REST = 2.5  # taken off: few files have another vertical than their rest pose's
 _LEAD = 1.25  # by which the best axis must beat the next
 # Capture systems have y or z up, and a floor. Cameras have y down, and none.
 _CONVENTION = np.array([0, 0, 0, -1.6, -1.6, -1.6])
@@ -95,11 +96,12 @@ def _posture_scores(joints: np.ndarray, is_rest: np.ndarray) -> np.ndarray:
     may_lie = _MAY_LIE & (lean > _HEAD_DOWN_SINE)
     lies = may_lie & _is_lying(pelvis, heights - lowest[:, None])
     beds = [flat_on_floor, near_floor, on_bed]
+    across_rest = _LIES_ACROSS_REST * (is_rest.any() & ~is_rest)
     postures = [
         stands * _STANDS + erect * _ERECT_TRUNK,
         stands * near_floor * (_STANDS_ON_FLOOR + _REST_POSE * is_rest),
-        lies * np.select(beds, [_LIES_ON_FLOOR, _LIES_ON_MAT, _LIES_ON_BED], _LIES),
-        (may_lie & near_floor) * _TOUCHES_FLOOR,
+        lies * np.select(beds, [_LIES_ON_FLOOR, _LIES_ON_MAT, _LIES_ON_BED], _LIES) - across_rest,
+        (may_lie & near_floor) * _TOUCHES_FLOOR - across_rest,
     ]
     return np.max(postures, axis=0)
 
