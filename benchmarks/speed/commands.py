@@ -74,6 +74,8 @@ def _heights(folder: Path, n_people: int) -> Iterator[Comparison]:
     yield Comparison(f"`fit --method hog`, {size}", _HOG, fit, script(folder / "hog"), repeats=1)
     evaluate = _ours("evaluate", labels, "--method=hog")
     yield _once(f"`evaluate --method hog`, {size}", _HOG, evaluate, script())
+    unchecked = _ours("evaluate", labels, "--method=hog", "--no-check-footage")
+    yield _once("The same with `--no-check-footage`", _HOG, unchecked, script())
 
 
 def _poses(folder: Path, n_trials: int) -> Iterator[Comparison]:

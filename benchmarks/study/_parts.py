@@ -93,7 +93,7 @@ def _descriptors(name: str, step: int, settings: Settings) -> dict[str, list[Bas
         # Flow comes at 15 steps a second, half the paper's frame rate.
         thin = FunctionTransformer(_every, kw_args={"step": (step + 1) // 2})
         return {"HOF": [ego.HOFTransformer(**work), thin]}
-    sampler = ego.FrameSampler(step=step, max_side=320, **work)
+    sampler = ego.FrameSampler(step=step, max_side=320, check_scene=False, **work)
     if name == "cnn":
         model = settings.cnn.rstrip("/").rpartition("/")[2]
         cnn = partial(ego.CNNFeatureTransformer, settings.cnn, size=settings.cnn_size, **work)
@@ -140,7 +140,9 @@ def _fitted(trial: Trial, model: Any, targets: np.ndarray) -> Any:
 
 
 def _pipeline(method: str, trial: Trial, settings: Settings) -> Rows:
-    model = ego.make_height_pipeline(method, random_state=settings.seed, **settings.work)
+    model = ego.make_height_pipeline(
+        method, check_scene=False, random_state=settings.seed, **settings.work
+    )
     model, videos = _fitted(trial, model, trial.data.heights), trial.data.videos[trial.test]
     answers = [ask_model(model, video) for video in videos]
     for answer in answers:
@@ -170,7 +172,7 @@ def _networks(trial: Trial, settings: Settings) -> Rows:
     """Train the four regressors in a row, so that the fusions reuse the two streams."""
     videos = trial.data.videos
     for method, choice in NETWORKS.items():
-        model = ego.make_height_pipeline("two-stream", **settings.work)
+        model = ego.make_height_pipeline("two-stream", check_scene=False, **settings.work)
         model[-1].set_params(**choice, **settings.training)
         network, clips = _split_last(_fitted(trial, model, trial.data.heights), videos[trial.test])
         yield from trial.height_rows(method, network.predict(clips), network.predict_clips(clips))
@@ -184,7 +186,8 @@ def _networks(trial: Trial, settings: Settings) -> Rows:
 def _classifier(trial: Trial, settings: Settings) -> Rows:
     for count, labels in class_labels(trial.data).items():
         model = make_pipeline(
-            ego.OpticalFlowStacker(**settings.work), ego.TwoStreamClassifier(**settings.training)
+            ego.OpticalFlowStacker(check_scene=False, **settings.work),
+            ego.TwoStreamClassifier(**settings.training),
         )
         network, clips = _split_last(_fitted(trial, model, labels), trial.data.videos[trial.test])
         per_video, per_clip = network.predict(clips), network.predict_clips(clips)

@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from sk_egoheight._core.cache import is_worth_caching, map_cached, map_uncached
+from sk_egoheight._core.refusals import keep_refusals
 from sk_egoheight._core.rows import (
     batch_key,
     check_images,
@@ -176,7 +177,7 @@ class ImageTransformer(RowTransformer):
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Describe the rows of `X`, as `transform` does."""
-        return self._describe(self._fit(X))
+        return keep_refusals(X, self._describe(self._fit(X)))
 
     def transform(self, X: Any) -> np.ndarray:
         """Describe the rows of `X`.
@@ -188,7 +189,7 @@ class ImageTransformer(RowTransformer):
             (n_videos,) whose rows have shape (n_frames, n_features). Where an image gives a set
             of descriptors, an object array of sets stands in place of each 2-D array.
         """
-        return self._describe(self._check(X, reset=False))
+        return keep_refusals(X, self._describe(self._check(X, reset=False)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name each value of an image, or the one column that holds a video's or a set's array."""

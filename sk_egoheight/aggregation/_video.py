@@ -4,7 +4,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from sk_egoheight._core.metadata import fit_with_metadata, routes_to
 from sk_egoheight._core.models import steps_of
 from sk_egoheight._core.rows import check_sequences
+from sk_egoheight.aggregation._refusing import RefusingMixin, RefusingRegressorMixin, withhold
 from sk_egoheight.aggregation._unroll import Unrolled, check_targets
 
 _BYTES_PER_BATCH = 2**27  # Rows may lie on disk, so only this much of them is copied at once.
 
 
-class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
+class _VideoEstimator(RefusingMixin, MetaEstimatorMixin, BaseEstimator):
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
     def __init__(
@@ -45,6 +46,8 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
         rows = check_sequences(X, self, reset=True)
         y = check_targets(self, y)
         check_consistent_length(rows, y, groups, sample_weight)
+        if is_regressor(self):
+            self.y_mean_ = y.mean(axis=0)
         frames = Unrolled(self._training_frames(rows))
         metadata = {"groups": frames.row_indices if groups is None else frames.repeat(groups)}
         if sample_weight is not None:
@@ -59,7 +62,8 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
     def predict_frames(self, X: Any) -> np.ndarray:
         """Return an object array of shape (n_videos,) with the prediction for each frame."""
         frames, predictions = self._per_frame("predict", X)
-        return frames.split(predictions)
+        is_refused, classes = frames.repeat(self.refusals(X)), getattr(self, "classes_", None)
+        return frames.split(withhold(predictions, is_refused, classes))
 
     def _training_frames(self, rows: list[np.ndarray]) -> list[np.ndarray]:
         count = self.frames_per_video
@@ -78,7 +82,7 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
 
     def _pooled(self, method: str, X: Any) -> np.ndarray:
         frames, values = self._per_frame(method, X)
-        return frames.pool(values)
+        return withhold(frames.pool(values), self.refusals(X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -86,8 +90,10 @@ class _VideoEstimator(MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-class VideoRegressor(RegressorMixin, _VideoEstimator):
+class VideoRegressor(RefusingRegressorMixin, _VideoEstimator):
     """Learn from frames, and predict each video as the mean over its frames.
+
+    A video that the first step refuses gets NaN, and :meth:`refusals` says why.
 
     Parameters
     ----------
@@ -132,7 +138,8 @@ class VideoClassifier(ClassifierMixin, _VideoEstimator):
     """Learn from frames, and classify each video by all of its frames.
 
     The frames' probabilities are averaged; failing those, their decision values; failing those,
-    they vote.
+    they vote. A video that the first step refuses gets NaN for those, and a label that is no class:
+    -1 among numbers from 0, and "refused" among text. :meth:`refusals` says why.
 
     Parameters
     ----------
@@ -177,7 +184,8 @@ class VideoClassifier(ClassifierMixin, _VideoEstimator):
         else:
             frames, votes = self._per_frame("predict", X)
             scores = frames.pool(votes[:, None] == self.classes_)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+        best = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)
+        return withhold(self.classes_[best], self.refusals(X), self.classes_)
 
     @_delegated("predict_proba")
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -10,6 +10,7 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sk_egoheight._core.refusals import keep_refusals
 from sk_egoheight._core.rows import is_table, list_rows, ragged
 from sk_egoheight._utils.blas import serial_numpy_blas
 from sk_egoheight.features._checks import check_count, check_finite
@@ -243,7 +244,7 @@ class BagOfVisualWords(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         histograms = word_histograms(sets, self.words_, self.bandwidth_)
         if n_frames is None:
             return histograms
-        return ragged(np.split(histograms, np.cumsum(n_frames)[:-1]))
+        return keep_refusals(X, ragged(np.split(histograms, np.cumsum(n_frames)[:-1])))
 
     def _unpack(self, X: Any, *, reset: bool) -> tuple[list, list[int] | None]:
         """Return every set, and how many belong to each row if the rows are videos."""

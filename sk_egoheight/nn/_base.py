@@ -21,10 +21,12 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from torch.backends import cudnn
 
 from sk_egoheight._core.fingerprint import fingerprint
+from sk_egoheight._core.refusals import keep_refusals
 from sk_egoheight._core.rows import check_sequences, is_table
 from sk_egoheight._utils.devices import resolve_device
 from sk_egoheight._utils.faults import raise_together
 from sk_egoheight._utils.settings import SharedSetting
+from sk_egoheight.aggregation._refusing import RefusingMixin
 from sk_egoheight.aggregation._unroll import Unrolled, check_targets
 from sk_egoheight.nn import _training
 from sk_egoheight.nn._modules import EMBEDDING, Stream, TwoStreamNetwork
@@ -42,7 +44,9 @@ def _set_cudnn(flags: tuple[bool, bool]) -> None:
 _cudnn = SharedSetting(lambda: (cudnn.benchmark, cudnn.deterministic), _set_cudnn)
 
 
-class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class BaseTwoStream(
+    RefusingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
     """Subclasses say how targets are encoded, and what the outputs mean."""
 
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
@@ -125,7 +129,7 @@ class BaseTwoStream(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         (n_clips, 50 or 100). A 2-D `X` gives a 2-D array.
         """
         videos, features = self._per_clip(X, embed=True)
-        return features if is_table(X) else videos.split(features)
+        return features if is_table(X) else keep_refusals(X, videos.split(features))
 
     def _per_clip(self, X: Any, embed: bool = False) -> tuple[Unrolled, np.ndarray]:
         """Return the videos, and the linear outputs or the 50-unit layers of all their clips."""

@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 
+from sk_egoheight.aggregation._refusing import RefusingRegressorMixin, withhold
 from sk_egoheight.nn._base import BaseTwoStream
 
 
-class TwoStreamRegressor(RegressorMixin, BaseTwoStream):
+class TwoStreamRegressor(RefusingRegressorMixin, BaseTwoStream):
     """Estimate camera height from clips of grey and flow, with the two-stream network.
 
     It follows `OpticalFlowStacker` in a pipeline. A video's estimate is the mean over its clips.
+    It is NaN for a video that the stacker refuses, and :meth:`refusals` says why.
 
     Parameters
     ----------
@@ -70,7 +72,8 @@ class TwoStreamRegressor(RegressorMixin, BaseTwoStream):
     def predict_clips(self, X: Any) -> np.ndarray:
         """Return an object array of shape (n_videos,) with the estimate from each clip."""
         videos, outputs = self._per_clip(X)
-        return videos.split(self.y_mean_ + self.y_scale_ * outputs[:, 0].astype(float))
+        heights = self.y_mean_ + self.y_scale_ * outputs[:, 0].astype(float)
+        return videos.split(withhold(heights, videos.repeat(self.refusals(X))))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the mean over each video's clips, of shape (n_videos,), in the units of `y`."""
@@ -82,7 +85,7 @@ class TwoStreamClassifier(ClassifierMixin, BaseTwoStream):
 
     It follows `OpticalFlowStacker` in a pipeline. Probabilities are averaged over a video's clips.
     Its parameters, and `net_`, `history_` and `held_out_`, are those of
-    :class:`TwoStreamRegressor`.
+    :class:`TwoStreamRegressor`. A refused video is treated as by :class:`VideoClassifier`.
 
     Attributes
     ----------
@@ -108,14 +111,15 @@ class TwoStreamClassifier(ClassifierMixin, BaseTwoStream):
     def predict_clips(self, X: Any) -> np.ndarray:
         """Return an object array of shape (n_videos,) with the class of each clip."""
         videos, outputs = self._per_clip(X)
-        return videos.split(self.classes_[outputs.argmax(axis=1)])
+        classes = self.classes_[outputs.argmax(axis=1)]
+        return videos.split(withhold(classes, videos.repeat(self.refusals(X)), self.classes_))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the mean probabilities over each video's clips, (n_videos, n_classes)."""
         videos, outputs = self._per_clip(X)
-        return videos.pool(softmax(outputs.astype(float), axis=1))
+        return withhold(videos.pool(softmax(outputs.astype(float), axis=1)), self.refusals(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable class of each video, of shape (n_videos,)."""
         best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        return withhold(self.classes_[best], self.refusals(X), self.classes_)

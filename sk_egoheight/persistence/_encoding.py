@@ -12,6 +12,7 @@ from sk_egoheight._core.base import RowTransformer
 from sk_egoheight.persistence._embedded import embed
 from sk_egoheight.persistence._names import own_name, public_name
 from sk_egoheight.persistence._probes import probe
+from sk_egoheight.pipelines._lens import measured_lens
 
 
 class UnsavableError(TypeError):
@@ -74,7 +75,7 @@ def _encode_object(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     state = value.__getstate__() or {}
     if not isinstance(state, dict):
         raise UnsavableError(node["class"])
-    state = dict(state)
+    state = state | measured_lens(value)
     if "memory" in state and ("needs_trust" not in node or isinstance(value, RowTransformer)):
         state["memory"] = None  # Whoever loads the model has not asked for files on their disk.
     requests = state.pop("_metadata_request", None)

@@ -11,6 +11,7 @@ from sk_egoheight.pipelines._methods import HEIGHT_METHODS
 def make_height_pipeline(
     method: str = "auto",
     *,
+    check_scene: bool = True,
     random_state: Any = None,
     n_jobs: int | None = None,
     memory: Any = None,
@@ -18,8 +19,9 @@ def make_height_pipeline(
 ) -> Pipeline:
     """Make a pipeline that takes one video a row and predicts the camera's height in cm.
 
-    With "auto" and "geometry", ``predict`` gives NaN for a video that supports no height, so score
-    them with ``height_error_scorer``. :func:`predict_heights` checks the footage for every method.
+    ``predict`` gives NaN for a video that the method refuses, so score with
+    ``height_error_scorer``. ``model[-1].refusals(model[:-1].transform(videos))`` says why.
+    :func:`predict_heights` also puts the networks and "hog" under geometry's check of the footage.
 
     Parameters
     ----------
@@ -27,6 +29,9 @@ def make_height_pipeline(
         "geometry" corrects the training-free estimate, and "auto" adds appearance where the
         footage is like the training set; both give intervals. The next three are the paper's
         networks, and "hog" is a quick baseline: ridge regression on coarse HOG.
+    check_scene : bool, default=True
+        Whether the networks and "hog" refuse footage unlike their training videos. With False they
+        give a number for any. The other two methods hold in any place.
     random_state : int or RandomState, optional
         Makes training repeatable.
     n_jobs : int, optional
@@ -57,13 +62,13 @@ def make_height_pipeline(
         from sklearn.linear_model import Ridge
 
         return make_pipeline(
-            preprocessing.FrameSampler(step=15, size=96, **work),
+            preprocessing.FrameSampler(step=15, size=96, check_scene=check_scene, **work),
             features.HOGTransformer(pixels_per_cell=(12, 12), cells_per_block=(2, 2), **work),
             aggregation.VideoRegressor(Ridge(alpha=0.5)),
         )
     streams = "both" if method == "two-stream" else method
     return make_pipeline(
-        preprocessing.OpticalFlowStacker(**work),
+        preprocessing.OpticalFlowStacker(check_scene=check_scene, **work),
         nn.TwoStreamRegressor(streams=streams, random_state=random_state, device=device),
     )
 

@@ -7,7 +7,7 @@ import numpy as np
 from sk_egoheight.io._video.frames import Size, read_frames
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.preprocessing._blank import ALL_BLACK, is_black, without_black_ends
-from sk_egoheight.preprocessing._place import PlaceAwareTransformer
+from sk_egoheight.preprocessing._familiarity.base import PlaceAwareTransformer
 
 
 class FrameSampler(PlaceAwareTransformer):
@@ -27,6 +27,9 @@ class FrameSampler(PlaceAwareTransformer):
         Shrink the frames, keeping their shape, until the longer side is at most this.
     trim_black : bool, default=True
         Leave out a black lead-in or fade-out, unless the whole video is black.
+    check_scene : bool, default=True
+        Once fitted, mark the rows of videos that are black, or of another place or stated lens. The
+        last step predicts NaN for them, and its ``refusals`` says why. The rows keep their values.
     n_jobs : int, optional
         Videos to read at once.
     memory : path, optional
@@ -49,6 +52,7 @@ class FrameSampler(PlaceAwareTransformer):
         size: Size = None,
         max_side: int | None = None,
         trim_black: bool = True,
+        check_scene: bool = True,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
@@ -57,6 +61,7 @@ class FrameSampler(PlaceAwareTransformer):
         self.size = size
         self.max_side = max_side
         self.trim_black = trim_black
+        self.check_scene = check_scene
         self.n_jobs = n_jobs
         self.memory = memory
 

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.utils import check_scalar
 
-from sk_egoheight._core.rows import ragged
 from sk_egoheight.io._video.errors import Refusal, UnsupportedFootageError
 from sk_egoheight.io._video.frames import frames_at_rate
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Video
 from sk_egoheight.preprocessing._blank import ALL_BLACK, is_black, without_black_ends
+from sk_egoheight.preprocessing._familiarity.base import PlaceAwareTransformer
 from sk_egoheight.preprocessing._flow import stream_flow
-from sk_egoheight.preprocessing._place import PlaceAwareTransformer
 from sk_egoheight.preprocessing._steps import NO_STEPS, lacks_steps
 
 # Median flow, in frame sides a second. A real fixed camera gave 0.003, and a real walk 0.06.
@@ -43,6 +42,9 @@ class OpticalFlowStacker(PlaceAwareTransformer):
         Steps a second.
     grid : int, default=32
         Cells along each side of the frame.
+    check_scene : bool, default=True
+        Once fitted, mark the rows of videos that show no steps, or another place or stated lens.
+        The last step predicts NaN for them, and its ``refusals`` says why. They keep their values.
     n_jobs : int, optional
         Videos to read at once.
     memory : path, optional
@@ -64,6 +66,7 @@ class OpticalFlowStacker(PlaceAwareTransformer):
         hop_seconds: float = 2.0,
         fps: float = 15.0,
         grid: int = 32,
+        check_scene: bool = True,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
@@ -71,6 +74,7 @@ class OpticalFlowStacker(PlaceAwareTransformer):
         self.hop_seconds = hop_seconds
         self.fps = fps
         self.grid = grid
+        self.check_scene = check_scene
         self.n_jobs = n_jobs
         self.memory = memory
 
@@ -83,7 +87,11 @@ class OpticalFlowStacker(PlaceAwareTransformer):
         return {k: v for k, v in params.items() if k not in ("clip_seconds", "hop_seconds")}
 
     def _grey_frames(self, row: np.ndarray) -> np.ndarray:
-        return 255 * np.concatenate(row[:, 0, :: math.ceil(self.fps)])  # one a second
+        if hasattr(self, "appearance_"):  # It was fitted on one a second of each clip.
+            return 255 * np.concatenate(row[:, 0, :: math.ceil(self.fps)])
+        sampled = row[:, 0, :: math.ceil(self.fps / 2)]  # two a second
+        unshared = sampled[:-1, : math.ceil(2 * self.hop_seconds)]
+        return 255 * np.concatenate([*unshared, sampled[-1]])
 
     def _refusal(self, result: np.ndarray) -> str | None:
         if all(is_black(grey, white=1.0) for clip in result for grey in clip[0]):
@@ -104,13 +112,11 @@ class OpticalFlowStacker(PlaceAwareTransformer):
         _bridge_cuts(steps)
         return steps[:, without_black_ends(steps[0], white=1.0)]
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Return an object array of shape (n_videos,) with each video's read-only clips."""
+    def _rows(self, videos: list[Video]) -> list[Any]:
         length, hop = round(self.clip_seconds * self.fps), round(self.hop_seconds * self.fps)
         if min(length, hop) < 1:
             raise ValueError("clip_seconds and hop_seconds must span a step")
         check_scalar(self.grid, "grid", Integral, min_val=1)
-        videos = self._check(X)
         clips = []
         for video, steps in zip(videos, self._transform(videos), strict=True):
             if steps.shape[1] == length - 1:  # A slow video's last frame can miss the last tick.
@@ -125,7 +131,7 @@ class OpticalFlowStacker(PlaceAwareTransformer):
             clips.append(
                 sliding_window_view(steps, length, axis=1)[:, ::hop].transpose(1, 0, 4, 2, 3)
             )
-        return ragged(clips)
+        return clips
 
 
 def _bridge_cuts(steps: np.ndarray) -> None:

@@ -67,6 +67,11 @@ def demo(folder: str, people: int, report: str | None, **options: Any) -> None:
     help="Leave one person out, or also train on one background and test on the other.",
 )
 @click.option("--same-people", is_flag=True, help="Across backgrounds, train on everyone.")
+@click.option(
+    "--check-footage/--no-check-footage",
+    default=True,
+    help="Leave out the videos that show no single walk. Measuring that takes most of hog's time.",
+)
 @_use_option
 @predictions_option
 @report_option
@@ -92,14 +97,12 @@ def evaluate(labels: str, **options: Any) -> None:
 def fit(labels: str, output: str, method: str, seed: int, as_json: bool, **options: Any) -> None:
     """Train on every walk in LABELS, and save the model."""
     from sk_egoheight._core.metadata import fit_by_group
-    from sk_egoheight.inference._heights.camera import measure_lenses
     from sk_egoheight.persistence import save_model
     from sk_egoheight.pipelines import make_height_pipeline
 
     data = _load(labels, [method], options.pop("use"), [output])
     model = make_height_pipeline(method, random_state=seed, **options)
     fit_by_group(model, data.videos, data.heights, data.groups)
-    measure_lenses(model, data.videos)
     videos, people = len(data.videos), len(set(data.groups))
     notes = {"task": "height", "method": method, "videos": videos, "people": people}
     save_model(model, output, notes=notes)

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sk_egoheight._core.base import RowTransformer
 from sk_egoheight._core.models import predict_with, steps_of
+from sk_egoheight._core.refusals import refusals_of
 from sk_egoheight._core.rows import list_rows
 from sk_egoheight.geometry import HeightEstimate, WalkMeasurement
 from sk_egoheight.inference._heights.answer import Answer
@@ -25,14 +26,15 @@ from sk_egoheight.inference._heights.request import Request
 from sk_egoheight.inference._model_files import check_regressor, open_model
 from sk_egoheight.inference._outcome import INPUT_FAULTS
 from sk_egoheight.io._video.probe import check_video
-from sk_egoheight.preprocessing._place import PlaceAwareTransformer
+from sk_egoheight.pipelines._lens import measured_lens
+from sk_egoheight.preprocessing._familiarity.base import PlaceAwareTransformer
 
 # Videos are read side by side. Other steps take turns, since they may not be safe in threads.
 _turns = Lock()
 
 
-def ask_model(model: Any, video: Any, familiar_only: bool = False) -> Answer:
-    """Predict with a fitted height model. An evaluation also wants its errors in other places."""
+def ask_model(model: Any, video: Any) -> Answer:
+    """Predict with a fitted height model."""
     *transformers, last = steps_of(model)
     features, reasons = [video], []
     try:
@@ -42,7 +44,7 @@ def ask_model(model: Any, video: Any, familiar_only: bool = False) -> Answer:
                 features = step.transform(features)
             if isinstance(step, PlaceAwareTransformer):
                 [row] = list_rows(features)
-                reasons += [step._refusal(row), step._other_place(row) if familiar_only else None]
+                reasons += [step._refusal(row), *refusals_of(features)]
         with _turns:
             reasons.extend(last.refusals(features) if hasattr(last, "refusals") else ())
             heights, intervals = predict_with(last, features, "return_interval")
@@ -76,9 +78,13 @@ def checked_model(model: Any, insist: bool, memory: Any) -> Callable[[Request], 
 
 
 def _with_settings(step: Any, settings: dict[str, Any]) -> Any:
-    """Return a copy with these parameters, so that the caller's model stays as it is."""
+    """Return a copy with these parameters and its lens, so that the caller's stays as it is."""
     own = {k: value for k, value in settings.items() if value is not None and k in vars(step)}
-    return copy(step).set_params(**own) if own else step
+    if not (changes := own | measured_lens(step)):
+        return step
+    step = copy(step)
+    vars(step).update(changes)
+    return step
 
 
 def _answer(model: Any, request: Request, fov: float | None, **settings: Any) -> Answer:
@@ -87,7 +93,7 @@ def _answer(model: Any, request: Request, fov: float | None, **settings: Any) ->
     if not (checked := check_footage(request, **settings)).answered:
         return checked
     try:
-        found = ask_model(model, excerpt(request), familiar_only=True)
+        found = ask_model(model, excerpt(request))
     except INPUT_FAULTS as fault:
         return Answer.failed(fault)
     walk = checked.walk or WalkMeasurement()

@@ -9,7 +9,14 @@ import pytest
 from click.testing import CliRunner
 from sklearn.dummy import DummyClassifier
 
-from sk_egoheight import load_egoheights, load_model, make_egoheights, probe_video, save_model
+from sk_egoheight import (
+    clear_cache,
+    load_egoheights,
+    load_model,
+    make_egoheights,
+    probe_video,
+    save_model,
+)
 from sk_egoheight.cli import main
 from tests.footage import encode, panning
 from tests.geometry.corridor import film
@@ -58,6 +65,12 @@ def test_evaluate_prints_json_and_writes_its_files(small_walks, tmp_path):
     )
     assert summary["mae_cm"] < summary["baselines"]["mean"]["mae_cm"]
     assert f"{summary['mae_cm']:.1f} cm" in report.read_text(encoding="utf-8")
+
+
+def test_evaluate_can_skip_the_check_of_the_footage(small_walks, decoded):
+    clear_cache()
+    result = run("evaluate", small_walks, "--method=hog", "--json", "--no-check-footage")
+    assert json.loads(result.stdout)["videos"] == len(decoded()) == 9
 
 
 def test_a_tables_speed_is_used_only_on_request(small_walks):
@@ -172,7 +185,9 @@ def test_a_network_from_a_simulated_hallway_refuses_a_real_walk(real_data, tmp_p
     [row] = json.loads(run("predict", walk, "--model", tmp_path / "m", "--json").stdout)
     assert row["height_cm"] is None
     assert "does not look like the training videos" in row["refused"]
-    assert 20 < load_model(tmp_path / "m").predict([walk])[0] < 260
+    network = load_model(tmp_path / "m")
+    assert pd.isna(network.predict([walk])[0])
+    assert 20 < network.set_params(opticalflowstacker__check_scene=False).predict([walk])[0] < 260
 
 
 def test_a_class_is_never_printed_as_a_height(small_walks, tmp_path):

@@ -1,0 +1,1 @@
+"""Knowing again the place and the lens of the training videos, for which alone a model holds."""
