@@ -32,6 +32,9 @@ def find_picture(images: list[Images], min_side: int) -> tuple[slice, slice]:
     bounds = []
     for frames in (sampled, sampled.swapaxes(1, 2)):
         steps = np.abs(np.diff(frames[..., ::_STRIDE].astype(np.int16), axis=1))
+        # Samples that lie wholly in the bars of the other two sides cannot show a seam.
+        if (in_picture := steps.max((0, 1)) > _SEAM_CONTRAST * _NOISE).any():
+            steps = steps[..., in_picture]
         before, after = _bar_width(steps), _bar_width(steps[:, ::-1])
         size = frames.shape[1]
         length = (size - before - after) // 2 * 2

@@ -43,7 +43,7 @@ def test_video_that_does_not_play_upright_is_turned(turns):
     assert below @ {1: (1, 0), 2: (0, -1), 3: (-1, 0)}[turns] > 30
 
 
-@pytest.mark.parametrize("bars", [((0, 0), (190, 190)), ((50, 50), (0, 0))])
+@pytest.mark.parametrize("bars", [((0, 0), (190, 190)), ((50, 50), (0, 0)), ((90, 90), (90, 90))])
 def test_black_bars_are_no_part_of_the_field_of_view(bars):
     frames, truth = simulated(mount="waist")
     boxed = np.pad(frames, ((0, 0), *bars))
