@@ -15,7 +15,7 @@ from sk_egoheight import (
 )
 from sk_egoheight._core.cache import clear_memory_cache
 from sk_egoheight.io._video.writer import write_video
-from tests.stage import backdrop, draw_figure, film
+from tests.stage import SHIRT, backdrop, draw_figure, film
 
 WALK = np.linspace(20, 120, 16)
 
@@ -40,8 +40,89 @@ def test_grey_footage(colour):
     assert_found(frames[..., 1], boxes, within=4)
 
 
-def test_a_shadow_is_left_out():
-    assert_found(*film(WALK, shadow=0.6))
+@pytest.mark.parametrize("shadow", [0.6, 0.3, 0.15])
+def test_a_shadow_is_left_out(shadow):
+    assert_found(*film(WALK, shadow=shadow), within=2 if shadow > 0.5 else 4)
+
+
+def test_a_soft_reflection_below_the_feet_is_left_out():
+    frames, boxes = film(WALK, np.zeros(16), feet=80)
+    rows, columns = np.mgrid[:120, :160]
+    for frame, x in zip(frames, WALK, strict=True):
+        shade = np.exp(-(((columns - x) / 9) ** 2) - ((rows - 100) / 20) ** 2) * (rows > 83)
+        frame[:] = frame * (1 - 0.7 * shade[..., None])
+    assert_found(frames, boxes, within=4)
+
+
+@pytest.mark.parametrize("grey", [20, 60, 230])
+def test_grey_trousers_are_no_shadow(grey):
+    frames, boxes = film(WALK)
+    legs = frames[:, 68:]
+    legs[np.ptp(legs, axis=3) > 100] = grey
+    assert_found(frames, boxes)
+
+
+def test_a_body_is_whole_though_only_its_arm_moves():
+    assert_found(*film([80] * 32, 70 + 60 * np.sin(0.7 * np.arange(32))))
+
+
+def test_a_door_of_the_colour_of_the_sleeve_is_no_part_of_the_body():
+    frames, boxes = film(80 + 8 * np.sin(np.arange(32)), 70 + 20 * np.sin(0.7 * np.arange(32)))
+    frames[:, 15:105, 96:140] = SHIRT
+    assert (PersonCropper().locate(rows_of(frames))[:, 2] < boxes[:, 2] + 4).all()
+
+
+def draw_car(frame, x):
+    cv2.ellipse(frame, (x, 88), (26, 12), 0, 0, 360, (40, 170, 60), cv2.FILLED)
+
+
+def draw_door(frame, x):
+    frame[20:100, 4 : 6 + x // 5] = (40, 170, 60)
+
+
+def draw_stranger(frame, x):
+    draw_figure(frame, x, colour=(30, 60, 220))
+
+
+@pytest.mark.parametrize("draw", [draw_car, draw_door, draw_stranger])
+def test_nothing_takes_the_place_of_a_subject_who_is_away(draw):
+    frames, boxes = film([*WALK, *[None] * 8, *WALK[::-1] + 3])
+    for step, frame in enumerate(frames[16:24]):
+        draw(frame, 30 + 12 * step)
+    assert_found(frames, boxes)
+
+
+@pytest.mark.parametrize("draw", [draw_car, draw_door])
+def test_a_thing_alone_is_no_person(draw):
+    frames, boxes = film([None] * 20)
+    for step, frame in enumerate(frames[:9]):
+        draw(frame, 30 + 12 * step)
+    assert_found(frames, boxes)
+
+
+def test_someone_who_walks_in_and_lies_down_is_followed():
+    frames, boxes = film([*WALK[:8], *[None] * 8, *WALK[8:12]])
+    for step, frame in enumerate(frames[8:16]):
+        left = 20 + 8 * step
+        frame[88:100, left : left + 70] = SHIRT
+        boxes[8 + step] = left, 88, left + 70, 100
+    assert_found(frames, boxes)
+
+
+def test_a_small_thing_in_a_single_image_is_no_person():
+    cropper = PersonCropper().fit([Frame(frame[None], 0) for frame in film(WALK)[0]])
+    draw_car((image := backdrop()), 80)
+    assert "not in view" in cropper.refusals([Frame(image[None], 0)])[0]
+
+
+def test_an_outline_of_two_people_gives_no_box():
+    frames, boxes = film(np.linspace(50, 110, 40))
+    for step, frame in enumerate(frames[5:33]):
+        draw_figure(frame, 150 - 5 * step, tall=60, colour=(30, 60, 220))
+    found = PersonCropper().locate(rows_of(frames))
+    has_box = np.isfinite(found[:, 0])
+    assert has_box[np.r_[:12, 28:40]].all()
+    np.testing.assert_allclose(found[has_box], boxes[has_box], atol=4)
 
 
 def test_someone_who_stays_in_one_place():
@@ -158,6 +239,12 @@ def test_real_footage_follows_the_subject_and_not_the_bystander(real_data):
     overlap = overlaps(found, true_boxes(folder, 2))
     assert overlap.min() > 0.5
     assert np.median(overlap) > 0.75
+
+
+def test_planted_feet_are_in_the_box_of_a_real_squat(real_data):
+    frames = read_frames(real_data / "people" / "squat.mp4", color=True, max_side=320, step=16)[0]
+    bottoms = PersonCropper().locate(rows_of(frames))[:, 3]
+    assert np.mean(np.abs(bottoms - 270) < 10) > 0.8  # The near shoe ends there.
 
 
 def test_a_real_walking_camera_is_refused(real_data):

@@ -5,12 +5,15 @@ import numpy as np
 
 from sk_egoheight._utils.jit import kernel
 from sk_egoheight.preprocessing._blank import is_black
+from sk_egoheight.preprocessing._person.planted import planted_parts
 from sk_egoheight.preprocessing._person.silhouette import (
     LEAST_GAIN,
     Background,
     brightness,
+    channel_max,
+    edges_of,
     exposure,
-    find_silhouette,
+    find_silhouettes,
 )
 
 _CELL = 4  # pixels along a side of the cells in which frames are compared
@@ -52,11 +55,18 @@ def estimate_background(samples: np.ndarray) -> Background | None:
     noise = 2 * np.median(least)  # Most cells show the scene, so their differences are noise.
     background = {
         "colours": colours,
-        "edges": _edges(colours),
+        "edges": edges_of(colours),
         "hidden": np.digitize(per_pixel - noise, _OCCLUDED_DIFFERENCE).astype(np.uint8),
         "occupancy": np.zeros((height, width), np.uint8),
     }
-    return background | _subject_statistics(samples, background)
+    masks = _subject_masks(samples, background)
+    background["occupancy"] = _occupancy(masks)
+    planted = planted_parts(colours, samples, masks, background["occupancy"])
+    # With a guess at what lies behind them, they are subtracted like the rest of the body.
+    colours = cv2.inpaint(colours, planted, _CELL, cv2.INPAINT_TELEA)
+    heights = [cv2.boundingRect(mask)[3] for mask in masks if mask.any()]
+    background["least_height"] = np.array(np.quantile(heights or [0], 0.1))
+    return background | {"colours": colours, "edges": edges_of(colours)}
 
 
 def are_lit(samples: np.ndarray) -> np.ndarray:
@@ -95,17 +105,22 @@ def _changed_shares(samples: np.ndarray, colours: np.ndarray) -> np.ndarray:
     return np.array([np.mean(np.abs(residual) > _CLEAR_DIFFERENCE) for residual in residuals])
 
 
-def _subject_statistics(samples: np.ndarray, background: Background) -> Background:
-    """Return the mask of where the subject is in most frames, and their median height."""
-    counts = np.zeros(samples.shape[1:3], np.uint8)
-    heights = []
-    for sample in samples:
-        if found := find_silhouette(sample, background):
-            heights.append(int(found.box[3] - found.box[1]))
-            element = np.ones((heights[-1] // _CLOSING_HEIGHTS * 2 + 1,) * 2, np.uint8)
-            counts += cv2.morphologyEx(found.mask, cv2.MORPH_CLOSE, element) > 0
-    occupancy = (counts > _OCCUPIED_SHARE * len(samples)) * np.uint8(255)
-    return {"occupancy": occupancy, "height": np.array(np.median(heights or [0]))}
+def _subject_masks(samples: np.ndarray, background: Background) -> np.ndarray:
+    masks = np.zeros(samples.shape[:3], np.uint8)
+    for sample, mask in zip(samples, masks, strict=True):
+        if found := next(find_silhouettes(sample, background), None):
+            mask[:] = found.mask
+    return masks
+
+
+def _occupancy(masks: np.ndarray) -> np.ndarray:
+    """Return the mask of where the subject is in most frames."""
+    counts = np.zeros_like(masks[0])
+    for mask in masks:
+        radius = cv2.boundingRect(mask)[3] // _CLOSING_HEIGHTS
+        element = np.ones((2 * radius + 1,) * 2, np.uint8)
+        counts += cv2.morphologyEx(mask, cv2.MORPH_CLOSE, element) > 0
+    return (counts > _OCCUPIED_SHARE * len(masks)) * np.uint8(255)
 
 
 def _temporal_differences(samples: np.ndarray) -> np.ndarray:
@@ -164,15 +179,6 @@ def _median_where(samples: np.ndarray, is_static: np.ndarray, background: np.nda
             background[y, x, 2] = blue / used + 0.5
 
 
-def _edges(image: np.ndarray) -> np.ndarray:
-    return _channel_max(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
-
-
-def _channel_max(image: np.ndarray) -> np.ndarray:
-    red, green, blue = cv2.split(image)
-    return cv2.max(cv2.max(red, green), blue)
-
-
 def _without_ghosts(background: np.ndarray, samples: np.ndarray) -> np.ndarray:
     """Remove ghosts: people who stood so still, for so long, that they are in the background.
 
@@ -180,20 +186,20 @@ def _without_ghosts(background: np.ndarray, samples: np.ndarray) -> np.ndarray:
     whichever of the two holds the person.
     """
     square = np.ones((3, 3), np.uint8)
-    known_edges = _edges(background)
+    known_edges = edges_of(background)
     for sample in samples:
-        is_changed = _channel_max(cv2.absdiff(sample, background)) > _CLEAR_DIFFERENCE
+        is_changed = channel_max(cv2.absdiff(sample, background)) > _CLEAR_DIFFERENCE
         differs = cv2.morphologyEx(is_changed.view(np.uint8), cv2.MORPH_CLOSE, square)
         count, labels = cv2.connectedComponents(differs)
         outline = np.flatnonzero(differs > cv2.erode(differs, square))
         owners = labels.ravel()[outline]
         length, in_frame, in_background = (
             np.bincount(owners, weights, count)
-            for weights in (None, _edges(sample).ravel()[outline], known_edges.ravel()[outline])
+            for weights in (None, edges_of(sample).ravel()[outline], known_edges.ravel()[outline])
         )
         is_ghost = (in_frame < _GHOST_EDGE_SHARE * in_background) & (length > _GHOST_OUTLINE_PIXELS)
         if is_ghost.any():
             ghosts = cv2.dilate(is_ghost[labels.astype(int)].view(np.uint8), square)
             cv2.copyTo(sample, ghosts, background)
-            known_edges = _edges(background)
+            known_edges = edges_of(background)
     return background

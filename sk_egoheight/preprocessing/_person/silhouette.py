@@ -1,5 +1,6 @@
-"""Telling the subject from the background, from shadows and from bystanders."""
+"""Telling what moves from the background."""
 
+from collections.abc import Iterator
 from itertools import compress
 from typing import NamedTuple
 
@@ -7,11 +8,12 @@ import cv2
 import numpy as np
 
 from sk_egoheight._utils.jit import kernel
+from sk_egoheight.preprocessing._person.shadows import without_shadow
 
 Box = tuple[float, ...]
 # uint8 images of the scene's "colours", the strength of its "edges", whether it was "hidden" in
 # every frame (0 no, 1 perhaps, 2 yes) and the "occupancy" mask of a subject who stays in one place;
-# and the subject's median "height" in pixels. These keys are part of the model format.
+# and the subject's "least_height" in pixels. These keys are part of the model format.
 Background = dict[str, np.ndarray]
 
 LEAST_PIXELS = 8  # Nothing shorter can be told from noise.
@@ -28,8 +30,8 @@ _UPRIGHT_ASPECT = 1.5  # A run of changed pixels this much taller than wide is n
 _LEAST_HEIGHT = 1 / 12  # of the frame; anything smaller gives no pose
 _LEAST_FILL = 0.03  # of the square on a silhouette's longer side; a sparser one is a line or specks
 _MOST_CHANGED = 0.5  # of the frame; with more, the camera or the light has changed
-_BYSTANDER_HEIGHT = 0.75  # of the subject's; a smaller box was followed only for want of them
-_TRACKING_BONUS = 4  # times its own score, which a blob gains by lying in the last box
+_MOST_SILHOUETTES = 4  # in one frame
+_LEAST_MASS = 0.05  # of the largest blob's, below which a blob starts no silhouette
 # Shares of the best blob's area and contrast, below which a blob is a shadow or a reflection.
 _LEAST_AREA, _LEAST_CONTRAST = 0.01, 0.5
 _BODY_GAPS = (0.05, 0.3)  # between the blobs of one body, across and up, as shares of its length
@@ -38,32 +40,29 @@ _SQUARE = np.ones((3, 3), np.uint8)
 
 
 class Silhouette(NamedTuple):
-    """The subject in one frame, in the pixels of the background."""
+    """Something that moves, in one frame and in the pixels of the background."""
 
     mask: np.ndarray  # 0 or 255
     box: Box
-    centre: float  # Of its mass, from left to right.
+    centre: float  # Of its area, from left to right.
+    mass: float  # Its changed pixels times their contrast, which is small for a shadow.
+    gain: float  # The frame's exposure, against the background's.
 
 
-def find_silhouette(
-    frame: np.ndarray,
-    background: Background,
-    expected: Box | None = None,
-    within: Box | None = None,
-) -> Silhouette | None:
-    """Return the subject of an RGB `frame`, or None if nobody is there.
+def find_silhouettes(
+    frame: np.ndarray, background: Background, within: Box | None = None
+) -> Iterator[Silhouette]:
+    """Yield what differs from `background` in an RGB `frame`, from the largest down.
 
-    The subject is the largest thing that differs from `background`. What overlaps the box
-    `expected` counts several times over, so a passer-by does not take the subject's place.
     Nothing outside the box `within` counts.
     """
     states = np.empty(frame.shape[:2], np.uint8)
-    contrast = np.zeros_like(states)
+    contrast, tinted = np.zeros_like(states), np.zeros_like(states)
     colours, edges, hidden = (background[name] for name in ("colours", "edges", "hidden"))
     gain = exposure(frame, colours)
     if gain <= LEAST_GAIN and brightness(frame) < LEAST_GAIN * brightness(colours):
-        return None
-    _compare(frame, colours, edges, hidden, gain, states, contrast)
+        return
+    _compare(frame, colours, edges, hidden, gain, states, contrast, tinted)
     _keep_upright_shade(states)
     if within:
         inside = np.zeros_like(states)
@@ -72,7 +71,7 @@ def find_silhouette(
         states *= inside
     changed = cv2.medianBlur(_at_least(states, _CHANGED), 3)
     if not 0 < cv2.countNonZero(changed) < _MOST_CHANGED * changed.size:
-        return None
+        return
     covered = cv2.medianBlur(_at_least(states, _HIDDEN), 3)
     outlines = cv2.findContours(
         cv2.dilate(covered, _SQUARE), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
@@ -82,37 +81,55 @@ def find_silhouette(
     blobs = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes]
     areas = np.array([cv2.countNonZero(changed[blob]) for blob in blobs])
     contrasts = np.array([cv2.mean(contrast[blob], changed[blob])[0] for blob in blobs])
-    scores = areas * contrasts
-    if expected and expected[3] - expected[1] > _BYSTANDER_HEIGHT * background["height"]:
-        scores *= 1 + _TRACKING_BONUS * _share_inside(boxes, expected)
-    first = int(scores.argmax())
-    is_solid = areas > _LEAST_AREA * areas[first]
-    is_solid &= contrasts > _LEAST_CONTRAST * contrasts[first]
-    members = _merge_blobs(boxes, is_solid, first)
+    masses = areas * contrasts
+    is_free = np.ones(len(boxes), bool)
+    for _ in range(_MOST_SILHOUETTES):
+        first = int((masses * is_free).argmax())
+        if masses[first] * is_free[first] <= _LEAST_MASS * masses.max():
+            return
+        is_solid = is_free & (areas > _LEAST_AREA * areas[first])
+        is_solid &= contrasts > _LEAST_CONTRAST * contrasts[first]
+        members = _merge_blobs(boxes, is_solid, first)
+        is_free &= ~members
 
-    mask: np.ndarray = np.zeros_like(covered)
-    cv2.drawContours(mask, list(compress(outlines, members)), -1, 255, cv2.FILLED)
-    # A hole is filled only where the background was never seen for certain.
-    unseen = _at_least(hidden, 1) & cv2.erode(mask, _SQUARE)
-    mask &= unseen | cv2.morphologyEx(covered, cv2.MORPH_CLOSE, _SQUARE)
-    left, top, width, height = cv2.boundingRect(mask)
-    length = max(width, height)
+        mask: np.ndarray = np.zeros_like(covered)
+        cv2.drawContours(mask, list(compress(outlines, members)), -1, 255, cv2.FILLED)
+        # A hole is filled only where the background was never seen for certain.
+        unseen = _at_least(hidden, 1) & cv2.erode(mask, _SQUARE)
+        mask &= unseen | cv2.morphologyEx(covered, cv2.MORPH_CLOSE, _SQUARE)
+        if _is_large(mask, areas[members].sum()):
+            mask = without_shadow(mask, tinted, frame, colours)
+            yield _complete(mask, background["occupancy"], masses[members].sum(), gain)
+
+
+def _is_large(mask: np.ndarray, area: int) -> bool:
+    length = max(cv2.boundingRect(mask)[2:])
     is_long = length >= max(LEAST_PIXELS, _LEAST_HEIGHT * len(mask))
-    if not (is_long and areas[members].sum() >= _LEAST_FILL * length**2):
-        return None
+    return is_long and area >= _LEAST_FILL * length**2
+
+
+def _complete(mask: np.ndarray, occupancy: np.ndarray, mass: float, gain: float) -> Silhouette:
     # Someone who stays in one place leaves a trace in the background, and can vanish into it.
-    occupancy = background["occupancy"]
-    has_faded = height < _FADED_HEIGHT * cv2.boundingRect(occupancy)[3]
+    has_faded = cv2.boundingRect(mask)[3] < _FADED_HEIGHT * cv2.boundingRect(occupancy)[3]
     if has_faded and (cv2.dilate(mask, _SQUARE) & occupancy).any():
         mask |= occupancy
-        left, top, width, height = cv2.boundingRect(mask)
+    left, top, width, height = cv2.boundingRect(mask)
     columns = mask[top : top + height, left : left + width].sum(axis=0)
     centre = left + 0.5 + columns @ np.arange(width) / columns.sum()
-    return Silhouette(mask, (left, top, left + width, top + height), centre)
+    return Silhouette(mask, (left, top, left + width, top + height), centre, mass, gain)
 
 
 def _at_least(levels: np.ndarray, least: int) -> np.ndarray:
     return cv2.threshold(levels, least - 1, 255, cv2.THRESH_BINARY)[1]
+
+
+def edges_of(image: np.ndarray) -> np.ndarray:
+    return channel_max(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _SQUARE))
+
+
+def channel_max(image: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(image)
+    return cv2.max(cv2.max(red, green), blue)
 
 
 def brightness(frame: np.ndarray) -> float:
@@ -125,11 +142,6 @@ def exposure(frame: np.ndarray, colours: np.ndarray) -> float:
     ratios = ((frame[::8, ::8, 1] + 1.0) / (colours[::8, ::8, 1] + 1.0)).ravel()
     middle = len(ratios) // 2
     return float(np.clip(np.partition(ratios, middle)[middle], LEAST_GAIN, 1 / LEAST_GAIN))
-
-
-def _share_inside(boxes: np.ndarray, box: Box) -> np.ndarray:
-    overlap = np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])
-    return overlap.clip(0).prod(axis=1) / (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
 
 
 def _merge_blobs(boxes: np.ndarray, is_solid: np.ndarray, first: int) -> np.ndarray:
@@ -155,8 +167,9 @@ def _compare(
     gain: float,
     states: np.ndarray,
     contrast: np.ndarray,
+    tinted: np.ndarray,
 ) -> None:
-    """Mark the pixels that changed, and those that are only darker, as under a shadow."""
+    """Mark the pixels that changed. Those that no change of light explains are `tinted`."""
     exposed = np.empty(256, np.int32)
     for level in range(256):
         exposed[level] = min(gain * level + 0.5, 255.0)
@@ -174,7 +187,7 @@ def _compare(
             contrast[y, x] = min(abs(step) + 2 * chroma, 255.0)
             slack = _EDGE_SLACK * edges[y, x]
             if chroma > _COLOUR_STEP + slack + _COLOUR_SLACK * abs(step):
-                states[y, x] = _CHANGED
+                states[y, x], tinted[y, x] = _CHANGED, 255
             elif abs(step) > _BRIGHTNESS_STEP + slack and abs(ratio - 1) > _LEAST_RELATIVE_STEP:
                 is_shaded = _DEEPEST_SHADOW < ratio < 1
                 states[y, x] = max(states[y, x], _SHADED if is_shaded else _CHANGED)

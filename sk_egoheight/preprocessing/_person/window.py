@@ -20,8 +20,9 @@ from sk_egoheight.preprocessing._person.silhouette import (
     Background,
     Box,
     Silhouette,
-    find_silhouette,
+    find_silhouettes,
 )
+from sk_egoheight.preprocessing._person.subject import Detection, find_subject
 
 _N_SAMPLES = 32  # frames from which a background is learned
 _READ_SIDE = 960  # pixels; a person a fifth of this tall still fills the default window
@@ -31,8 +32,9 @@ _MARGIN = 0.06  # of the box's height, above and below, for what the silhouette 
 _ALIASING_STEP, _BLUR_PER_STEP = 1.2, 0.4
 # An isolated person is this many grey levels above black, so that dark clothes keep an edge.
 _LIFT = 96
+_SMALLEST = 0.5  # of the training subject's least height; a smaller thing in a still is no person
 _NOWHERE = (np.nan,) * 4
-NOBODY = "nobody is in the image"
+NOBODY = "the subject is not in view, or cannot be told from another moving thing"
 _MOVING = (
     "the background does not hold still, so the person cannot be told from it. For a moving "
     "camera, fit and predict with boxes or with a detector"
@@ -133,12 +135,20 @@ def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> Crop:
         return Crop.blank(size, _MOVING)
     windows = np.zeros((info.n_frames, *size), np.uint8)
     boxes = np.full((info.n_frames, 4), np.nan)
-    last = None
+    # Only the largest silhouette of a frame is cut into `windows`, so a lone person needs no more.
+    detections, others = [], {}
     for index, (frame, _) in enumerate(stream_frames(video, color=True, max_side=_READ_SIDE)):
-        found = find_silhouette(_shrink(frame), background, last)
-        if found:
-            last = boxes[index] = found.box
-            windows[index] = _cut_silhouette(frame, found, size, isolate)
+        small = _shrink(frame)
+        for rank, found in enumerate(find_silhouettes(small, background)):
+            detections.append(Detection.of(found, small, index))
+            window = _cut_silhouette(frame, found, size, isolate)
+            if rank:
+                others[detections[-1]] = window
+            else:
+                windows[index] = window
+    for each in find_subject(detections):
+        boxes[each.index], windows[each.index] = each.box, others.get(each, windows[each.index])
+    windows[np.isnan(boxes[:, 0])] = 0
     boxes *= _ratios((info.height, info.width), background["edges"].shape)
     return Crop(windows, boxes, scene_of(background))
 
@@ -224,8 +234,9 @@ def _subtract(
 ) -> tuple[np.ndarray, Box] | None:
     small = _shrink(image)
     ratios = _ratios(image.shape, small.shape)
-    found = find_silhouette(small, background, within=box and tuple(box / ratios))
-    if not found:
+    found = next(find_silhouettes(small, background, within=box and tuple(box / ratios)), None)
+    least_height = _SMALLEST * background.get("least_height", 0) * (box is None)
+    if not found or found.box[3] - found.box[1] < least_height:
         return None
     return _cut_silhouette(image, found, size, isolate), tuple(found.box * ratios)
 
