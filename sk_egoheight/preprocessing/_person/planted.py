@@ -41,7 +41,9 @@ def _continued(colours: np.ndarray, samples: np.ndarray, masks: np.ndarray) -> n
     votes = np.zeros(len(areas))
     for sample, mask in zip(samples, masks, strict=True):
         surfaces, change = _surfaces(sample), channel_max(cv2.absdiff(sample, colours))
-        moved = np.bincount(surfaces[(mask > 0) & (change > 2 * _SAME_COLOUR)], minlength=mask.size)
+        moved = np.bincount(
+            surfaces[(mask > 0) & (change > 2 * _SAME_COLOUR)], minlength=mask.size + 1
+        )
         is_joined = (moved > _SQUARE.size / 2)[surfaces] & (surfaces > 0) & (mask == 0)
         votes += np.bincount(labels[is_joined], minlength=len(areas)) > areas / 3
     length = np.median([max(cv2.boundingRect(mask)[2:]) for mask in masks])

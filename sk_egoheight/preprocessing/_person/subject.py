@@ -16,9 +16,11 @@ _BINS, _CHROMA, _LEAK = (6, 10, 10), (88, 168), 0.15
 _Y, _CR, _CB = (_LEAK ** np.subtract.outer(range(n), range(n)) ** 2 for n in _BINS)
 # Bhattacharyya coefficients of colours that go on with a track, and that resume one after a gap.
 _LINKED, _SAME = 0.8, 0.9
+_RIM = 1.5  # pixels; the rim of a silhouette takes on the colours behind it
+_STRIDE = 0.5  # of its length, by which a silhouette may have moved on at a low frame rate
 _MEMORY = 0.8  # The weight of a track's colours so far, against its latest.
 _N_VIEWS = 16  # of a track, by which it is known again
-_SIZE_RATIO = 1.5  # A track that stays this much smaller than the subject ever is, is another.
+_SIZE_RATIO = 2  # A track that stays this much smaller than the subject ever is, is another.
 _GROWTH = 1.15  # in area, by which two things in one outline show
 _LEAST_MASS = 0.1  # of the larger one's; a smaller thing hardly changes its outline
 _APART = 0.1  # of the longer one's length; nearer blobs may be parts of one body
@@ -59,6 +61,11 @@ class Detection:
     def length(self) -> float:
         return max(self.box[2] - self.box[0], self.box[3] - self.box[1])
 
+    @property
+    def slack(self) -> float:
+        """How much less alike its colours may be, since more of a small silhouette is rim."""
+        return _RIM / math.sqrt(self.area)
+
 
 Track = list[Detection]
 
@@ -76,15 +83,15 @@ def _gap(a: Detection, b: Detection) -> float:
 
 
 def _link(detections: list[Detection]) -> list[Track]:
-    """Chain the detections that overlap from frame to frame and keep their colours."""
+    """Chain the detections that stay near from frame to frame and keep their colours."""
     tracks: list[Track] = []
     live: list[tuple[Track, np.ndarray]] = []
     for index, group in groupby(detections, lambda each: each.index):
         new = list(group)
         pairs = [
-            (usual @ each.colours / np.linalg.norm(usual), track, usual, each)
+            (usual @ each.colours / np.linalg.norm(usual) + each.slack, track, usual, each)
             for (track, usual), each in product(live, new)
-            if _gap(track[-1], each) < 0
+            if _gap(track[-1], each) < _STRIDE * each.length
         ]
         live = []
         for similarity, track, usual, each in sorted(pairs, key=lambda pair: -pair[0]):
@@ -145,11 +152,12 @@ def _identities(tracks: list[Track]) -> list[Track]:
     for track in sorted(tracks, key=lambda track: -sum(each.area for each in track)):
         views = [each.colours for each in track[:: -(-len(track) // _N_VIEWS)]]
         lengths = [each.length for each in track]
+        least = _SAME - np.median([each.slack for each in track])
         for by_frame, known, least_length in identities:
             if (
                 max(lengths) * _SIZE_RATIO > least_length
                 and sum(each.index in by_frame for each in track) < len(track) / 2
-                and np.median(np.inner(views, known[: 4 * _N_VIEWS]).max(axis=1)) > _SAME
+                and np.median(np.inner(views, known[: 4 * _N_VIEWS]).max(axis=1)) > least
             ):
                 by_frame |= {each.index: each for each in track if each.index not in by_frame}
                 known += views
