@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ from scipy.special import expit
 from benchmarks._data import REAL_DATA
 from sk_egoheight import KeypointTransformer, Video, estimate_pose, probe_video, read_frames
 from sk_egoheight.features._keypoints.runtime import Network
+from sk_egoheight.features._keypoints.tracking import _Tracker
 from sk_egoheight.features._keypoints.weights import LANDMARKS, read_weights
 from sk_egoheight.pose._stick_figure import LIMB_JOINTS, LIMB_KEYPOINTS
 
@@ -118,9 +120,14 @@ def outcomes(found: np.ndarray, joints: np.ndarray) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3])
-    rows = []
-    for trial in (trial for seed in parser.parse_args().seeds for trial in trials(seed)):
+    parser.add_argument(
+        "--seeds", type=int, nargs="+", default=[2, 3], help="0 and 1 were for tuning."
+    )
+    parser.add_argument("--baseline", action="store_true", help="Go by colours and place alone.")
+    options, rows = parser.parse_args(), []
+    if options.baseline:
+        patch.object(_Tracker, "_note_if_alike").start()
+    for trial in (trial for seed in options.seeds for trial in trials(seed)):
         video, joints = film(trial, REAL_DATA)
         pose = estimate_pose(video, person=tuple(joints[0, 0, :2].mean(axis=0)))
         whose = outcomes(pose.pixels[:, LIMB_JOINTS], joints)

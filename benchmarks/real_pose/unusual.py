@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 from sklearn.pipeline import Pipeline
 
 from benchmarks._data import REAL_DATA
-from benchmarks.real_pose._scores import coverage, errors
+from benchmarks.real_pose._scores import coverage, errors, knee_angles
 from sk_egoheight import (
     KeypointEmbedding,
     PoseLifter,
@@ -102,11 +102,22 @@ def main() -> None:
     seed, trials, model = parser.parse_args().seed, captures(REAL_DATA / "mocap"), PoseLifter()
     model.lifter_ = lifter_without_the_kinds(trials)
     scene = cv2.resize(np.random.default_rng(0).integers(0, 256, (24, 24), np.uint8), (SIDE, SIDE))
-    rows = []
+    rows, mean_knee = [], knee_angles(np.concatenate(list(trials.values()))).mean()
     for kind, keypoints, truth, up in views(trials, seed):
         video = Video(np.repeat(scene[None], len(truth), axis=0), fps=FPS)
         pose = estimate_pose(video, stature=170, keypoints=keypoints, model=model)
         scores = errors(pose.joints[:, LIMB_JOINTS], truth) | coverage(pose, truth, up)
+        baseline = np.abs(knee_angles(truth) - mean_knee).mean()
+        sideways = estimate_pose(
+            video, keypoints=keypoints[..., ::-1] * (1, -1) + (0, SIDE), model=model
+        )
+        is_same = (sideways.angles - pose.angles)["trunk_lateral_flexion"].abs().mean() < 5
+        scores |= {
+            "mean knee angle, degrees": baseline,
+            "with steps, %": 100 * (not pose.steps.empty),
+            "sideways: stood upright, %": 100 * is_same,
+            "sideways: no lean, %": 100 * (not sideways.is_up_known),
+        }
         rows.append({"motion": kind} | scores)
     print(pd.DataFrame(rows).groupby("motion", sort=False).mean().round(1).to_string())
 

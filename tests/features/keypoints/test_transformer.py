@@ -171,8 +171,8 @@ def test_a_poster_is_not_preferred_to_a_living_person(clips, alone):
 @pytest.mark.parametrize("names", [("cam01.mp4", "cam03.mp4"), ("cam04.mp4", "cam01.mp4")])
 def test_a_cut_to_another_camera_loses_neither_side(real_data, names):
     shots = [
-        read_frames(real_data / "pose2sim" / name, color=True, size=(480, WIDTH), indices=rows)[0]
-        for name, rows in zip(names, (range(21, 50, 4), range(51, 80, 4)), strict=True)
+        read_frames(real_data / "pose2sim" / name, color=True, size=(960, 540), indices=rows)[0]
+        for name, rows in zip(names, (range(0, 50, 5), range(51, 80, 5)), strict=True)
     ]
     assert np.isfinite(keypoints(np.concatenate(shots))).all()
 
