@@ -1,9 +1,10 @@
-"""Errors of `find_vanishing_point` on real frames, sharp and blurred, and on simulated walks.
+"""Errors of `VanishingPointTransformer` on real and simulated clips, as videos and frame by frame.
 
-python -m benchmarks.vanishing_points [--walks DIRECTORY]
+python -m benchmarks.vanishing_points
+
+A clip is a pair of frames and their truth, and a set is a list of clips.
 """
 
-import argparse
 import tomllib
 from pathlib import Path
 
@@ -14,25 +15,26 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks._data import REAL_DATA
 from sk_egoheight import (
+    VanishingPoint,
     VanishingPointTransformer,
     Video,
-    find_vanishing_point,
     make_egoheights,
     measure_walk,
     read_frames,
 )
 from sk_egoheight.datasets._walks.folder import load_walks
 
-FRAMES_A_WALK = 6
-GROSS = 5, 10  # degrees
+FRAMES_A_WALK = 24
+GROSS = 5  # degrees
 BLUR = 0.015, 0.04  # The length of a streak, as a share of the longer side.
 # Real walks, by whether the thresholds were tuned on them. A mound and a flight of stairs are left
 # out, as their ground is no reference for what is level.
 WALKS = {
     "tuning": ["plaza.mp4", "backwards.m4v", "flat.mp4", "pavement.mp4", "run.avi"],
     "held out": ["statue.mp4", "corridor.mp4", "crossing.m4v", "sped-up.mp4"],
-    "fisheye": ["max-heromode.mp4"],
+    "GoPro": ["max-heromode.mp4"],
 }
+FISHEYE = {"n_people": 2, "size": (270, 480), "fov": (100, 135), "distortion": 0.8}
 
 
 def hololens():
@@ -52,29 +54,57 @@ def tilts(down, fov):
 
 
 def laboratory():
-    """Return frames of four fixed cameras, and the truth from their calibration."""
-    folder, frames, down, fov = REAL_DATA / "pose2sim", [], [], []
+    """Yield the clips of four fixed cameras, with the truth from their calibration."""
+    folder = REAL_DATA / "pose2sim"
     cameras = tomllib.loads((folder / "Calib_qualisys.toml").read_text())
     for number in range(1, 5):
         camera = cameras[f"cam_{number:02d}"]
-        for frame in read_frames(folder / f"cam{number:02d}.mp4", step=10, max_side=640)[0]:
-            frames.append(frame)
-            down.append(Rotation.from_rotvec(camera["rotation"]).apply([0, 0, -1]))
-            fov.append(np.degrees(2 * np.arctan(camera["size"][1] / 2 / camera["matrix"][0][0])))
-    return frames, tilts(down, fov)
+        frames = read_frames(folder / f"cam{number:02d}.mp4", step=10, max_side=640)[0]
+        down = Rotation.from_rotvec(camera["rotation"]).apply([0, 0, -1])
+        fov = np.degrees(2 * np.arctan(camera["size"][1] / 2 / camera["matrix"][0][0]))
+        yield frames, tilts([down] * len(frames), fov)
 
 
-def real_walks(names):
-    """Return frames of walks, and their tilt against the ground that the odometry finds."""
-    frames, truth = [], []
-    known = pd.read_csv(REAL_DATA / "handheld" / "labels.csv", index_col="video").fov
-    for name in names:
-        path = next(REAL_DATA.rglob(name))
-        walk = measure_walk(Video(path, fov=known.get(name)))
-        chosen = slice(None, None, max(1, len(walk.frame_indices) // 80))
-        frames += list(read_frames(path, max_side=640)[0][walk.frame_indices[chosen]])
-        truth.append(tilts(walk.rotations[chosen, 1], walk.fov))
-    return frames, pd.concat(truth, ignore_index=True)
+def known_fovs():
+    return pd.read_csv(REAL_DATA / "handheld" / "labels.csv", index_col="video").fov
+
+
+def real_walk(name):
+    """Return frames of a walk, and their tilt against the ground that the odometry finds."""
+    path = next(REAL_DATA.rglob(name))
+    walk = measure_walk(Video(path, fov=known_fovs().get(name)))
+    chosen = slice(None, None, max(1, len(walk.frame_indices) // 80))
+    frames = read_frames(path, max_side=640)[0][walk.frame_indices[chosen]]
+    return frames, tilts(walk.rotations[chosen, 1], walk.fov)
+
+
+def scan(name):
+    """Return frames of a clip of which only the lens is known."""
+    frames = read_frames(REAL_DATA / "handheld" / name, step=5)[0]
+    return frames, pd.DataFrame({"fov": [known_fovs()[name]] * len(frames)})
+
+
+def narrowed(fov, share):
+    return np.degrees(2 * np.arctan(share * np.tan(np.radians(fov / 2))))
+
+
+def cropped(frames, truth):
+    """Cut a quarter off the top."""
+    kept = np.array(frames)[:, len(frames[0]) // 4 :]
+    return kept, truth.assign(fov=narrowed(truth.fov, max(kept[0].shape) / max(frames[0].shape)))
+
+
+def rolled(frames, truth):
+    """Turn the middle of the picture, from upright to 80 degrees at mid-clip and back."""
+    angles = 80 * np.sin(np.linspace(0, np.pi, len(frames))) ** 2
+    side, middle = int(min(frames[0].shape) / np.sqrt(2)), (np.array(frames[0].shape[::-1]) - 1) / 2
+    turned = []
+    for frame, angle in zip(frames, angles, strict=True):
+        matrix = cv2.getRotationMatrix2D(middle, angle, 1)
+        matrix[:, 2] += (side - 1) / 2 - middle
+        turned.append(cv2.warpAffine(frame, matrix, (side, side)))
+    fov = narrowed(truth.fov, side / max(frames[0].shape))
+    return turned, truth.assign(roll=truth.roll + angles, fov=fov)
 
 
 def blurred(frames, truth):
@@ -89,10 +119,11 @@ def blurred(frames, truth):
     return smeared, truth
 
 
-def simulated(folder):
-    """Return frames of straight indoor walks, and the renderer's truth."""
-    frames, truth = [], []
+def simulated(**options):
+    """Yield straight indoor walks, with the renderer's truth."""
+    folder = Path(make_egoheights(place="varied", **options).videos[0]).parent
     for walk in load_walks(folder):
+        frames, truth = [], []
         (_, positions), angles = walk.poses(), walk.angles()
         images = read_frames(folder / walk.name)[0]
         for index in np.linspace(10, len(angles) - 1, FRAMES_A_WALK).astype(int):
@@ -104,50 +135,65 @@ def simulated(folder):
                     row[f"{surface}_{side}"] = np.degrees(np.arctan2(rise, run))
             frames.append(images[index].copy())
             truth.append(row)
-    return frames, pd.DataFrame(truth)
+        yield frames, pd.DataFrame(truth)
 
 
-def errors(frames, truth, fov_known):
+def cues(frames, fov, as_video):
+    rows = [Video(np.array(frames))] if as_video else np.array(frames)
+    found = np.vstack(VanishingPointTransformer(fov).fit_transform(rows))
+    return pd.DataFrame(found, columns=VanishingPoint._fields)
+
+
+def errors(clips, fov_known, as_video):
     """Tabulate absolute errors in degrees, beside those of always answering the median."""
-    fovs = truth.fov if fov_known else [None] * len(frames)
-    found = pd.DataFrame(map(find_vanishing_point, frames, fovs))
+    found = pd.concat(
+        [
+            cues(frames, truth.fov.iloc[0] if fov_known else None, as_video)
+            for frames, truth in clips
+        ],
+        ignore_index=True,
+    )
+    truth = pd.concat([truth for _, truth in clips], ignore_index=True)
     truth = truth.drop(columns="fov") if fov_known else truth
     missed = (found[truth.columns] - truth).abs()
     baseline = (truth - truth.median()).abs().where(missed.notna())
     return pd.DataFrame(
         {
-            "answered %": 100 * missed.notna().mean(),
-            "median": missed.median(),
+            "answered %": 100 * missed.count() / truth.count(),
             "mean": missed.mean(),
-            "90th percentile": missed.quantile(0.9),
-            **{f"over {limit} %": 100 * (missed > limit).sum() / missed.count() for limit in GROSS},
+            f"over {GROSS} %": 100 * (missed > GROSS).sum() / missed.count(),
             "baseline mean": baseline.mean(),
         }
     )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--walks", type=Path, help="a folder written by make_egoheights")
-    folder = parser.parse_args().walks
-    if folder is None:
-        folder = Path(make_egoheights(place="varied", random_state=7).videos[0]).parent
-    sets = {"simulated": simulated(folder)}
+def sets():
     if REAL_DATA.is_dir():
-        frames, truth = sets["real, HoloLens"] = hololens()
-        sets["real, HoloLens, second half"] = frames[93:], truth[93:].reset_index(drop=True)
-        sets["real, laboratory"] = laboratory()
-        sets |= {f"real walks, {kind}": real_walks(names) for kind, names in WALKS.items()}
-        for name in ("real, HoloLens, second half", "real walks, held out"):
-            sets[f"{name}, blurred"] = blurred(*sets[name])
-        office = VanishingPointTransformer().set_output(transform="pandas")
-        cues = office.fit_transform(sorted((REAL_DATA / "office").glob("*.jpg")))
-        print("real, office: no truth, fov estimated")
-        print(cues[["x", "pitch", "roll", "fov"]].agg(["count", "mean", "std"]).round(2))
-    for name, (frames, truth) in sets.items():
-        for fov_known in (True, False):
-            print(f"\n{name}: {len(frames)} frames, fov {'given' if fov_known else 'estimated'}")
-            print(errors(frames, truth, fov_known).round(2).to_string())
+        frames, truth = hololens()
+        lounge = frames[93:], truth[93:]
+        walks = {kind: list(map(real_walk, names)) for kind, names in WALKS.items()}
+        yield "real, HoloLens, last 93", [lounge]
+        yield "real, laboratory", list(laboratory())
+        yield from ((f"real walks, {kind}", clips) for kind, clips in walks.items())
+        yield "real scans", [scan("desk.mp4"), scan("blank-floor.mp4")]
+        for fault in (blurred, cropped, rolled):
+            yield (
+                f"real, held out, {fault.__name__}",
+                [fault(*c) for c in [lounge, *walks["held out"]]],
+            )
+    yield "simulated", list(simulated(random_state=7))
+    yield "simulated, fisheye", list(simulated(random_state=8, **FISHEYE))
+
+
+def main():
+    for name, clips in sets():
+        print(f"\n{name}: {sum(len(frames) for frames, _ in clips)} frames")
+        tables = {
+            (fov, rows): errors(clips, fov == "fov given", rows == "video")
+            for fov in ("fov given", "fov estimated")
+            for rows in ("video", "images")
+        }
+        print(pd.concat(tables).round(2).to_string(), flush=True)
 
 
 if __name__ == "__main__":

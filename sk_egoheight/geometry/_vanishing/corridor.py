@@ -3,12 +3,14 @@
 import numpy as np
 
 from sk_egoheight.geometry._vanishing.axes import AHEAD, DOWN, RIGHT, Axes
+from sk_egoheight.geometry._vanishing.lens import rays
 
 # Bearings about the direction ahead are binned by the degree, clockwise from the right. Each row
 # of corners lists a quadrant's bins from the horizontal (wall) to the vertical (floor or ceiling).
 _ANGLES = np.arange(90)
 _CORNERS = np.array([179 - _ANGLES, _ANGLES, 180 + _ANGLES, 359 - _ANGLES])
-_NEIGHBOURS = (np.abs(_ANGLES[:, None] - _ANGLES) <= 1).astype(float)
+_DISTANCES = np.abs(_ANGLES[:, None] - _ANGLES)
+_NEIGHBOURS, _VICINITY = (_DISTANCES <= 1).astype(float), (_DISTANCES <= 3).astype(float)
 # A camera is about as far from a wall as from the floor, and never close up to either. So an edge
 # lies around 45 degrees, with this deviation, and no further from there than this.
 _EDGE_SPREAD, _EDGE_RANGE = 20, 35
@@ -17,51 +19,77 @@ _PLAUSIBILITY = np.where(
 )
 _TRIMS = (5, 5, 1, 1)  # Degrees past the strongest line where the edge may lie: a skirting board.
 _TRIM_STRENGTH = 0.25  # of the strongest line; a fainter one beyond it is no edge of that board
-_SHORTEST = 0.12  # of half the frame's longer side; a shorter line is furniture
+_SHORTEST = 0.06  # of half the frame's longer side; a shorter line is texture
 _WRONG_SIDE_PENALTY = 4.0  # on the log score, for upright lines on a floor or level ones on a wall
-_CLEAR_SCORE = 0.0  # An edge that scores less is often a rail or a joint, so it needs the others.
-_RECTANGLE_SLACK = 0.15  # in log tangents, which four edges that are each 2 degrees off would give
+# Of its strength, that a thin line keeps: the joint of ceiling tiles, with one shade on both sides.
+# A floor's edge keeps all, as it often is such a line: a skirting board.
+_JOINT_SHARES = np.array([[1], [1], [0.05], [0.05]])
+_NO_EDGE = np.exp(-1)  # the likelihood that none of a quadrant's lines is its edge
+_LEAST_PROBABILITY = 0.7  # that the edge lies in the vicinity of the answer
+_ALONG = np.linspace(0, 1, 8)  # Points of a segment, which spread it over the bearings it spans.
+# In a rectangle, the log tangents of opposite corners have equal sums. Each angle is spread over a
+# grid of those by about a degree, and a line that completes a rectangle gains by this factor.
+_LOG_TANGENT_STEP, _RECTANGLE_GAIN = 0.04, 10
+_STEPS = np.log(np.tan(np.radians(_ANGLES + 0.5)))[:, None] / _LOG_TANGENT_STEP
+_ON_GRID = np.exp(-((_STEPS - np.arange(-50, 51)) ** 2) / 2)
 _MAX_SWEEP = 5.0  # degrees about the vanishing point; a line that spans more does not run to it
 
 
-def corner_angles(ends: np.ndarray, contrasts: np.ndarray, axes: Axes) -> np.ndarray:
+def corner_angles(axes: Axes) -> np.ndarray:
     """Return the angles of the floor's left and right edges, then the ceiling's, or NaN.
 
     An angle is taken about the direction ahead, from the horizontal. A good edge is long and
-    strong, with the upright lines on its wall's side and the crosswise lines on the other.
+    strong, with the upright lines on its wall's side and the crosswise lines on the other, and it
+    forms a rectangle with the other three.
     """
-    rays = ends @ axes.directions[:2, :2].T + axes.focal * axes.directions[:2, 2]
-    phasors = rays[..., RIGHT] + 1j * rays[..., DOWN]
+    ends, contrasts = axes.lines.ends, axes.lines.contrasts
+    phasors = rays(axes.lens, ends) @ (axes.directions[RIGHT] + 1j * axes.directions[DOWN])
     bearings = np.angle(phasors.sum(axis=1), deg=True) % 360
     sweeps = np.abs(np.angle(phasors[:, 1] * phasors[:, 0].conj(), deg=True))
     lengths = np.hypot(*(ends[:, 1] - ends[:, 0]).T)
     radial = (axes.labels == AHEAD) & (sweeps < _MAX_SWEEP)
     weights = lengths * contrasts * radial
-    bins = bearings.astype(int) % 360
+    strengths = _tally(bearings, weights)
+    polarities = np.sign(np.abs(phasors[:, 1]) - np.abs(phasors[:, 0]))
+    lines = strengths @ _NEIGHBOURS
+    steps = np.minimum(lines, np.abs(_tally(bearings, weights * polarities) @ _VICINITY))
+    likelihoods = _JOINT_SHARES * lines + (1 - _JOINT_SHARES) * steps
+    likelihoods *= _tally(bearings, lengths * radial) @ _NEIGHBOURS >= _SHORTEST
 
-    def tally(values: np.ndarray) -> np.ndarray:
-        return np.bincount(bins, values, 360)[_CORNERS]
+    def spanned(axis: int) -> np.ndarray:
+        chosen = axes.labels == axis
+        spans = np.angle(phasors[chosen] @ [1 - _ALONG, _ALONG], deg=True).ravel()
+        return _tally(spans, np.repeat(lengths[chosen] / len(_ALONG), len(_ALONG)))
 
-    strengths = tally(weights)
-    upright_beyond = tally(lengths * (axes.labels == DOWN))[:, ::-1].cumsum(axis=1)[:, ::-1]
-    crosswise_before = tally(lengths * (axes.labels == RIGHT)).cumsum(axis=1)
-    scores = np.log(strengths @ _NEIGHBOURS + 1e-9) + _PLAUSIBILITY
-    scores -= _WRONG_SIDE_PENALTY * (np.sqrt(upright_beyond) + np.sqrt(crosswise_before))
-    scores[tally(lengths * radial) @ _NEIGHBOURS < _SHORTEST] = -np.inf
+    upright_beyond = spanned(DOWN)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    wrong_side = np.sqrt(upright_beyond) + np.sqrt(spanned(RIGHT).cumsum(axis=1))
+    likelihoods *= np.exp(_PLAUSIBILITY - _WRONG_SIDE_PENALTY * wrong_side)
+    likelihoods *= 1 + _RECTANGLE_GAIN * _completing_a_rectangle(_probabilities(likelihoods))
 
     found = np.full(4, np.nan)
-    for corner in np.flatnonzero(np.isfinite(scores).any(axis=1)):
-        first = scores[corner].argmax() - 1
-        nearby = strengths[corner, first : first + 2 + _TRIMS[corner]]
-        last = first + np.flatnonzero(nearby >= nearby[:3].max() * _TRIM_STRENGTH)[-1]
-        shares = weights * (np.abs(bearings - _CORNERS[corner, last] - 0.5) < 1)
-        bearing = shares @ bearings / shares.sum()
-        found[corner] = min(bearing % 180, -bearing % 180)
-    is_clear = scores.max(axis=1) > _CLEAR_SCORE
-    return np.where(is_clear | _form_a_rectangle(found), found, np.nan)
+    for corner, probabilities in enumerate(_probabilities(likelihoods)):
+        best = probabilities.argmax()
+        if probabilities @ _VICINITY[best] > _LEAST_PROBABILITY:
+            nearby = strengths[corner, best - 1 : best + 1 + _TRIMS[corner]]
+            last = best - 1 + np.flatnonzero(nearby >= nearby[:3].max() * _TRIM_STRENGTH)[-1]
+            shares = weights * (np.abs(bearings - _CORNERS[corner, last] - 0.5) < 1)
+            bearing = shares @ bearings / shares.sum()
+            found[corner] = min(bearing % 180, -bearing % 180)
+    return found
 
 
-def _form_a_rectangle(angles: np.ndarray) -> bool:
-    """Whether the floor's edges and the ceiling's put the camera at one place between the walls."""
-    floor_left, floor_right, ceiling_left, ceiling_right = np.log(np.tan(np.radians(angles)))
-    return abs((floor_left - floor_right) - (ceiling_left - ceiling_right)) < _RECTANGLE_SLACK
+def _tally(bearings: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.bincount(np.floor(bearings).astype(int) % 360, values, 360)[_CORNERS]
+
+
+def _probabilities(likelihoods: np.ndarray) -> np.ndarray:
+    return likelihoods / (likelihoods.sum(axis=1, keepdims=True) + _NO_EDGE)
+
+
+def _completing_a_rectangle(probabilities: np.ndarray) -> np.ndarray:
+    """Return how well each angle agrees with where the other three edges put the camera."""
+    grids = probabilities @ _ON_GRID
+    # Corners 0 and 3 are opposite, as are 1 and 2.
+    sums = [np.convolve(grids[1], grids[2]), np.convolve(grids[0], grids[3])]
+    implied = [np.correlate(sums[corner in (1, 2)], grids[3 - corner]) for corner in range(4)]
+    return implied @ _ON_GRID.T

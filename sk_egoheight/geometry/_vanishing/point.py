@@ -1,28 +1,25 @@
-"""The vanishing point, horizon and camera angles of single images."""
+"""The vanishing point, horizon and camera angles of images and of videos."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sk_egoheight.geometry._camera import unit
 from sk_egoheight.geometry._vanishing.axes import AHEAD, DOWN, GROSS_ERROR, RIGHT, Axes, fit_axes
+from sk_egoheight.geometry._vanishing.calibration import fit_video
 from sk_egoheight.geometry._vanishing.corridor import corner_angles
-from sk_egoheight.geometry._vanishing.segments import find_segments
-from sk_egoheight.io._video.frames import fitted_size
-from sk_egoheight.io._video.images import resize, to_uint8, white_level
+from sk_egoheight.geometry._vanishing.kernels import WEIGHT
+from sk_egoheight.geometry._vanishing.lens import horizon, pinhole, project, rays
+from sk_egoheight.geometry._vanishing.lines import find_lines
+from sk_egoheight.geometry._vanishing.upright import find_down
 
-LONGEST_SIDE = 640  # Larger images are shrunk: their lines are no truer.
-_SHORTEST_SIDE = 16  # pixels; a narrower image has no room for a segment
-_FEWEST_LINES = 5  # Four are needed to fix a rotation and a focal length.
 # Evidence is in deviations above chance. The search alone finds up to about 7 in random strokes.
 _LEAST_EVIDENCE, _LEAST_AXIS_EVIDENCE = 8.0, 2.5
-_LEAST_EXPLAINED = 0.4  # of the long lines. With less, they are blur, branches or a lens's curves.
-# Degrees up, or of roll. Lines look the same after a quarter turn, and a camera that seems to look
-# up by more than this is as likely to look steeply down.
-_MOST_TILT = 30
+_LEAST_EXPLAINED = 0.4  # of the long lines. With less, they are blur or branches.
+_LEAN = np.radians(0.75)  # that all the lines of one door or pole can share
 _LOOSEST_ANGLE = np.radians(2.5)  # deviation past which an angle is reported as NaN
-_LOOSEST_FOCAL = 0.06  # the same, of the log focal length
 
 
 class VanishingPoint(NamedTuple):
@@ -68,17 +65,17 @@ class VanishingPoint(NamedTuple):
 def find_vanishing_point(image: np.ndarray, fov: float | None = None) -> VanishingPoint:
     """Find the vanishing point, horizon, pitch, roll and corridor edges of one image.
 
-    Three perpendicular directions are fitted to the image's straight lines. The lens is taken to
-    be a pinhole that is centred on the image. Lines look the same after a quarter turn, so a
-    camera that looks over 30 degrees up or 45 down, or is rolled by over 30, may get NaN. One that
-    is beyond 45 degrees up, or 55 down or of roll, can pass for a more upright one.
+    Three perpendicular directions and a lens, from a pinhole to a fisheye, are fitted to the
+    image's straight lines. One image is taken to be uncropped, and to be seen from a camera that
+    is roughly upright, since lines look the same after a quarter turn. Given a video,
+    :class:`VanishingPointTransformer` pools its frames and needs less of both.
 
     Parameters
     ----------
     image : array of shape (height, width)
         A grey image.
     fov : float, optional
-        Degrees across the longer side. Without it, the focal length is fitted too.
+        Degrees across the longer side. Without it, it is fitted too.
 
     Returns
     -------
@@ -101,75 +98,82 @@ def find_vanishing_point(image: np.ndarray, fov: float | None = None) -> Vanishi
     image = np.asarray(image)
     if image.ndim != 2 or image.size == 0 or image.dtype.kind not in "buif":
         raise ValueError(f"image must be a grey array (height, width), not of shape {image.shape}")
-    nothing = VanishingPoint(fov=np.nan if fov is None else float(fov))
-    if (fit := _fit_lines(image, fov)) is None:
-        return nothing
-    axes, ends, contrasts = fit
-    pitch, roll = _pitch_and_roll(axes.directions[DOWN])
-    if axes.explained < _LEAST_EXPLAINED or pitch < -_MOST_TILT or abs(roll) > _MOST_TILT:
-        return nothing
-    cues = _camera_cues(axes, _half_sides(image))
-    if fov is not None:
-        cues["fov"] = fov
-    if "x" in cues and "roll" in cues:
-        edges = corner_angles(ends, contrasts, axes)
-        cues.update(zip(VanishingPoint._fields[-4:], edges, strict=True))
-    return nothing._replace(**{name: float(value) for name, value in cues.items()})
+    return VanishingPoint(*describe_frames([image], fov)[0].tolist())
+
+
+def describe_frames(frames: Iterable[np.ndarray], fov: float | None) -> np.ndarray:
+    """Return the cues of a video's consecutive frames, as shape (n, 10)."""
+    found = list(map(find_lines, frames))
+    cues = np.full((len(found), len(VanishingPoint._fields)), np.nan)
+    cues[:, VanishingPoint._fields.index("fov")] = fov or np.nan
+    rows = [row for row, lines in enumerate(found) if lines]
+    fits = [
+        (row, axes, shown)
+        for row, (axes, shown) in zip(rows, fit_video(list(filter(None, found)), fov), strict=True)
+        if _is_evident(axes) and axes.explained >= _LEAST_EXPLAINED
+    ]
+    downs = find_down([axes.directions for _, axes, _ in fits])
+    for (row, axes, shown), down in zip(fits, downs, strict=True):
+        if down is not None:
+            axes = axes.with_down(down)
+            angles = _camera_cues(axes, axes.rivals())
+            if "pitch" in angles and _may_be_a_lean(axes):
+                del angles["pitch"], angles["horizon"]
+            cues[row] = VanishingPoint(**angles, fov=shown)
+            if "x" in angles and "roll" in angles:
+                cues[row, -4:] = corner_angles(axes)
+    return cues
 
 
 def rough_pitch(image: np.ndarray, fov: float) -> float:
     """Return the best fit's pitch even if it is contested, for a caller that votes over frames."""
-    if (fit := _fit_lines(image, fov)) is None:
+    if not ((lines := find_lines(image)) and _is_evident(axes := fit_axes(lines, pinhole(fov)))):
         return np.nan
-    uncontested = replace(fit[0], rivals=np.empty((0, 3)))
-    return _camera_cues(uncontested, _half_sides(image)).get("pitch", np.nan)
+    return _camera_cues(axes.with_down(np.eye(3)[DOWN]), np.empty((0, 3))).get("pitch", np.nan)
 
 
-def _half_sides(image: np.ndarray) -> np.ndarray:
-    return np.array(image.shape[::-1]) / max(image.shape)
+def _is_evident(axes: Axes) -> bool:
+    return bool(np.linalg.norm(np.maximum(axes.evidence(), 0)) >= _LEAST_EVIDENCE)
 
 
-def _fit_lines(image: np.ndarray, fov: float | None) -> tuple[Axes, np.ndarray, np.ndarray] | None:
-    """Return the fit with the segments' ends and contrasts, unless chance could give as much."""
-    height, width = fitted_size(image.shape[0], image.shape[1], LONGEST_SIDE)
-    if min(height, width) < _SHORTEST_SIDE:
-        return None
-    segments = find_segments(resize(to_uint8(image, white_level(image, "image")), (height, width)))
-    if len(segments) < _FEWEST_LINES:
-        return None
-    shares = (segments[:, :4].reshape(-1, 2, 2) + 0.5) / [width, height]
-    ends = (2 * shares - 1) * _half_sides(image)
-    focal = None if fov is None else 1 / np.tan(np.radians(fov) / 2)
-    axes = fit_axes(ends, 2 / max(height, width), focal)
-    is_evident = np.linalg.norm(np.maximum(axes.evidence, 0)) >= _LEAST_EVIDENCE
-    return (axes, ends, segments[:, 4]) if is_evident else None
-
-
-def _camera_cues(axes: Axes, half_sides: np.ndarray) -> dict[str, float]:
+def _camera_cues(axes: Axes, rivals: np.ndarray) -> dict[str, float]:
     """Return the cues that the fit pins down."""
-    right, down, ahead = axes.directions
+    (right, down, ahead), half_sides = axes.directions, axes.lines.half_sides
 
     def is_known(axis: np.ndarray) -> bool:
         # A rival may be turned about an axis that is up to 45 degrees from this one.
-        is_contested = (np.abs(axes.rivals @ axis) > GROSS_ERROR / np.sqrt(2)).any()
+        is_contested = (np.abs(rivals @ axis) > GROSS_ERROR / np.sqrt(2)).any()
         return not is_contested and axis @ axes.covariance[:3, :3] @ axis < _LOOSEST_ANGLE**2
 
     cues = {}
-    seen = axes.evidence > _LEAST_AXIS_EVIDENCE
+    seen = axes.evidence() > _LEAST_AXIS_EVIDENCE
     if seen[AHEAD] and is_known(down) and is_known(right):
-        cues["x"], cues["y"] = (axes.focal * ahead[:2] / ahead[2] / half_sides + 1) / 2
+        cues["x"], cues["y"] = (project(axes.lens, ahead) / half_sides + 1) / 2
     if not (seen[DOWN] or seen[[RIGHT, AHEAD]].all()):
         return cues
-    if seen[DOWN] and seen.sum() > 1 and axes.covariance[3, 3] < _LOOSEST_FOCAL**2:
-        cues["fov"] = np.degrees(2 * np.arctan(1 / axes.focal))
-    level = np.array([down[1], -down[0], 0]) / np.hypot(down[0], down[1])
+    upright = np.hypot(down[0], down[1])
     pitch, roll = _pitch_and_roll(down)
-    if is_known(level):
+    if is_known(np.array([down[1], -down[0], 0]) / upright):
         cues["pitch"] = pitch
-        cues["horizon"] = (1 - axes.focal * down[2] / down[1] / half_sides[1]) / 2
-    if is_known(np.array([0, 0, 1]) - down[2] * down):
+        cues["horizon"] = (horizon(axes.lens, down) / half_sides[1] + 1) / 2
+    # Roll moves the more for a given rotation, the more steeply the camera looks.
+    if is_known((np.array([0, 0, 1]) - down[2] * down) / upright**2):
         cues["roll"] = roll
     return cues
+
+
+def _may_be_a_lean(axes: Axes) -> bool:
+    """Whether the pitch rests on upright lines so close together that one object's lean decides it.
+
+    With no lines that run ahead, pitch shows only in how the upright ones converge. A lean moves it
+    by that lean over their spread, in radians to the side.
+    """
+    if axes.evidence()[AHEAD] > _LEAST_AXIS_EVIDENCE:
+        return False
+    down, table = axes.directions[DOWN], axes.lines.table
+    sideways = unit(rays(axes.lens, table[:2].T)) @ unit(np.array([down[1], -down[0], 0]))
+    weights = axes.support * table[WEIGHT] * (axes.labels == DOWN)
+    return bool(np.cov(sideways, aweights=weights, ddof=0) < (_LEAN / GROSS_ERROR) ** 2)
 
 
 def _pitch_and_roll(down: np.ndarray) -> np.ndarray:

@@ -18,7 +18,10 @@ _ALIKE = float(np.cos(np.radians(25)))  # between a point's gradient and its seg
 
 
 def find_segments(image: np.ndarray) -> np.ndarray:
-    """Return the segments in a uint8 image as rows of (x0, y0, x1, y1, mean gradient)."""
+    """Return the segments in a uint8 image as rows of (x0, y0, x1, y1, mean gradient).
+
+    Seen from the first end to the second, the brighter side is on the right.
+    """
     smooth = cv2.GaussianBlur(image.astype(np.float32), (5, 5), 1.0)
     dx = cv2.Sobel(smooth, -1, 1, 0, scale=1 / 8)
     dy = cv2.Sobel(smooth, -1, 0, 1, scale=1 / 8)
@@ -95,8 +98,9 @@ def _trace(
                         intercept = (sum_o - slope * sum_t) / n
                     t += step
             if n >= _SHORTEST:
+                is_reversed = normal_x > 0 if steep else normal_y < 0
                 for end in range(2):
-                    t = last if end else first
+                    t = last if end != is_reversed else first
                     offset = intercept + slope * t
                     segments[count, 2 * end] = column + flat * t + steep * offset
                     segments[count, 2 * end + 1] = row + steep * t + flat * offset

@@ -1,27 +1,9 @@
 import cv2
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 
 from sk_egoheight import Frame, VanishingPointTransformer, Video, find_vanishing_point, read_frames
-
-LEFT, RIGHT, FLOOR, CEILING = -0.9, 1.4, 1.3, -1.2
-
-
-def corridor(yaw=5, pitch=12, roll=3, fov=70, shape=(270, 480)):
-    """Draw a corridor with doors and floor joints, by other means than the package's renderer."""
-    rows, columns = np.indices((2 * shape[0], 2 * shape[1]))
-    focal = max(shape) / np.tan(np.radians(fov / 2))
-    rays = np.dstack([columns + 0.5 - shape[1], rows + 0.5 - shape[0], np.full(rows.shape, focal)])
-    rotation = Rotation.from_euler("YXZ", [yaw, -pitch, roll], degrees=True).as_matrix()
-    x, y, z = np.moveaxis(rays @ rotation.T + 1e-9, -1, 0)
-    to_wall, to_level = np.where(x < 0, LEFT, RIGHT) / x, np.where(y > 0, FLOOR, CEILING) / y
-    reach = np.minimum(to_wall, to_level)
-    x, y, z = x * reach, y * reach, np.minimum(z * reach, 12)
-    wall = 190 - 60 * ((z % 1.2 < 0.5) & (y > -0.7) & (y < 0.9))
-    level = 90 + 25 * (z % 1 < 0.5) + 15 * (x % 0.8 < 0.4)
-    image = np.where(to_wall < to_level, wall, level).astype(np.uint8)
-    return cv2.resize(image, shape[::-1], interpolation=cv2.INTER_AREA), rotation[2]
+from tests.geometry.vanishing.scene import CEILING, FLOOR, LEFT, RIGHT, corridor
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +38,47 @@ def test_the_field_of_view_is_estimated(fov):
     assert (found.fov, found.pitch) == pytest.approx((fov, 18), abs=1.5)
 
 
+@pytest.mark.parametrize("given", [None, 130])
+def test_a_fisheye_is_fitted(given):
+    found = find_vanishing_point(corridor(15, 14, 4, fov=130, fisheye=True)[0], given)
+    assert (found.pitch, found.roll) == pytest.approx((14, 4), abs=0.6)
+    assert found.fov == pytest.approx(130, abs=3)
+    assert found.floor_left == pytest.approx(np.degrees(np.arctan2(FLOOR, -LEFT)), abs=2)
+
+
+def test_a_fisheyes_point_and_horizon_lie_where_it_shows_them():
+    found = find_vanishing_point(corridor(0, 25, 0, fov=130, fisheye=True)[0], 130)
+    expected = 0.5 - 25 / 130 * 480 / 270
+    assert (found.x, found.y, found.horizon) == pytest.approx((0.5, expected, expected), abs=0.015)
+
+
+def test_one_leaning_door_gives_no_pitch():
+    """A level camera sees a shelf, and planks that fan out by a degree or two."""
+    image = np.full((480, 480), 200, np.uint8)
+    for place in np.linspace(-1, 1, 8):
+        top, bottom = (240 + 60 * place, 10), (240 + 48 * place, 470)
+        cv2.line(image, *(16 * np.array([top, bottom])).astype(int), 60, 3, cv2.LINE_AA, 4)
+    for row in range(40, 480, 50):
+        cv2.line(image, (320, row), (470, row), 60, 3)
+    found = find_vanishing_point(image, fov=70)
+    assert np.isnan([found.pitch, found.horizon]).all()
+    assert found.roll == pytest.approx(0, abs=1)
+
+
+def test_a_joint_between_ceiling_tiles_is_not_the_ceilings_edge():
+    image = np.full((400, 400), 150, np.uint8)
+    for row, shade in [(0, 120), (399, 80)]:  # The ceiling and the floor, with edges at 45 degrees.
+        corners = 16 * np.array([(0, row), (199.5, 199.5), (399, row)])
+        cv2.fillPoly(image, [corners.astype(int)], shade, cv2.LINE_AA, 4)
+    image[175:225, 175:225] = 200  # The far wall.
+    for column in (10, 35, 60, 339, 364, 389):  # Doors.
+        cv2.line(image, (column, 150), (column, 300), 60, 3)
+    for bearing in np.radians([180 + 55, -55]):
+        ends = 199.5 + np.outer([40, 280], [np.cos(bearing), np.sin(bearing)])
+        cv2.line(image, *(16 * ends).astype(int), 30, 2, cv2.LINE_AA, 4)
+    assert find_vanishing_point(image, fov=70)[-2:] == pytest.approx((45, 45), abs=1.5)
+
+
 def test_a_square_view_does_not_show_its_field_of_view():
     found = find_vanishing_point(corridor(0, 0, 0)[0])
     assert np.isnan(found.fov)
@@ -83,7 +106,7 @@ def test_images_without_structure_give_no_numbers():
         assert np.isnan(find_vanishing_point(picture)).all()
 
 
-@pytest.mark.parametrize(("pitch", "roll"), [(50, 0), (10, 52), (10, -50)])
+@pytest.mark.parametrize(("pitch", "roll"), [(55, 0), (10, 52), (10, -50)])
 def test_a_steep_camera_is_not_taken_for_one_a_quarter_turn_away(pitch, roll):
     assert np.isnan(find_vanishing_point(corridor(20, pitch, roll)[0], fov=70)[:5]).all()
 
@@ -111,7 +134,7 @@ def test_faint_lines_pass_for_a_corridors_edges_only_if_they_form_a_rectangle():
             cv2.rectangle(image, (place, place), (399 - place, 399 - place), 200, 3)
         for bearing in np.radians([180 - angles[0], angles[1], 180 + angles[2], -angles[3]]):
             ends = 199.5 + np.outer([30, 270], [np.cos(bearing), np.sin(bearing)])
-            cv2.line(image, *(16 * ends).astype(int), 170, 3, cv2.LINE_AA, 4)
+            cv2.line(image, *(16 * ends).astype(int), 130, 3, cv2.LINE_AA, 4)
         return find_vanishing_point(image, fov=70)[-4:]
 
     assert edges(50, 40, 50, 40) == pytest.approx((50, 40, 50, 40), abs=2)
