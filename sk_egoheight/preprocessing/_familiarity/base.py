@@ -90,7 +90,8 @@ class PlaceAwareTransformer(VideoTransformer):
         # A model trained on footage with no steps, as from a gimbal, has learned to do without.
         self._tolerated = {fault for fault in faults if fault and fault != ALL_BLACK}
         if lit := [row for row, fault in zip(rows, faults, strict=True) if fault != ALL_BLACK]:
-            self.place_ = fit_place(self._described(describe_frames, lit))
+            # A search fits on the same videos once for each of its settings.
+            [self.place_] = map_cached(fit_place, [self._described(describe_frames, lit)], n_jobs=1)
         return videos, rows
 
     def _marked(self, videos: list[Video], rows: list[Any]) -> np.ndarray:
