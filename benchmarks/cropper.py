@@ -176,11 +176,15 @@ def trials(name: str) -> Iterator[tuple[str, np.ndarray, np.ndarray, int]]:
             yield f"crossing: {kind}", wide, np.add(boxes, (pad, 0, pad, 0)), 0
 
 
+def _misses(found: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    return np.abs(found - boxes).max(axis=1) / (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
+
+
 def judge(frames: np.ndarray, boxes: np.ndarray, n_away: int) -> dict[str, float]:
     """Count the frames with a right box, a wrong one and none."""
     found = PersonCropper().locate([Video(frames, fps=30)])[0]
     scored = found[: len(boxes)]
-    misses = np.abs(scored - boxes).max(axis=1) / (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
+    misses = _misses(scored, boxes)
     false = np.isfinite(found[len(found) - n_away :, 0]).sum()
     return {
         "right": (misses <= _RIGHT).sum(),
@@ -199,6 +203,9 @@ def main() -> None:
         for case, *trial in trials(name)
     )
     print(table[table.case == "as filmed"].set_index("clip").round(2).to_string())
+    for name, (_, boxes, _) in clips().items():
+        right = (_misses(np.median(boxes, axis=0), boxes) <= _RIGHT).sum()
+        print(f"{name}: the median true box is right in {right} of {len(boxes)} frames")
     counts = table.drop(columns=["clip", "overlap"])
     print(counts.groupby(["held out", "case"], sort=False).sum().sort_index().to_string())
 

@@ -115,6 +115,14 @@ def test_a_small_thing_in_a_single_image_is_no_person():
     assert "not in view" in cropper.refusals([Frame(image[None], 0)])[0]
 
 
+def test_a_single_image_from_a_nudged_camera_gives_no_box():
+    frames = film(WALK)[0]
+    cropper = PersonCropper().fit([Frame(frame[None], 0) for frame in frames])
+    nudged = [Frame(np.roll(frames[:1], 2, axis=2), 0)]
+    assert np.isnan(cropper.locate(nudged)).all()
+    assert "the camera has moved" in cropper.refusals(nudged)[0]
+
+
 def test_an_outline_of_two_people_gives_no_box():
     frames, boxes = film(np.linspace(50, 110, 40))
     for step, frame in enumerate(frames[5:33]):

@@ -25,6 +25,9 @@ _STATIC_FACTOR, _STATIC_MARGIN = 1.5, 0.3
 _OCCLUDED_DIFFERENCE = (0.3, 1.0)
 _CLEAR_DIFFERENCE = 16  # grey levels; more than noise and compression change a pixel
 _MOST_COVERED = 0.25  # The share of a frame that people may change.
+# Tiles along a side. A shift of one pixel changes more than this share of a tile's edges, and
+# more than this share of its pixels.
+_TILES, _SHIFTED_SHARE, _LEAST_EDGES = 4, 0.2, 0.002
 _EXPOSURE_TOLERANCE = 0.1  # A smaller change of gain is not worth the rounding of correcting it.
 _OCCUPIED_SHARE = 0.6  # of the frames; someone who is there this long leaves a trace in a median
 _CLOSING_HEIGHTS = 12  # Gaps in a silhouette are closed with a radius of its height over this.
@@ -97,6 +100,17 @@ def _of_main_scene(samples: np.ndarray) -> np.ndarray:
 def _is_steady(samples: np.ndarray, colours: np.ndarray) -> bool:
     """Whether most of a typical frame agrees with the scene, as under a fixed camera."""
     return bool(np.median(_changed_shares(samples, colours)) < _MOST_COVERED)
+
+
+def has_shifted(frame: np.ndarray, background: Background) -> bool:
+    """Whether edges have changed all over the frame, as when the camera has been nudged."""
+    colours, is_edge = background["colours"], background["edges"] > 2 * _CLEAR_DIFFERENCE
+    change = np.abs(frame[..., 1] - colours[..., 1] * np.float32(exposure(frame, colours)))
+    edges, changed = (
+        cv2.resize(each.astype(np.float32), (_TILES, _TILES), interpolation=cv2.INTER_AREA)
+        for each in (is_edge, is_edge & (change > _CLEAR_DIFFERENCE))
+    )
+    return bool((changed > _SHIFTED_SHARE * edges + _LEAST_EDGES).mean() > 1 / 2)
 
 
 def _changed_shares(samples: np.ndarray, colours: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from sk_egoheight.io._video.frames import fitted_size, stream_frames
 from sk_egoheight.io._video.images import resize, set_channels, to_uint8
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
-from sk_egoheight.preprocessing._person.background import are_lit, estimate_background
+from sk_egoheight.preprocessing._person.background import are_lit, estimate_background, has_shifted
 from sk_egoheight.preprocessing._person.detector import detect_subject
 from sk_egoheight.preprocessing._person.scene import scene_around, scene_of
 from sk_egoheight.preprocessing._person.silhouette import (
@@ -39,6 +39,7 @@ _MOVING = (
     "the background does not hold still, so the person cannot be told from it. For a moving "
     "camera, fit and predict with boxes or with a detector"
 )
+_SHIFTED = "the camera has moved since the background was learned, so it cannot be subtracted"
 _NO_BACKGROUND = (
     "a single image has no video from which to learn the background. Pass Frame(video, index), "
     "fit on images from the same fixed camera, or fit with boxes or a detector"
@@ -224,6 +225,9 @@ def crop_images(
             continue
         else:
             found = _subtract(image, background, box, size, isolate)
+            if found and has_shifted(_shrink(image), background):
+                crops[position] = Crop.blank(size, _SHIFTED, scene_around(image, None))
+                continue
         scene = scene_around(image, found[1] if found else None)
         crops[position] = Crop(*found, scene) if found else Crop.blank(size, NOBODY, scene)
     return [crops[position] for position in range(len(rows))]
