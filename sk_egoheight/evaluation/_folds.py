@@ -26,7 +26,13 @@ def resolve_methods(
         raise ValueError(f"{', '.join(options)} cannot be applied to your own estimators")
     if not methods or set(methods) & set(reserved):
         raise ValueError(f"methods must name at least one, and none of {reserved}")
-    return methods
+    return {name: _without_scene_check(model) for name, model in methods.items()}
+
+
+def _without_scene_check(model: Any) -> Any:
+    """Let a model answer for other places and cameras, since its errors there are asked for."""
+    names = [name for name in model.get_params() if name.rpartition("__")[2] == "check_scene"]
+    return clone(model).set_params(**dict.fromkeys(names, False))
 
 
 def leave_one_out(labels: np.ndarray) -> list[Fold]:

@@ -15,7 +15,7 @@ from sk_egoheight.gaussian_process._kernel import Hyperparameters
 from sk_egoheight.gaussian_process._posterior import Posterior
 from sk_egoheight.gaussian_process._targets import Encoding
 
-_BLOCKS = 3  # of consecutive rows, which stand in for groups when there is only one
+_BLOCKS = 3  # of consecutive rows in a group. They stand in for groups when there is only one.
 _MIN_SIGNAL_SHARE = 0.05  # of the squared error, so that bands widen even where it is all noise
 _FLOOR_QUANTILE = 0.05  # of the held-out variances; the calibration has no evidence below it
 
@@ -50,11 +50,11 @@ def calibrate(
     groups: np.ndarray,
 ) -> Calibration:
     """Make the 90 % band of each output cover that share of its leave-one-group-out errors."""
-    widening = 1.0
-    if len(np.unique(groups)) == 1:
+    n_groups = len(np.unique(groups))
+    # The errors within a block are correlated, so each block is one degree of freedom.
+    widening = t.ppf((1 + COVERAGE) / 2, _BLOCKS * n_groups) / Z_90
+    if n_groups == 1:
         groups = np.arange(len(X)) * _BLOCKS // len(X)
-        # The errors within a block are correlated, so each block is one degree of freedom.
-        widening = t.ppf((1 + COVERAGE) / 2, _BLOCKS) / Z_90
     kernels = posterior.state["kernels"]
     column = _median_kernel(kernels)
     rows, mean, variance = posterior.held_out(X, targets, groups, Hyperparameters(*kernels[column]))

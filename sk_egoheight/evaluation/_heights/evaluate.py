@@ -86,7 +86,6 @@ def evaluate_heights(
     split: str = "person",
     same_people: bool = False,
     check_footage: bool | None = None,
-    check_scene: bool = False,
     **options: Any,
 ) -> HeightEvaluation:
     """Predict each video with models that never saw its person, beside two baselines.
@@ -108,8 +107,6 @@ def evaluate_heights(
     check_footage : bool, optional
         Refuse the videos that show no single walk, as :func:`predict_heights` does. By default
         this is done for methods given by name, and not for your own estimators.
-    check_scene : bool, default=False
-        Set on every step that has it. By default other places and lenses are scored, not refused.
     **options
         `random_state`, `n_jobs`, `memory` and `device` for :func:`make_height_pipeline`. Your
         own estimators take none; with `check_footage`, the check takes `n_jobs` and `memory`.
@@ -135,7 +132,6 @@ def evaluate_heights(
     if check_footage and isinstance(methods, Mapping):
         options = {name: value for name, value in options.items() if name not in work}
     methods = resolve_methods(methods, make_height_pipeline, options, BASELINES)
-    methods = {name: _with_check_scene(model, check_scene) for name, model in methods.items()}
     folds = height_folds(data, split, same_people)
     videos = ragged(list_rows(data.videos))
     labels = pd.DataFrame({"video": [as_video(v).name for v in videos], "person": data.groups})
@@ -163,11 +159,6 @@ def evaluate_heights(
     people = "the same people on both sides" if same_people else "one person left out"
     description = people if split == "person" else f"{split.replace('-to-', ' to ')}, {people}"
     return HeightEvaluation(pd.concat(tables, ignore_index=True), description)
-
-
-def _with_check_scene(model: Any, wanted: bool) -> Any:
-    names = [name for name in model.get_params() if name.rpartition("__")[2] == "check_scene"]
-    return clone(model).set_params(**dict.fromkeys(names, wanted))
 
 
 def _warm_cache(model: Any, videos: np.ndarray) -> None:

@@ -23,7 +23,6 @@ from sk_egoheight.inference._poses.frames import FramePoses, cropper_of, predict
 from sk_egoheight.inference._poses.videos import pose_table
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.pipelines._pose import make_pose_pipeline
-from sk_egoheight.preprocessing._person.window import NOBODY
 
 BASELINE = "mean pose"
 SMOOTHED = "{}, smoothed"
@@ -127,9 +126,8 @@ def evaluate_poses(
 ) -> PoseEvaluation:
     """Predict each frame with models that never saw its neighbours, beside the mean pose.
 
-    Frames in which no person is found, and videos that the cropper refuses, such as those of a
-    camera that a fold was not trained on, are counted and not scored. Each estimator is given the
-    training people or recordings as `groups`.
+    Frames in which no person is found, and videos that the cropper refuses, are counted and
+    not scored. Each estimator is given the training people or recordings as `groups`.
 
     Parameters
     ----------
@@ -145,8 +143,8 @@ def evaluate_poses(
     smooth : bool, default=True
         Also score each method after :func:`smooth_poses`, if it gives deviations.
     **options
-        `crop`, `check_scene`, `random_state`, `n_jobs` and `memory` for
-        :func:`make_pose_pipeline`, if `methods` are names.
+        `crop`, `random_state`, `n_jobs` and `memory` for :func:`make_pose_pipeline`, if `methods`
+        are names.
 
     Returns
     -------
@@ -190,11 +188,9 @@ def evaluate_poses(
         rows = np.searchsorted(tested, held_out)
         runs[rows] += number
         for name, parts in results.items():
-            part, reasons = parts[number]
-            found[name].put(rows, part)
-            refusals |= reasons
+            found[name].put(rows, parts[number])
         known = data.poses[train[usable[first][train]]]
-        baseline[rows[results[first][number][0].answered]] = mean_pose(known, data.angular)
+        baseline[rows[results[first][number].answered]] = mean_pose(known, data.angular)
 
     predictions = {}
     for name, each in found.items():
@@ -204,8 +200,8 @@ def evaluate_poses(
             predictions[SMOOTHED.format(name)] = smoothed
     predictions[BASELINE] = baseline
     deviations = {name: each.std for name, each in found.items()}
-    why = list(refusals.values())
-    return PoseEvaluation(scored, predictions, deviations, found[first].boxes, description, why)
+    reasons = list(refusals.values())
+    return PoseEvaluation(scored, predictions, deviations, found[first].boxes, description, reasons)
 
 
 def fit_poses(model: Any, data: Bunch, by_person: bool) -> Any:
@@ -219,7 +215,7 @@ def _usable_rows(model: Any, data: Bunch, refusals: dict[str, str]) -> np.ndarra
     usable = np.ones(len(data.poses), bool)
     if (cropper := cropper_of(model)) is None:
         return usable
-    cropper = clone(cropper).set_params(check_scene=False).fit(data.frames)
+    cropper = clone(cropper).fit(data.frames)
     for sequence in dict.fromkeys(data.sequences):
         rows = data.sequences == sequence
         try:
@@ -233,8 +229,7 @@ def _usable_rows(model: Any, data: Bunch, refusals: dict[str, str]) -> np.ndarra
 
 def _fit_predict(
     data: Bunch, usable: dict[str, np.ndarray], name: str, model: Any, fold: Fold
-) -> tuple[FramePoses, dict[str, str]]:
-    """Return the held-out poses, and why videos of another camera have none."""
+) -> FramePoses:
     train, test = fold
     known, asked = take_rows(data, train[usable[name][train]]), usable[name][test]
     if not len(known.poses):
@@ -243,9 +238,4 @@ def _fit_predict(
     if asked.any():
         fit_poses(model, known, set(known.groups).isdisjoint(data.groups[test]))
         found.put(asked, predict_frames(model, data.frames[test[asked]]))
-    refusals = {}
-    rows = test[asked & ~found.answered]
-    if len(rows) and (cropper := cropper_of(model)) and cropper.check_scene:
-        reasons = zip(data.sequences[rows], cropper.refusals(data.frames[rows]), strict=True)
-        refusals = {key: why for key, why in reasons if why and not why.endswith(NOBODY)}
-    return found, refusals
+    return found

@@ -156,7 +156,6 @@ def test_an_evaluation_still_scores_another_place(data, elsewhere):
     summary = sk.evaluate_heights(both, "hog", split="static-to-dynamic").summary()
     assert (summary["videos"], summary["refused"]) == (3, 0)
     options = {"split": "static-to-dynamic", "check_footage": False}
-    assert sk.evaluate_heights(both, "hog", check_scene=True, **options).summary()["refused"] == 3
     wrapped = {"mine": TransformedTargetRegressor(sk.make_height_pipeline("hog"))}
     assert sk.evaluate_heights(both, wrapped, **options).summary()["refused"] == 0
 

@@ -181,9 +181,6 @@ def test_single_images_may_come_from_two_cameras(rooms):
     assert cropper.refusals([Frame(first[0].video.source[:, ::-1], 0, first[0].box)]).all()
 
 
-def test_an_evaluation_across_cameras_is_refused_unless_asked_for(rooms):
+def test_an_evaluation_scores_another_camera(rooms):
     train, test = map(recording, rooms)
-    checked = evaluate_poses(train, test=test).summary()
-    assert (checked["error"], checked["refused"]) == (None, len(test.poses))
-    assert ["the scene behind" in reason for reason in checked["refusals"]] == [True]
-    assert evaluate_poses(train, test=test, check_scene=False).summary()["refused"] == 0
+    assert evaluate_poses(train, test=test).summary()["refused"] == 0
