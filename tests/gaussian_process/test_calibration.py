@@ -64,7 +64,8 @@ def test_one_group_is_cut_into_stretches_and_its_bands_allow_for_having_only_thr
     model = GaussianProcessPoseRegressor(hyperparameters=FIXED)
     alone = model.fit(X, y, ["walk"] * 100).predict(X, return_std=True)
     mean, std = model.fit(X, y, np.arange(100) * 3 // 100).predict(X, return_std=True)
-    assert_allclose(alone, (mean, std * 2.3534 / 1.6449), rtol=1e-4)
+    # Student's t with three degrees of freedom, and with nine.
+    assert_allclose(alone, (mean, std * 2.3534 / 1.8331), rtol=1e-4)
 
 
 def test_groups_and_return_std_are_routed_by_default():
