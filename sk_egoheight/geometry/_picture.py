@@ -20,6 +20,7 @@ _EYE_SIZE, _MAX_DISPARITY = 48, 6  # pixels at which two halves are compared, an
 _STEREO_CORRELATION = 0.35  # The halves of real clips have up to 0.11, and a real stereo pair 0.59.
 _STEREO_FRAMES = 5
 _PANORAMA_SHAPE = 1.7  # width over height. It is 2, or 16:9 after a video site.
+_WRAP_CORRELATION = 0.5  # Neighbouring columns have more, and unrelated ones none.
 _WRAP_DISTANCE, _WRAP_SHARE = 16, 0.6  # pixels, and the share of their difference across the wrap
 
 
@@ -46,7 +47,11 @@ def wraps_around(images: Images) -> bool:
     """Tell whether the left edge continues the right one, as in 360-degree video."""
     first, inner, last = (images[..., i].astype(np.int16) for i in (0, _WRAP_DISTANCE, -1))
     is_wide = images.shape[2] > _PANORAMA_SHAPE * images.shape[1]
-    return is_wide and np.abs(first - last).mean() < _WRAP_SHARE * np.abs(first - inner).mean()
+    if not (is_wide and np.abs(first - last).mean() < _WRAP_SHARE * np.abs(first - inner).mean()):
+        return False
+    # The edges of a vignette are alike too, but their detail does not move together.
+    one, other = (np.diff(np.diff(edge, axis=0)).astype(float) for edge in (first, last))
+    return (one * other).sum() > _WRAP_CORRELATION * math.sqrt((one**2).sum() * (other**2).sum())
 
 
 def _first_eye(frames: Images, min_side: int) -> Images:

@@ -85,6 +85,12 @@ def test_360_degree_video_is_named():
         estimate_height(Video(frames, fps=RATE))
 
 
+def test_dark_corners_are_not_the_edges_of_360_degree_video():
+    rows, columns = np.indices(film().shape[1:])
+    vignette = np.clip(1.05 - (np.hypot(rows - 67.5, columns - 119.5) / 120) ** 4, 0, 1)
+    assert measure_walk(Video((film() * vignette).astype(np.uint8), fps=RATE), 70).refusal is None
+
+
 def test_lenses_wider_than_a_half_turn_can_be_compared():
     assert fovs_differ(200, 100, 0.05, 0.06)
     assert not fovs_differ(200, 190, 0.05, 0.06)

@@ -15,6 +15,7 @@ from sk_egoheight import (
 )
 from sk_egoheight._core.cache import clear_memory_cache
 from sk_egoheight.io._video.writer import write_video
+from sk_egoheight.preprocessing._person.planted import planted_parts
 from tests.stage import SHIRT, backdrop, draw_figure, film
 
 WALK = np.linspace(20, 120, 16)
@@ -286,3 +287,23 @@ def test_after_a_short_cut_to_a_plainer_scene_nobody_is_found():
     frames, boxes = film([*WALK, *[None] * 6])
     frames[-6:] = cv2.blur(backdrop(1), (15, 15)) // 2 + 130
     assert_found(frames, boxes)
+
+
+def test_a_row_may_be_a_whole_video():
+    frames, _ = film(WALK)
+    assert PersonCropper().fit_transform([Video(frames)])[0].shape[0] == len(WALK)
+
+
+def test_flicker_where_a_walker_lingers_is_no_planted_leg():
+    rng = np.random.default_rng(0)
+    samples = np.repeat(backdrop()[None], 16, axis=0)
+    samples[:, 50:100, 70:85] = rng.integers(60, 140, (50, 15, 1)) + rng.integers(
+        -9, 9, (16, 50, 15, 1)
+    )
+    masks, occupancy = np.zeros(samples.shape[:3], np.uint8), np.zeros(samples.shape[1:3], np.uint8)
+    occupancy[40:52, 72:80] = 255
+    colours = np.median(samples, axis=0).astype(np.uint8)
+    masks[:] = occupancy
+    assert planted_parts(colours, samples, masks, occupancy)[70:100].any()
+    masks[:, 20:100, 10:30] = 255
+    assert not planted_parts(colours, samples, masks, occupancy)[70:100].any()

@@ -17,7 +17,9 @@ _NOT_AN_ANGLE = re.compile(
     re.I,
 )
 _ANGLE = re.compile(
-    r"angle|flexion|rotation|tilt|(_flex|hip|knee|ankle|shoulder|elbow|wrist)(_[lr])?$", re.I
+    r"angle|flexion|rotation|tilt|a[bd]duction|bending|deviation|pro_?sup|^(lumbar|pelvis|arm)_"
+    r"|(_flex|_extension|hip|knee|ankle|shoulder|elbow|wrist)(_[lr])?$",
+    re.I,
 )
 # The titles of OpenSim's other results, which have the coordinates' names and say inDegrees=yes.
 _OTHER_RESULT = re.compile(

@@ -58,7 +58,8 @@ def to_y_up(up: str) -> np.ndarray:
 
 def find_up(joints: np.ndarray, rest_up: str | None = None) -> str:
     """Name the vertical of joints (n, 15, 3), which may have gaps. `rest_up` is a rest pose's."""
-    joints = joints[np.isfinite(joints[:, PELVIS, 0])]
+    is_known = np.isfinite(joints[..., 0])
+    joints = joints[is_known[:, PELVIS] & (is_known[:, NECK] | is_known[:, ANKLES].all(axis=1))]
     if not len(joints):
         return "y"  # No angle depends on it.
     joints = joints[:: len(joints) // _MOST_FRAMES + 1]

@@ -200,7 +200,7 @@ class PersonCropper(RowTransformer):
         return map_cached(crop, rows, params, key=key, **options)
 
     def _crop_images(self, rows: list[Any]) -> list[Crop]:
-        is_followed = np.array([self.detector is None and _lacks_box(row) for row in rows])
+        is_followed = np.array([self.detector is None and _lacks_box(row) for row in rows], bool)
         is_followed &= ~are_stills(rows)
         followed, alone = (np.flatnonzero(mask).tolist() for mask in (is_followed, ~is_followed))
 

@@ -14,6 +14,8 @@ _LONGEST, _THICKEST = 6, 0.25
 _LEAST_NOISE, _SHAKE = 0.15, 0.01
 _FLICKER_FACTOR = 3  # times the noise
 _LEAST_DETAIL = 3  # grey levels; a plainer surface shows no sway
+# Of the usual outline. Someone whose occupancy is smaller moves about, and plants no foot.
+_STAYING_SHARE = 0.4
 # Planted legs begin this far down what moves, and end at least this far down.
 _KNEES, _FEET = 0.75, 1.1
 
@@ -23,7 +25,7 @@ def planted_parts(
 ) -> np.ndarray:
     """Return the mask of what in `colours` belongs to the subject, whose `masks` show the rest."""
     planted = _continued(colours, samples, masks)
-    if occupancy.any():
+    if np.count_nonzero(occupancy) > _STAYING_SHARE * np.count_nonzero(masks) / len(masks):
         planted |= _swaying(colours, samples, occupancy)
     return cv2.dilate(planted, _SQUARE)
 

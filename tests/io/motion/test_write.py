@@ -225,6 +225,14 @@ def test_unusable_storage_is_named(tmp_path, header, names, rows, cause):
         read_mot(storage(tmp_path, header, names, rows, ".sto"))
 
 
+@pytest.mark.parametrize(
+    "names", ["hip_adduction_r arm_add_r", "lumbar_extension lumbar_bending", "pro_sup deviation"]
+)
+def test_opensims_coordinates_are_angles_under_any_title(tmp_path, names):
+    path = storage(tmp_path, "trial\ninDegrees=yes", names, "0 1 2", ".mot")
+    assert read_mot(path).poses.tolist() == [[1, 2]]
+
+
 def test_a_time_that_a_simulation_repeats_is_kept_once(tmp_path):
     path = storage(tmp_path, "Speeds up hill", "knee_angle_r", "0 1\n0.1 2\n0.1 2\n0.2 3")
     assert read_mot(path).times.tolist() == [0, 0.1, 0.2]
