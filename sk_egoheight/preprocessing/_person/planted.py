@@ -25,7 +25,8 @@ def planted_parts(
 ) -> np.ndarray:
     """Return the mask of what in `colours` belongs to the subject, whose `masks` show the rest."""
     planted = _continued(colours, samples, masks)
-    if np.count_nonzero(occupancy) > _STAYING_SHARE * np.count_nonzero(masks) / len(masks):
+    usual_area = np.median(np.count_nonzero(masks, axis=(1, 2)))
+    if np.count_nonzero(occupancy) > _STAYING_SHARE * usual_area:
         planted |= _swaying(colours, samples, occupancy)
     return cv2.dilate(planted, _SQUARE)
 
