@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sk_egoheight._utils.fov import focal_gap
 from sk_egoheight.geometry._camera import Camera, Floats
 
 _PHONE_FOV = 68.0  # degrees; the main camera of a phone, which corrects its own distortion
@@ -13,7 +14,6 @@ _FISHEYE_FOV, _FISHEYE_K1 = 118.0, 0.3  # an action camera
 _NARROWEST_START = 58.0  # degrees; from a longer lens, the fit does not converge
 _BARREL_K1 = 0.15  # the most that a cheap lens of ordinary width distorts
 _WIDE_FOV = 100.0  # degrees from which a stated lens is more often a fisheye than not
-_WIDEST_PINHOLE = 175.0  # degrees; a fisheye can pass 180, where the tangent has no meaning
 _FOCAL_DEVIATION = 0.2  # of the logarithm, at a given k1
 _K1_DEVIATION = 0.15
 _SAME_LENS = 0.06  # log focal length; a change of focus stays within it
@@ -124,7 +124,7 @@ class LensEstimate:
         """
         error = self.focal_error
         if fov is not None:
-            error = max(_focal_gap(fov, self.camera.fov) - error - _SAME_LENS / 2, 0)
+            error = max(focal_gap(fov, self.camera.fov) - error - _SAME_LENS / 2, 0)
         tilt = self.offset_error / self.camera.focal
         return math.hypot(error, _ZOOM_GAIN * self.drift, tilt, self.aspect_error)
 
@@ -162,9 +162,4 @@ def focal_drift(lenses: list[LensEstimate]) -> float:
 
 def fovs_differ(one: float, other: float, focal_error: float, tolerance: float) -> bool:
     """Tell whether the log focal lengths differ by more than a tolerance and chance explain."""
-    return _focal_gap(one, other) > tolerance + _SIGNIFICANCE * focal_error
-
-
-def _focal_gap(one: float, other: float) -> float:
-    tangents = np.tan(np.radians(np.minimum([one, other], _WIDEST_PINHOLE) / 2))
-    return abs(math.log(tangents[0] / tangents[1]))
+    return focal_gap(one, other) > tolerance + _SIGNIFICANCE * focal_error

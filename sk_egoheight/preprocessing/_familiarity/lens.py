@@ -1,7 +1,6 @@
 """Whether a field of view is that of the training videos."""
 
-import math
-
+from sk_egoheight._utils.fov import focal_gap
 from sk_egoheight.io._video.errors import Refusal
 
 SAME_LENS = 0.15  # log focal length: 56 to 72 degrees pass for 64
@@ -12,7 +11,7 @@ def lens_refusal(known: list[float], fov: float | None, error: float = 0.0) -> R
     """`error` is the deviation of a measured lens's log focal length."""
     if not (known and fov):
         return None
-    gap, nearest = min((abs(_log_focal(fov) - _log_focal(each)), each) for each in known)
+    gap, nearest = min((focal_gap(fov, each), each) for each in known)
     if not gap > SAME_LENS + _SIGNIFICANCE * error:
         return None
     return Refusal(
@@ -20,7 +19,3 @@ def lens_refusal(known: list[float], fov: float | None, error: float = 0.0) -> R
         "and this model holds only for their lens. Leave out the model, or fit one for this camera",
         "Leave out --model, or fit a model on walks with this camera, with their fov in the table.",
     )
-
-
-def _log_focal(fov: float) -> float:
-    return -math.log(math.tan(math.radians(fov / 2)))

@@ -19,6 +19,7 @@ from sklearn.utils import Bunch
 import sk_egoheight as sk
 from sk_egoheight._core.rows import ragged
 from sk_egoheight.cli import main
+from sk_egoheight.preprocessing._familiarity.lens import lens_refusal
 from tests.footage import panning
 from tests.persistence.store_models import MODELS
 
@@ -210,3 +211,8 @@ def test_a_model_of_motion_refuses_double_speed(data):
     fast = [replace(video, fps=60) for video in data.videos[6:]]
     model = make_pipeline(sk.OpticalFlowStacker(clip_seconds=2), DummyRegressor())
     assert sk.predict_heights(fast, model.fit(data.videos, data.heights)).refused.notna().all()
+
+
+def test_a_measured_lens_wider_than_a_half_turn_is_another_lens():
+    assert "about 200 degrees" in lens_refusal([64.0], 200.0, 0.05)
+    assert lens_refusal([64.0], float("nan"), float("inf")) is None
