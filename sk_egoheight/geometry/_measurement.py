@@ -44,10 +44,14 @@ PANORAMA = Refusal(
     "no floor: this is 360-degree video, so export an ordinary view of it",
     "Export a flat view that looks ahead, with a fixed field of view, from the camera's own app.",
 )
+SPLIT_SCREEN = Refusal(
+    "no travel: the frame holds several pictures, and no main one shows a walk, so crop it to one",
+    "Crop the video to the picture of the walk.",
+)
 # Tables hold a refusal's place here, so new ones go at the end.
 REFUSALS = (
     None, NO_TRAVEL, NO_FLOOR, MIXED_SHOTS, NO_VERTICAL, STAIRS, ZOOM, TOO_SHORT, TOO_SMALL,
-    PANORAMA,
+    PANORAMA, SPLIT_SCREEN,
 )  # fmt: skip
 _NEAR_FLOOR = 5.0  # camera heights, within which the path has not drifted against its floor
 

@@ -9,6 +9,8 @@ import pytest
 
 from sk_egoheight import UnsupportedFootageError, Video, estimate_height, measure_walk
 from sk_egoheight.geometry._odometry.lens import fovs_differ
+from sk_egoheight.geometry._odometry.occlusion import find_occlusion
+from sk_egoheight.geometry._odometry.tracking import track_corners
 from tests.datasets.walks.samples import one, scan
 from tests.footage import texture
 from tests.geometry.corridor import film
@@ -102,6 +104,38 @@ def test_what_travels_with_the_camera_is_passed_over(centre, radius):
     hidden = cv2.circle(np.zeros((480, 270), np.uint8), centre, radius, 1, cv2.FILLED)
     frames = np.where(hidden, texture(480, 270), frames)
     assert height(frames, truth) == pytest.approx(truth["height_cm"], rel=0.04)
+
+
+def with_another_walk(part):
+    frames, truth = simulated(mount="head", size=(270, 480))
+    others, frames = simulated(mount="waist", random_state=5)[0], frames.copy()
+    for frame, other in zip(frames, others, strict=True):
+        frame[part] = cv2.resize(other, frame[part].shape[::-1])
+    return frames, truth
+
+
+@pytest.mark.parametrize("part", [np.s_[150:, 300:], np.s_[130:255, 20:220], np.s_[:, :150]])
+def test_another_video_in_the_frame_is_passed_over(part):
+    frames, truth = with_another_walk(part)
+    is_inset = np.zeros(frames.shape[1:], bool)
+    is_inset[part] = True
+    x, y = track_corners(frames).pixels.astype(int).T
+    assert not is_inset[y, x].any()
+    assert height(frames, truth) == pytest.approx(truth["height_cm"], rel=0.04)
+
+
+def test_a_split_screen_with_no_main_picture_is_named():
+    frames, truth = with_another_walk(np.s_[:, 240:])
+    with pytest.raises(UnsupportedFootageError, match="several pictures"):
+        height(frames, truth)
+
+
+def test_the_edges_that_a_standing_camera_sees_are_no_insets():
+    frames = simulated(mount="head", size=(270, 480))[0]
+    noise = np.random.default_rng(0).integers(3, size=(200, *frames.shape[1:]), dtype=np.uint8)
+    standing = frames[0].clip(max=250) + noise
+    assert not find_occlusion(standing).has_insets
+    assert not find_occlusion(np.concatenate([standing, frames])).has_insets
 
 
 @pytest.mark.parametrize("kept", [np.s_[:, 160:], np.s_[:, :-120]])

@@ -24,8 +24,8 @@ _ORB_FEATURES = 1000
 class Pyramid:
     """A frame at the sizes that tracking needs, and where the half-size one hides the scene."""
 
-    def __init__(self, frame: Images, fixed: Mask) -> None:
-        self.frame, self.fixed = frame, fixed
+    def __init__(self, frame: Images, hidden: Mask) -> None:
+        self.frame, self.hidden = frame, hidden
         self.smooth = cv2.GaussianBlur(frame.astype(np.float32), (3, 3), 0.7)
         self.half = cv2.pyrDown(frame)
         self.thumbnail = cv2.pyrDown(cv2.pyrDown(self.half))
@@ -41,7 +41,7 @@ def find_corners(view: Pyramid, taken: Floats, most: int) -> Floats:
     crowded = np.zeros(view.half.shape, np.uint8)
     crowded[tuple((taken[:, ::-1] / 2).astype(int).T)] = 1
     strength *= cv2.dilate(crowded, np.ones((_SPACING, _SPACING), np.uint8)) == 0
-    strength[view.fixed] = 0
+    strength[view.hidden] = 0
     rows, columns = ((side - 2 * _BORDER) // _CELL for side in strength.shape)
     top, left = (strength.shape[0] - rows * _CELL) // 2, (strength.shape[1] - columns * _CELL) // 2
     cells = strength[top : top + rows * _CELL, left : left + columns * _CELL]
@@ -118,5 +118,5 @@ def is_inside(view: Pyramid, pixels: Floats) -> Mask:
     """Tell which pixels show the scene, with room for a template."""
     margin, (height, width) = 2 * _BORDER - 2, view.frame.shape
     inside = np.minimum(pixels, (width - 1, height - 1) - pixels).min(1) > margin
-    inside[inside] = ~view.fixed[tuple((pixels[inside, ::-1] / 2).astype(int).T)]
+    inside[inside] = ~view.hidden[tuple((pixels[inside, ::-1] / 2).astype(int).T)]
     return inside

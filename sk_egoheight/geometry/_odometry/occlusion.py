@@ -1,11 +1,13 @@
-"""What travels with the camera, and hides its motion: a cap's brim, a caption, a logo."""
+"""What travels with the camera, and hides its motion: a cap's brim, a caption, an inset."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from sk_egoheight.geometry._camera import Floats, Images, Mask
+from sk_egoheight.geometry._odometry.insets import find_insets
 
 _SAMPLED_FRAMES = 20
 _MIN_FRAMES = 10  # In fewer, the scene has had no time to move.
@@ -16,11 +18,17 @@ _MIN_SHARE = 0.08  # of the frame. Less is outvoted, and may be the far end of a
 _MAX_SHARE = 0.5  # of the detailed patches. If more stay in place, so does the camera.
 
 
-def find_fixed(images: Images) -> Mask:
-    """Tell which pixels of the half-size frame have detail that stays in place throughout."""
-    halves = [cv2.pyrDown(image) for image in images[:: math.ceil(len(images) / _SAMPLED_FRAMES)]]
+class Occlusion(NamedTuple):
+    hidden: Mask  # the pixels of the half-size frame that do not show the scene
+    has_insets: bool = False
+
+
+def find_occlusion(images: Images) -> Occlusion:
+    """Find the detail that stays in place throughout, and any other video in the frame."""
+    sampled = images[:: math.ceil(len(images) / _SAMPLED_FRAMES)]
+    halves = [cv2.pyrDown(image) for image in sampled]
     if len(halves) < _MIN_FRAMES:
-        return np.zeros(halves[0].shape, bool)
+        return Occlusion(np.zeros(halves[0].shape, bool))
     details = np.array([half - cv2.blur(half.astype(np.float32), (5, 5)) for half in halves])
     usual = details.mean(0)
     energies = [_local_mean(detail**2) + _NOISE_VARIANCE for detail in details]
@@ -28,9 +36,13 @@ def find_fixed(images: Images) -> Mask:
     correlations /= np.sqrt(_local_mean(usual**2) + _NOISE_VARIANCE)
     fixed = np.partition(correlations, 2, axis=0)[2] > _MIN_CORRELATION
     if fixed.sum() > _MAX_SHARE * (np.mean(energies, axis=0) > 2 * _NOISE_VARIANCE).sum():
-        return np.zeros_like(fixed)
-    fixed = cv2.dilate(fixed.astype(np.uint8), np.ones(_PATCH, np.uint8)) > 0
-    return fixed & (fixed.mean() > _MIN_SHARE)
+        return Occlusion(np.zeros_like(fixed))
+    fixed, insets = _widened(fixed), _widened(find_insets(sampled)[::2, ::2])
+    return Occlusion(insets | (fixed & (fixed.mean() > _MIN_SHARE)), bool(insets.any()))
+
+
+def _widened(mask: Mask) -> Mask:
+    return cv2.dilate(mask.astype(np.uint8), np.ones(_PATCH, np.uint8)) > 0
 
 
 def _local_mean(values: Floats) -> Floats:

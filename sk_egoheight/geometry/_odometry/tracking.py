@@ -16,7 +16,7 @@ from sk_egoheight.geometry._odometry.corners import (
     is_rigid,
     match_descriptors,
 )
-from sk_egoheight.geometry._odometry.occlusion import find_fixed
+from sk_egoheight.geometry._odometry.occlusion import find_occlusion
 from sk_egoheight.geometry._odometry.templates import Templates
 
 MAX_TRACK_KEYFRAMES = 24  # This bounds the bandwidth of bundle adjustment.
@@ -48,6 +48,7 @@ class Tracks:
     covariances: Floats  # (n, 3): xx, xy and yy
     keyframes: Integers
     parallax: Floats  # of each frame against the keyframe before it, in pixels; NaN after a cut
+    has_insets: bool = False  # Whether other videos in the frame were passed over.
 
     @property
     def survival(self) -> Floats:
@@ -63,8 +64,8 @@ def track_corners(images: Images, times: Floats | None = None) -> Tracks:
     intervals = np.ones(len(images)) if times is None else np.diff(times, prepend=times[0])
     after_gap = intervals > _GAP_INTERVALS * np.median(intervals)
     tracker = _Tracker(Camera.from_fov(images[0].shape, _NOMINAL_FOV))
-    fixed = find_fixed(images)
-    steps = list(map(tracker.advance, (Pyramid(image, fixed) for image in images), after_gap))
+    hidden, has_insets = find_occlusion(images)
+    steps = list(map(tracker.advance, (Pyramid(image, hidden) for image in images), after_gap))
     track_ids, pixels, covariances, is_keyframe, parallax = zip(*steps, strict=True)
     return Tracks(
         np.repeat(np.arange(len(images)), [len(ids) for ids in track_ids]),
@@ -73,6 +74,7 @@ def track_corners(images: Images, times: Floats | None = None) -> Tracks:
         np.concatenate(covariances),
         np.flatnonzero(is_keyframe),
         np.array(parallax),
+        has_insets,
     )
 
 

@@ -6,7 +6,14 @@ from sk_egoheight._utils.blas import serial_numpy_blas
 from sk_egoheight.geometry._appearance import MeanAppearance
 from sk_egoheight.geometry._camera import Integers
 from sk_egoheight.geometry._footage import frame_times, has_clock, read_window
-from sk_egoheight.geometry._measurement import NO_FLOOR, NO_TRAVEL, NO_VERTICAL, PANORAMA, Measure
+from sk_egoheight.geometry._measurement import (
+    NO_FLOOR,
+    NO_TRAVEL,
+    NO_VERTICAL,
+    PANORAMA,
+    SPLIT_SCREEN,
+    Measure,
+)
 from sk_egoheight.geometry._odometry.lens import LensEstimate, fovs_differ, most_precise
 from sk_egoheight.geometry._odometry.reconstruction import Reconstruction, reconstruct
 from sk_egoheight.geometry._odometry.tracking import Tracks, track_corners
@@ -59,7 +66,7 @@ def measure_window(video: Video, indices: Integers) -> WindowMeasurement | None:
         if video.fov is None and gopro.fov and _improves_on(gopro.fov, reconstructions):
             reconstructions = _reconstruct(tracks, shape, gopro.fov)
         if not reconstructions:
-            return result
+            return replace(result, refusal=SPLIT_SCREEN) if tracks.has_insets else result
         result.lens = most_precise(found.lens for found in reconstructions)
         image_down = gopro.image_down(*file_times(video)[window.indices[[0, -1]]])
         if image_down is None:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from sk_egoheight.geometry._measurement import NO_TRAVEL, TOO_SMALL, WalkMeasurement
+from sk_egoheight.geometry._measurement import NO_TRAVEL, SPLIT_SCREEN, TOO_SMALL, WalkMeasurement
 from sk_egoheight.geometry._scale.cues import shows_steps
 from sk_egoheight.io._video.errors import Refusal
 from sk_egoheight.io._video.source import Video
@@ -17,7 +17,7 @@ _SLOWEST_CADENCE = 1.1  # Hz; the briskest walk at half speed has less
 def camera_refusal(first_step: Any, video: Video, walk: WalkMeasurement) -> Refusal | None:
     """Tell why a model that starts with this step does not hold for the measured walk."""
     # Flow is in cells a second, so a wrong clock passes for another height.
-    is_followed = walk.refusal not in (NO_TRAVEL, TOO_SMALL)
+    is_followed = walk.refusal not in (NO_TRAVEL, SPLIT_SCREEN, TOO_SMALL)
     keeps_time = shows_steps(walk) and walk.cadence_hz > _SLOWEST_CADENCE
     if isinstance(first_step, OpticalFlowStacker) and is_followed and not keeps_time:
         return Refusal(NO_STEPS, "Give the rate at which the camera recorded with --fps.")
