@@ -16,6 +16,7 @@ from sk_egoheight import (
 from sk_egoheight._core.cache import clear_memory_cache
 from sk_egoheight.io._video.writer import write_video
 from sk_egoheight.preprocessing._person.planted import planted_parts
+from tests.footage import texture
 from tests.stage import SHIRT, backdrop, draw_figure, film
 
 WALK = np.linspace(20, 120, 16)
@@ -98,6 +99,44 @@ def test_a_thing_alone_is_no_person(draw):
     frames, boxes = film([None] * 20)
     for step, frame in enumerate(frames[:9]):
         draw(frame, 30 + 12 * step)
+    assert_found(frames, boxes)
+
+
+def draw_screen(frame, step):
+    frame[20:60, 6:66] = np.roll(texture(40, 60, blur=4), 5 * step, axis=1)[..., None]
+
+
+def draw_curtain(frame, step):
+    rows, columns = np.mgrid[:90, :50]
+    folds = 150 + 60 * np.sin(columns / 2 + step / 3 + rows / 40)
+    is_cloth = columns < 38 + 8 * np.sin(step / 4) * (rows / 90) ** 2
+    frame[10:100, 4:54][is_cloth] = (folds[..., None] * (0.6, 0.9, 0.7))[is_cloth]
+
+
+@pytest.mark.parametrize("draw", [draw_screen, draw_curtain])
+@pytest.mark.parametrize("places", [[None] * 32, np.linspace(95, 140, 32)], ids=["alone", "beside"])
+def test_a_background_that_moves_is_no_person(draw, places):
+    frames, boxes = film(places)
+    for step, frame in enumerate(frames):
+        draw(frame, step)
+    assert_found(frames, boxes, within=4)
+
+
+def test_a_small_thing_of_any_shape_is_not_the_subject_of_a_known_scene():
+    cropper = PersonCropper(check_scene=True).fit(rows_of(film(WALK)[0]))
+    frames = film([None] * 16)[0]
+    for step, frame in enumerate(frames):
+        cv2.ellipse(frame, (40, 50), (13, 4), 35 * step, 0, 360, (40, 170, 60), cv2.FILLED)
+    assert np.isnan(cropper.locate(rows_of(frames))).all()
+    assert "not in view" in cropper.refusals(rows_of(frames))[0]
+    child, boxes = film(WALK, tall=45)
+    np.testing.assert_allclose(cropper.locate(rows_of(child)), boxes, atol=2)
+
+
+def test_someone_before_a_wall_that_only_flickers_is_found():
+    frames, boxes = film(np.linspace(50, 110, 32))
+    frames[::2, 5:115, 30:130] += 4
+    frames[1::4, 5:115, 30:130] -= 4
     assert_found(frames, boxes)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from sk_egoheight._utils.jit import kernel
 from sk_egoheight.preprocessing._blank import is_black
+from sk_egoheight.preprocessing._person.dynamic import find_dynamic
 from sk_egoheight.preprocessing._person.planted import planted_parts
 from sk_egoheight.preprocessing._person.silhouette import (
     LEAST_GAIN,
@@ -61,6 +62,7 @@ def estimate_background(samples: np.ndarray) -> Background | None:
         "edges": edges_of(colours),
         "hidden": np.digitize(per_pixel - noise, _OCCLUDED_DIFFERENCE).astype(np.uint8),
         "occupancy": np.zeros((height, width), np.uint8),
+        "dynamic": find_dynamic(samples, colours),
     }
     masks = _subject_masks(samples, background)
     background["occupancy"] = _occupancy(masks)

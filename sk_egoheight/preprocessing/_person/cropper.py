@@ -22,6 +22,7 @@ from sk_egoheight.io._video.source import Frame, Video
 from sk_egoheight.preprocessing._person.scene import fixed_scenes, is_known, is_plain
 from sk_egoheight.preprocessing._person.window import (
     NOBODY,
+    SMALLEST,
     Crop,
     are_stills,
     crop_images,
@@ -76,6 +77,9 @@ class PersonCropper(RowTransformer):
     scenes_ : list of ndarray
         Thumbnails of what lies behind the person in training, by which another camera is noticed.
         There are none if a training camera moves.
+    least_length_ : float
+        The size of the smallest subject in the training videos, in heights of the frame. With
+        `check_scene`, a video in which nothing reaches half of it has nobody in it.
 
     Examples
     --------
@@ -119,12 +123,14 @@ class PersonCropper(RowTransformer):
         stills = list(compress(images, is_still))
         needs_background = self.detector is None and any(_lacks_box(row) for row in stills)
         self.background_ = shared_background(stills) if needs_background else None
-        recordings = defaultdict(list)
+        recordings, lengths = defaultdict(list), []
         with suppress(UnsupportedFootageError):  # Such rows are for `transform` to refuse.
             for row, still, crop in zip(images, is_still, self._find(images), strict=True):
                 if crop.scene is not None and not crop.refusal:
                     recordings[still or source_key(row.video)].append(crop.scene)
+                    lengths.append(crop.length)
         self.scenes_ = fixed_scenes(recordings.values())
+        self.least_length_ = float(np.fmin.reduce([np.nan, *lengths]))
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -190,6 +196,8 @@ class PersonCropper(RowTransformer):
                 verdicts[id(crop.scene)] = is_known(crop.scene, known)
             if verdicts[id(crop.scene)] is False:
                 crops[position] = Crop.blank(check_size(self.size), _OTHER_SCENE, crop.scene)
+            elif crop.length < SMALLEST * getattr(self, "least_length_", 0):
+                crops[position] = Crop.blank(check_size(self.size), NOBODY, crop.scene)
         return crops
 
     def _cached(self, crop: Any, rows: list[Any], finder: Any = None, **options: Any) -> list[Any]:

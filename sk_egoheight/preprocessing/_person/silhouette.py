@@ -13,7 +13,8 @@ from sk_egoheight.preprocessing._person.shadows import without_shadow
 Box = tuple[float, ...]
 # uint8 images of the scene's "colours", the strength of its "edges", whether it was "hidden" in
 # every frame (0 no, 1 perhaps, 2 yes) and the "occupancy" mask of a subject who stays in one place;
-# and the subject's "least_height" in pixels. These keys are part of the model format.
+# the boxes of its "dynamic" parts; and the subject's "least_height" in pixels. These keys are part
+# of the model format.
 Background = dict[str, np.ndarray]
 
 LEAST_PIXELS = 8  # Nothing shorter can be told from noise.
@@ -82,7 +83,8 @@ def find_silhouettes(
     areas = np.array([cv2.countNonZero(changed[blob]) for blob in blobs])
     contrasts = np.array([cv2.mean(contrast[blob], changed[blob])[0] for blob in blobs])
     masses = areas * contrasts
-    is_free = np.ones(len(boxes), bool)
+    is_free = ~_are_within(boxes, background.get("dynamic", np.empty((0, 4))))
+    masses *= is_free
     for _ in range(_MOST_SILHOUETTES):
         first = int((masses * is_free).argmax())
         if masses[first] * is_free[first] <= _LEAST_MASS * masses.max():
@@ -100,6 +102,11 @@ def find_silhouettes(
         if _is_large(mask, areas[members].sum()):
             mask = without_shadow(mask, tinted, frame, colours)
             yield _complete(mask, background["occupancy"], masses[members].sum(), gain)
+
+
+def _are_within(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    margins = (boxes[:, None] - regions) * (1, 1, -1, -1)
+    return (margins >= 0).all(axis=2).any(axis=1)
 
 
 def _is_large(mask: np.ndarray, area: int) -> bool:

@@ -9,6 +9,7 @@ from typing import Self
 import cv2
 import numpy as np
 
+from sk_egoheight.preprocessing._person.dynamic import BOXY, boxiness
 from sk_egoheight.preprocessing._person.silhouette import Box, Silhouette
 
 # Bins of Y, Cr and Cb, and the range of the last two. Each bin leaks into its neighbours.
@@ -25,7 +26,6 @@ _GROWTH = 1.15  # in area, by which two things in one outline show
 _LEAST_MASS = 0.1  # of the larger one's; a smaller thing hardly changes its outline
 _APART = 0.1  # of the longer one's length; nearer blobs may be parts of one body
 _UPRIGHT = 1.1  # height over width; someone in a wheelchair has more, and a dog less
-_BOXY = 0.85  # of its least rectangle; a person fills less
 _LYING_WEIGHT = 0.25  # against something upright of the same area
 
 
@@ -53,9 +53,9 @@ class Detection:
         counts = _Y @ (_CR @ counts.reshape(_BINS) @ _CB).reshape(len(_Y), -1)
         colours = np.sqrt(counts.ravel() / counts.sum()).astype(np.float32)
         outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        rectangle = math.prod(cv2.minAreaRect(np.concatenate(outlines))[1])
-        boxiness = sum(map(cv2.contourArea, outlines)) / max(rectangle, 1)
-        return cls(index, found.box, cv2.countNonZero(mask), found.mass, colours, boxiness)
+        return cls(
+            index, found.box, cv2.countNonZero(mask), found.mass, colours, boxiness(outlines)
+        )
 
     @property
     def length(self) -> float:
@@ -179,7 +179,7 @@ def _claim(track: Track) -> float:
     widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
     is_upright = (heights > _UPRIGHT * widths)[areas > np.median(areas) * 3 / 4].any()
     travels = np.ptp(boxes[:, 0] + boxes[:, 2]) > np.median([each.length for each in track])
-    is_boxy = np.median(np.array([each.boxiness for each in track])[is_whole]) > _BOXY
+    is_boxy = np.median(np.array([each.boxiness for each in track])[is_whole]) > BOXY
     if not (is_upright if travels else not is_boxy):
         return 0
     return areas.sum() * (1 if is_upright else _LYING_WEIGHT)

@@ -32,7 +32,7 @@ _MARGIN = 0.06  # of the box's height, above and below, for what the silhouette 
 _ALIASING_STEP, _BLUR_PER_STEP = 1.2, 0.4
 # An isolated person is this many grey levels above black, so that dark clothes keep an edge.
 _LIFT = 96
-_SMALLEST = 0.5  # of the training subject's least height; a smaller thing in a still is no person
+SMALLEST = 0.5  # of the training subjects' least size; a smaller thing is no person
 _NOWHERE = (np.nan,) * 4
 NOBODY = "the subject is not in view, or cannot be told from another moving thing"
 _MOVING = (
@@ -53,6 +53,7 @@ class Crop(NamedTuple):
     box: Any
     scene: np.ndarray | None = None  # None where the background cannot be subtracted.
     refusal: str | None = None
+    length: float = np.nan  # Of a video's subject at their longest, in heights of the frame.
 
     @classmethod
     def blank(cls, size: tuple[int, int], refusal: str, scene: np.ndarray | None = None) -> "Crop":
@@ -151,14 +152,16 @@ def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> Crop:
         boxes[each.index], windows[each.index] = each.box, others.get(each, windows[each.index])
     windows[np.isnan(boxes[:, 0])] = 0
     boxes *= _ratios((info.height, info.width), background["edges"].shape)
-    return Crop(windows, boxes, scene_of(background))
+    length = np.fmax.reduce(boxes[:, 2:] - boxes[:, :2], axis=None) / info.height
+    return Crop(windows, boxes, scene_of(background), length=length)
 
 
 def crop_of_frame(video: Crop, index: int) -> Crop:
     if video.refusal:
         return video
     box = video.box[index]
-    return Crop(video.window[index], box, video.scene, NOBODY if np.isnan(box[0]) else None)
+    refusal = NOBODY if np.isnan(box[0]) else None
+    return video._replace(window=video.window[index], box=box, refusal=refusal)
 
 
 def _ratios(shape: Sequence[int], other: Sequence[int]) -> np.ndarray:
@@ -239,7 +242,7 @@ def _subtract(
     small = _shrink(image)
     ratios = _ratios(image.shape, small.shape)
     found = next(find_silhouettes(small, background, within=box and tuple(box / ratios)), None)
-    least_height = _SMALLEST * background.get("least_height", 0) * (box is None)
+    least_height = SMALLEST * background.get("least_height", 0) * (box is None)
     if not found or found.box[3] - found.box[1] < least_height:
         return None
     return _cut_silhouette(image, found, size, isolate), tuple(found.box * ratios)
