@@ -63,8 +63,10 @@ def calibrate(
         squared_error[task] = squared_error[task].mean()
     beyond_noise = np.maximum(squared_error - kernels[:, 4], _MIN_SIGNAL_SHARE * squared_error)
     factors = beyond_noise / max(variance.mean(), 1e-12)
-    floor = max(float(np.quantile(variance, _FLOOR_QUANTILE)) / 2, 0)
-    unscaled = Calibration(column, floor, factors, np.ones(y.shape[1]))
+    # Within one group, the rows nearest the training ones are their neighbours in time. Their small
+    # errors say nothing of a new row that only looks near, so its band stays at the usual width.
+    floor = np.median(variance) if n_groups == 1 else np.quantile(variance, _FLOOR_QUANTILE) / 2
+    unscaled = Calibration(column, max(float(floor), 0), factors, np.ones(y.shape[1]))
     predicted, deviations = encoding.decode(mean, unscaled.variance(kernels, variance))
     ratios = np.abs(encoding.wrap(y[rows] - predicted)) / np.where(deviations > 0, deviations, 1)
     quantiles = np.quantile(ratios, COVERAGE, axis=0, method="higher")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -62,10 +62,20 @@ def test_closed_form_equals_refitting_without_each_group(exact):
 def test_one_group_is_cut_into_stretches_and_its_bands_allow_for_having_only_three():
     X, y, _ = make_trials(4)
     model = GaussianProcessPoseRegressor(hyperparameters=FIXED)
-    alone = model.fit(X, y, ["walk"] * 100).predict(X, return_std=True)
-    mean, std = model.fit(X, y, np.arange(100) * 3 // 100).predict(X, return_std=True)
-    # Student's t with three degrees of freedom, and with nine.
-    assert_allclose(alone, (mean, std * 2.3534 / 1.8331), rtol=1e-4)
+    far = X + 3
+    alone = model.fit(X, y, ["walk"] * 100).predict(far, return_std=True)
+    mean, std = model.fit(X, y, np.arange(100) * 3 // 100).predict(far, return_std=True)
+    # Student's t with three degrees of freedom, and with nine. The floors differ too.
+    assert_array_equal(alone[0], mean)
+    assert np.median(alone[1] / std) == pytest.approx(2.3534 / 1.8331, rel=0.03)
+
+
+def test_one_group_gives_no_narrow_band_to_a_row_that_only_looks_familiar():
+    X, y, _ = make_trials(4)
+    model = GaussianProcessPoseRegressor(hyperparameters=FIXED | {"noise": 1e-3})
+    errors = cross_val_predict(model, X, y, cv=3) - y
+    std = model.fit(X, y, ["walk"] * 100).predict(X, return_std=True)[1]
+    assert coverage(errors, std) > 0.85
 
 
 def test_groups_and_return_std_are_routed_by_default():
