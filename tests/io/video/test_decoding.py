@@ -4,6 +4,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from av.video.frame import PictureType
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -161,3 +162,33 @@ def test_probing_and_sparse_reading_decode_little(tmp_path, monkeypatch, name):
     decoded.clear()
     read_frames(path, indices=[44])
     assert 0 < len(decoded) <= 10
+
+
+def test_a_packet_that_only_ends_the_sequence_is_no_frame(tmp_path):
+    def add_end(packets):
+        end = av.Packet(b"\0\0\0\1\x0a")
+        end.pts = end.dts = max(packet.pts for packet in packets) + packets[-1].duration
+        end.time_base, end.duration = packets[-1].time_base, packets[-1].duration
+        return [*packets, end]
+
+    source = encode(tmp_path / "a.mp4", panning(4, 25, (64, 64)), 25)
+    assert probe_video(remux(source, tmp_path / "b.mp4", add_end)).n_frames == 100
+
+
+def test_h264_that_does_not_declare_its_reordering_loses_no_frame(tmp_path):
+    path = tmp_path / "a.mp4"
+    with av.open(path, "w", options={"movflags": "empty_moov"}) as container:
+        stream = container.add_stream("libx264", 25, {"x264-params": "b-adapt=0:scenecut=0"})
+        stream.codec_context.height = stream.codec_context.width = 64
+        for number, image in enumerate(panning(4, 25, (64, 64), velocity=(0.3, 0.1))):
+            frame = av.VideoFrame.from_ndarray(image, format="gray").reformat(format="yuv420p")
+            frame.pict_type = PictureType.P if 0 < number < 70 else PictureType.NONE
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    expected, data = ffmpeg_frames(path), bytearray(path.read_bytes())
+    # The last bytes of the sequence parameter set declare it.
+    start = data.index(b"avcC") + 12
+    end = start + int.from_bytes(data[start - 2 : start])
+    data[end - 2 : end] = bytes(2)
+    path.write_bytes(data)
+    assert np.array_equal(read_frames(path, color=True)[0], expected)

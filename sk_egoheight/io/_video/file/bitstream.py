@@ -65,15 +65,16 @@ class Bitstream:
 
     def _units(self, packet: av.Packet) -> list[bytes] | list[memoryview]:
         """Split a packet into NAL units. A malformed one has none."""
+        header = 1 if self.name == "h264" else 2  # bytes; the end of a sequence has no more
         if not self._length_bytes:
-            return [unit for unit in bytes(packet).split(_START_CODE)[1:] if len(unit) > 1]
+            return [unit for unit in bytes(packet).split(_START_CODE)[1:] if len(unit) >= header]
         data, units, end = memoryview(packet), [], 0
         while end < len(data):
             start = end + self._length_bytes
             end = start + int.from_bytes(data[end:start])
             if not start < end <= len(data):
                 return []
-            if end - start > 1:
+            if end - start >= header:
                 units.append(data[start:end])
         return units
 

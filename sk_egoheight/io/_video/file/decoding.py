@@ -90,7 +90,10 @@ def _decode(
     with open_video(path) as file:
         is_large = pixel_count(file.stream) > _PIXELS_WORTH_THREADS
         threads = min(thread_budget(), _MOST_DECODER_THREADS) if is_large else 1
-        decoder = Decoder(file.stream, threads)
+        # Where H.264 does not say how far it reorders, FFmpeg guesses and drops the frames that
+        # prove it wrong, unless it is strict.
+        options = {"strict": "strict"} if file.stream.codec_context.name == "h264" else {}
+        decoder = Decoder(file.stream, threads, **options)
         numbered = enumerate(islice(file.packets(), len(needed)))
         for is_needed, run in groupby(numbered, lambda item: needed[item[0]]):
             if not is_needed:
