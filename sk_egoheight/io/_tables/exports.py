@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterable
 from itertools import chain, dropwhile, pairwise, takewhile
 
-import numpy as np
-
 from sk_egoheight.io._motion.record import UNLABELLED, MotionError, without_subject
 from sk_egoheight.io._tables.names import DEGREES, METRES, spelling
-from sk_egoheight.io._tables.numbers import to_float
+from sk_egoheight.io._tables.numbers import has_value, to_float
 from sk_egoheight.io._tables.read import build_table
 from sk_egoheight.io._tables.rows import Sheet, is_numeric, name_axes
 from sk_egoheight.io._tables.table import Table
@@ -38,6 +36,10 @@ def read_export(sheets: list[Sheet], angular: bool | None) -> Table | None:
                     return _motive(sheet, cells[0])
                 elif title == "noofframes" and not is_alone:
                     return _qualisys(sheet)
+                elif below[0] == "ITEM" and title in ("original", "processed"):
+                    raise MotionError(
+                        f"{sheet.path}: a Visual3D export has no times or units. Export a C3D file"
+                    )
             except (LookupError, StopIteration) as error:
                 cause = f"the header under {cells[0]!r} is cut short or of an unknown layout"
                 raise MotionError(f"{sheet.path}: {cause}") from error
@@ -61,10 +63,12 @@ def _nexus(sheet: Sheet, angular: bool | None) -> Table:
     if spelling(axes[0]) != "frame":
         raise LookupError
     axes = [re.sub("^T(?=[XYZ]$)", "", axis) for axis in axes]
+    # A segment's rotation is a turn about one axis in the room, and no joint's angle.
+    wanted_units = METRES if title in ("segments", "objects") and not angular else METRES | DEGREES
     labels = {
         position: (name, unit)
         for position, (name, unit) in enumerate(zip(name_axes(names, axes), units, strict=False))
-        if spelling(unit) in METRES or spelling(unit) in DEGREES
+        if spelling(unit) in wanted_units
     }
     table = _table(sheet, 0, labels, sections[title][4:])
     table.cells["time_s"] = (table.numbers("time_s") - 1) / _rate(sheet, rate[0])
@@ -97,10 +101,13 @@ def _qualisys(sheet: Sheet) -> Table:
     """A setting a row, then millimetres. The frame, the time and column names are optional."""
     rows, settings = sheet.rows(), {}
     for number, row in rows:
-        if row and is_numeric(row[0]):
+        # A lost marker is zeros, a word such as NULL, or nothing.
+        if row and (is_numeric(row[0]) or ("markernames" in settings and not has_value(row[0]))):
             rows = chain([(number, row)], rows)
             break
         settings[spelling("".join(row[:1]))] = list(takewhile(bool, row[1:]))
+    if (kind := settings.get("dataincluded", ["3D"])[0]) != "3D":
+        raise MotionError(f"{sheet.path}: this Qualisys export holds {kind} data. Export as 3D")
     names = [f"{marker}_{axis}" for marker in settings["markernames"] for axis in "xyz"]
     width = len(list(takewhile(bool, row)))
     has_clock = "frame" in settings or width % 3 == 2
@@ -110,7 +117,8 @@ def _qualisys(sheet: Sheet) -> Table:
     if has_clock:
         return _table(sheet, 1, labels, rows)
     table = _table(sheet, 0, labels, rows)  # Any column will do to hold the place of the time.
-    table.cells["time_s"] = np.arange(len(table)) / _rate(sheet, settings["frequency"][0])
+    # By the row's number, since one with every marker lost is empty and has been left out.
+    table.cells["time_s"] = (table.cells.index - number) / _rate(sheet, settings["frequency"][0])
     return table
 
 

@@ -98,8 +98,6 @@ def _read_table(source: str | os.PathLike[str] | pd.DataFrame) -> Table:
     for row in (row for sheet in sheets for row in sheet.top if row):
         if row[0] == "individuals":
             _check_individuals(source, row[1:])
-        elif row[0] == "coords":
-            row[0] = "frame"
     return table_in(sheets, (*_KEYS, "x", "y"))
 
 

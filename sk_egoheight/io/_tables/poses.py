@@ -23,6 +23,8 @@ _LABELS = (*_KEYS, "video", "person", "action", "fps", "rate", "other")
 _NOTES = ("sequence", "trial", "note", "notes", "index", "id", "status", "unnamed_0")
 _BOX = ("left", "top", "right", "bottom")
 _LOST_POINTS = (0, -1, -99, 999)  # Where x, y and z are all one of these, the point was not seen.
+# Capture at up to 250 Hz steps by this many milliseconds or more. A few rows show no rate.
+_LEAST_MILLISECONDS, _FEWEST_STEPS = 4, 5
 
 
 def read_pose_table(path: FilePath, *, angular: bool | None = None) -> Motion:
@@ -91,7 +93,7 @@ def _motion(table: Table, angular: bool | None) -> Motion:
     )
     boxes = [table.numbers(side, faults=faults) for side in _BOX] if has_boxes else None
     raise_together(faults)
-    times, frames = table.keys("time"), _frames(table)
+    times, frames = _times(table), _frames(table)
     rows = np.arange(len(table))
     if times is not None and frames is not None:  # Some videos give two frames one timestamp.
         rows = np.lexsort((frames, times))
@@ -156,6 +158,21 @@ def _in_order(targets: list[Target], unit: str) -> list[Target]:
         return [named[name] for name in ANGLE_NAMES]
     ordered = [f"{point}_{axis}" for point in point_names(list(named)) for axis in "xyz"]
     return [named[name] for name in ordered or named]
+
+
+def _times(table: Table) -> np.ndarray | None:
+    """Return seconds. With no unit named, refuse numbers whose steps suggest a smaller one."""
+    times = table.keys("time")
+    if times is None or len(steps := np.diff(np.unique(times))) < _FEWEST_STEPS:
+        return times
+    column, step = table.columns["time"], np.median(steps)
+    is_stated = table.unit("time") or "seconds" in column
+    if step < _LEAST_MILLISECONDS or is_stated or re.search("[:sm]", table.text(column)[0]):
+        return times
+    raise MotionError(
+        f"{table.path}: {table.headers[column]} goes up by {step:g} a row, which is long for "
+        "seconds. Name its unit in the header: time_ms, time_us, time_ns or time_s"
+    )
 
 
 def _frames(table: Table) -> np.ndarray | None:

@@ -40,6 +40,8 @@ def table_in(
     choices = []
     for sheet in sheets:
         for place, row in enumerate(sheet.top):
+            if row[:2] == ["coords", "x"]:  # DeepLabCut's row of axes, above the frame numbers
+                row[0] = "frame"
             names = list(filterfalse(is_numeric, filter(None, row)))
             given = {name for cell in names for name in meanings_of(cell) if name in meanings}
             if given or len(names) > 1:

@@ -111,8 +111,31 @@ def test_the_angles_of_a_nexus_model(tmp_path):
         (MOTIVE.partition("Frame,")[0], "cut short"),
         (MOTIVE.replace("Meters", "Cubits"), "'cubits' is not known"),
         (MOTIVE.replace("Marker", "Bone").replace("ters", "ters,Coordinate Space,Local"), "Global"),
+        (QUALISYS.format("DATA_INCLUDED\tVelocity\n", ""), "Export as 3D"),
+        ("\ta.c3d\n\tLKNE\n\tTARGET\n\tORIGINAL\nITEM\tX\n1\t0.5\n", "Visual3D"),
     ],
 )
 def test_an_export_that_cannot_be_used_says_why(text, cause, tmp_path):
     with pytest.raises(ValueError, match=f"trial.csv.*{cause}"):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("lost", ["NULL", ""])
+def test_qualisys_rows_with_lost_markers_keep_their_time(lost, tmp_path):
+    rows = [[lost] * 3 + ["4", "5", "6"], [lost] * 6, list("123456")]
+    motion = read(tmp_path, QUALISYS.partition("{}")[0] + "\n".join(map("\t".join, rows)))
+    assert_allclose(motion.times[[0, -1]], [0, 0.04])
+    assert_allclose(1000 * motion.poses[[0, -1]], [[*[np.nan] * 3, 4, 5, 6], range(1, 7)])
+
+
+def test_vicons_segments_give_their_positions(tmp_path):
+    header = "Segments\n50\n,,W:Head\nFrame,Sub Frame,RX,RY,RZ,TX,TY,TZ\n,,deg,deg,deg,mm,mm,mm\n"
+    motion = read(tmp_path, header + "1,0,5,6,7,10,20,1500\n")
+    assert (motion.unit, motion.poses.tolist()) == ("m", [[0.01, 0.02, 1.5]])
+
+
+def test_deeplabcuts_points(tmp_path):
+    text = "scorer" + ",DLC_3D" * 6 + "\nbodyparts,a,a,a,b,b,b\ncoords,x,y,z,x,y,z\n7,1,2,3,4,5,6\n"
+    motion = read(tmp_path, text, angular=False)
+    assert (motion.target_names[::3], motion.frames.tolist()) == (("a_x", "b_x"), [7])
+    assert motion.poses.tolist() == [[1, 2, 3, 4, 5, 6]]

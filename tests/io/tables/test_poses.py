@@ -175,3 +175,12 @@ def test_other_numbers_beside_points_are_no_targets(tmp_path, unit, angular):
     with pytest.warns(UserWarning, match="not using cycle"):
         motion = read(tmp_path, f"{header},cycle\n1,2,3,4,5,6,7", angular=angular)
     assert motion.target_names[2:4] == ("x_headl_z", "x_headr_x")
+
+
+def test_milliseconds_with_no_unit_are_not_taken_for_seconds(tmp_path):
+    rows = "".join(f"\n{33 * row},5" for row in range(9))
+    with pytest.raises(ValueError, match=r"Timestamp goes up by 33 .* time_ms"):
+        read(tmp_path, "Timestamp,knee_deg" + rows)
+    for header, step in [("time_ms", 0.033), ("Time (s)", 33), ("seconds", 33)]:
+        assert_allclose(read(tmp_path, f"{header},knee_deg{rows}").times[1], step)
+    assert read(tmp_path, "time,knee_deg" + rows.replace(",", " s,")).times[1] == 33
