@@ -13,6 +13,7 @@ from sk_egoheight.io._motion.record import (
     FilePath,
     Motion,
     check_positive,
+    open_text,
     reading,
     rig_motion,
 )
@@ -103,7 +104,8 @@ def load_amc(
 
 
 def _read_text(path: Path) -> str:
-    return re.sub(r"#.*", "", path.read_text(encoding="utf-8-sig").lower())
+    with open_text(path) as stream:
+        return re.sub(r"#.*", "", stream.read().lower())
 
 
 def _find_skeleton(path: Path) -> Path:

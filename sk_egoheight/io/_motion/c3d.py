@@ -64,7 +64,9 @@ def read_c3d(path: FilePath) -> Motion:
 def _texts(group: Any, name: str) -> list[str]:
     """Join a list that goes on in NAME2, NAME3 and so on after each 255 entries."""
     keys = takewhile(group.__contains__, (f"{name}{n if n > 1 else ''}" for n in count(1)))
-    return [text.strip() for key in keys for text in group[key]["value"]]
+    texts = (text.strip() for key in keys for text in group[key]["value"])
+    # ezc3d passes on bytes that are not UTF-8 in a form that cannot be written or printed.
+    return [text.encode(errors="surrogateescape").decode(errors="replace") for text in texts]
 
 
 def _distinct(labels: list[str], descriptions: list[str]) -> list[str]:

@@ -4,16 +4,17 @@ import re
 
 import numpy as np
 
-from sk_egoheight.io._motion.record import FilePath, Motion, reading
+from sk_egoheight.io._motion.record import FilePath, Motion, open_text, reading
 from sk_egoheight.pose._opensim import TRANSLATIONS
 
 _END_OF_HEADER = re.compile(r"^[ \t]*endheader\s*^(.*)", re.I | re.M)
+_EMPTY_CELL = re.compile(r"(?<=\t)(?=\t|$)")
 _STATE = re.compile(r"^/.*/([^/]+)/value$")
-# Other states; translations; speeds, loads and muscles; force plates; and the kneecap's
-# coordinate, which OpenSim leaves in radians.
+# Other states; translations; speeds, loads and muscles; force plates; the kneecap's coordinate,
+# which OpenSim leaves in radians; and Moco's multipliers and slacks.
 _NOT_AN_ANGLE = re.compile(
     r"/|_t[xyz123](_[lr])?$|translation|_(u|speed|moment|reserve)$|force|torque|activation"
-    r"|fiber_length|_beta$",
+    r"|fiber_length|_beta$|^(lambda|gamma)_cid",
     re.I,
 )
 _ANGLE = re.compile(
@@ -27,6 +28,7 @@ _OTHER_RESULT = re.compile(
     r"|static optimization|actuator ?(forces|speeds|powers))\s*$",
     re.M,
 )
+_OTHER_TYPE = re.compile(r"^datatype=(vec\d|quaternion|spatialvec)", re.M)
 
 
 def read_mot(path: FilePath) -> Motion:
@@ -55,11 +57,12 @@ def read_mot(path: FilePath) -> Motion:
     (('knee_angle_r',), [[12.0]], [[0.0, 0.93, 0.0]])
     """
     with reading(path, "MOT") as file:
-        text = file.read_text(encoding="utf-8-sig")
+        with open_text(file) as stream:
+            text = stream.read()
         if not (labels := _END_OF_HEADER.search(text)):
             raise ValueError("not an OpenSim file: no line says endheader")
         header = text[: labels.start()].lower()
-        if title := _OTHER_RESULT.match(header):
+        if title := _OTHER_RESULT.match(header) or _OTHER_TYPE.search(header):
             raise ValueError(f"it holds {title[1]}, and no joint angles; give the coordinates")
         separator = "\t" if "\t" in labels[1].strip() else None
         names = [_STATE.sub(r"\1", name.strip()) for name in labels[1].strip().split(separator)]
@@ -87,6 +90,11 @@ def _parse_rows(text: str, n_columns: int, header: str) -> np.ndarray:
     counted = re.search(r"^(?:nrows|datarows)[ \t=]+(\d+)", header, re.M)
     if len(lines) < (n_rows := max(int(counted[1]) if counted else 1, 1)):
         raise ValueError(f"it holds {len(lines)} of its {n_rows} rows")
+    # pandas, and so Sports2D, leaves a gap's cell empty. Other programs pad with tabs.
+    lines = [
+        _EMPTY_CELL.sub("nan", line) if line.count("\t") == n_columns - 1 else line
+        for line in lines
+    ]
     try:
         values = np.loadtxt(lines).reshape(len(lines), n_columns)
     except ValueError as error:

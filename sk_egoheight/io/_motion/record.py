@@ -1,5 +1,6 @@
 """What every motion capture reader returns, and the steps that they share."""
 
+import codecs
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -31,6 +33,8 @@ _FEWEST_BODY_POINTS, _SAMPLED_FRAMES = 6, 32
 UNLABELLED = re.compile(
     r"(.*:)?(|(uname)?\*\d*|(unlabell?ed|unnamed|unidentified)[\W_]*\d*|u_\d+|new \d{4})", re.I
 )
+# Plug-in Gait's results, which converters pass on as if they were markers.
+_MODEL_OUTPUT = re.compile(r".*[a-z](Angles|Force|Moment|Power|GRF)")
 
 
 class MotionError(ValueError):
@@ -103,12 +107,18 @@ def reading(path: FilePath, kind: str) -> Iterator[Path]:
         yield path
     except MotionError:
         raise
-    except UnicodeDecodeError as error:
-        raise MotionError(f"{path}: not UTF-8 text; save the {kind} file as UTF-8") from error
     except ValueError as error:
         raise MotionError(f"{path}: {error}") from error
     except (LookupError, StopIteration) as error:
         raise MotionError(f"{path}: damaged, cut short or not in {kind} format") from error
+
+
+def open_text(path: Path) -> TextIO:
+    """Open a text format that declares no encoding. Only names and paths go beyond ASCII."""
+    with path.open("rb") as file:
+        if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            raise ValueError("it is UTF-16 text; save it as UTF-8")
+    return path.open(encoding="utf-8-sig", errors="replace")
 
 
 def check_positive(value: float, name: str) -> float:
@@ -133,7 +143,7 @@ def rig_motion(
     angles, pelvis, skeleton = reduce_rig(rig, joints, up)
     if scale is None:
         adult = Skeleton().leg_length / skeleton.leg_length
-        possible = [u for u in units if _HUMAN_LEGS[0] < u * skeleton.leg_length < _HUMAN_LEGS[1]]
+        possible = units_that_give(skeleton.leg_length, _HUMAN_LEGS, units)
         scale = min(possible, key=lambda unit: abs(np.log(unit / adult)), default=adult)
     check_positive(scale, "scale")
     return Motion(times, angles, ANGLE_NAMES, "deg", skeleton.scaled(scale), pelvis * scale)
@@ -144,6 +154,7 @@ def point_motion(times: np.ndarray, points: np.ndarray, names: Sequence[str], un
     if unit.lower() not in METRES:
         raise ValueError(f"unknown unit {unit!r}; expected one such as m, cm or mm")
     kept = [index for index, name in enumerate(names) if not UNLABELLED.fullmatch(name)]
+    kept = [index for index in kept if not _MODEL_OUTPUT.fullmatch(names[index])]
     if not kept:
         raise ValueError("none of its points has a label")
     names = without_subject([names[index] for index in kept])
@@ -161,12 +172,20 @@ def point_motion(times: np.ndarray, points: np.ndarray, names: Sequence[str], un
 def _believed(unit: float, points: np.ndarray) -> float:
     """Return metres per unit. Libraries write "mm" by default, whatever the numbers are."""
     sample = points[:: len(points) // _SAMPLED_FRAMES + 1]
-    extent = finite_median((np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1)).max(1))
+    spans = np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1)
+    extent = finite_median(spans.max(axis=1))
     if points.shape[1] < _FEWEST_BODY_POINTS or _ANY_EXTENT[0] < extent * unit < _ANY_EXTENT[1]:
         return unit
-    return next(
-        (u for u in (1, 0.01, 0.001) if _BODY_EXTENT[0] < extent * u < _BODY_EXTENT[1]), unit
-    )
+    if extent > _ANY_EXTENT[1] / unit and finite_median(spans[:, 2]) == 0:
+        raise ValueError("its points are pixels, with no depth. Give a file of positions in space")
+    return next(units_that_give(extent, _BODY_EXTENT), unit)
+
+
+def units_that_give(
+    length: float, metres: tuple[float, float], units: Sequence[float] = (1, 0.01, 0.001)
+) -> Iterator[float]:
+    """Yield the `units`, in metres each, in which `length` lies within this range of `metres`."""
+    return (unit for unit in units if metres[0] < length * unit < metres[1])
 
 
 def point_names(target_names: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sk_egoheight.io._motion.body import JOINT_COLUMNS, joint_motion, joints_of
 from sk_egoheight.io._motion.read import read_motion
-from sk_egoheight.io._motion.record import FilePath, Motion, MotionError
+from sk_egoheight.io._motion.record import FilePath, Motion, MotionError, units_that_give
 from sk_egoheight.pose._capture.up_axis import leg_length
 from sk_egoheight.pose._clinical import CLINICAL_ANGLE_NAMES
 from sk_egoheight.pose._rotations import dot, frame_from, nearest_axis, out_of_frames, unit
@@ -46,10 +46,8 @@ def whole_body(
 
 
 def _in_metres(joints: np.ndarray) -> np.ndarray:
-    leg = leg_length(joints)
-    for metres in (1, 0.01, 0.001):
-        if _ADULT_LEGS_M[0] < leg * metres < _ADULT_LEGS_M[1]:
-            return joints * metres
+    if metres := next(units_that_give(leg_length(joints), _ADULT_LEGS_M), None):
+        return joints * metres
     raise ValueError("its positions have no unit; name one in each header, as in knee_x (mm)")
 
 

@@ -8,7 +8,14 @@ from itertools import islice
 
 import numpy as np
 
-from sk_egoheight.io._motion.record import FilePath, Motion, check_positive, point_motion, reading
+from sk_egoheight.io._motion.record import (
+    FilePath,
+    Motion,
+    check_positive,
+    open_text,
+    point_motion,
+    reading,
+)
 from sk_egoheight.io._tables.numbers import to_float
 
 # A Time column is rounded to hundredths of a second at worst.
@@ -45,9 +52,10 @@ def read_trc(path: FilePath) -> Motion:
     (('Knee_x', 'Knee_y', 'Knee_z'), [[0.1, 0.5, 0.25]])
     """
     with reading(path, "TRC") as file:
-        with file.open(encoding="utf-8-sig") as stream:
+        with open_text(file) as stream:
             lines = list(islice((line for line in stream if line.strip("\t\n ,;")), 5))
-            body = stream.read()
+            # Some scripts leave out the fifth line, which only says X1, Y1 and so on.
+            body = lines[4] * lines[4].lstrip()[0].isdigit() + stream.read()
         separator = _separator(lines[1])
         keys, cells = (
             _cells(line, None if separator == "\t" else separator) for line in lines[1:3]
@@ -107,6 +115,7 @@ def _times(numbers: np.ndarray, times: np.ndarray, rate: float) -> np.ndarray:
 
 def _parse_rows(text: str, n_columns: int, separator: str | None) -> np.ndarray:
     text = text if separator == "," else text.replace(",", ".")
+    text = text.replace("(ind)", "")  # Windows spells a gap -nan(ind).
     lines, columns = text.split("\n"), range(n_columns)
     first = next(filter(None, map(str.strip, lines)), "")
     # Some programs write the header with tabs and the numbers with spaces, or the reverse.

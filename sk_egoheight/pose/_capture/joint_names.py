@@ -51,7 +51,7 @@ def _limb_spellings(kind: int) -> dict[str, list[str]]:
     }
 
 
-_BONES = {"neck": ["lowerneck", "necklower", "neck"], "head": ["head", "skull"]}
+_BONES = {"neck": ["lowerneck", "necklower", "neck", "necktwist"], "head": ["head", "skull"]}
 _BONES |= _limb_spellings(0)
 _POINTS = {"neck": ["neck", "neck4x4"], "head_top": ["headtop", "tophead", "head"]}
 _POINTS |= _limb_spellings(1)
@@ -133,6 +133,11 @@ def match_centres(
         re.sub("jointcent(er|re)", "jc", re.sub(r".*:|[\W_]", "", name.lower())) if is_seen else ""
         for name, is_seen in zip(names, seen, strict=True)
     ]
+    # With no centres of its own, a file with an "UpLeg" holds a skeleton's bones. Each starts at
+    # a joint's centre, and its "LeftShoulder" may be the collarbone.
+    has_bones = not set(_index(names)).isdisjoint(sided_spellings("left", "upleg upperleg"))
+    if has_bones and set(plain).isdisjoint(_POINTS["left_hip"]):
+        found = {j: index for j, index in recognise_joints(names).items() if j in _POINTS} | found
     for joint, spellings in _POINTS.items():
         if joint not in found and (best := next(filter(plain.__contains__, spellings), None)):
             if plain.count(best) > 1:

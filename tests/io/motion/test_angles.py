@@ -318,3 +318,12 @@ def test_triples_that_are_no_positions_give_no_angles(tmp_path):
         pd.DataFrame(motion.poses, columns=motion.target_names).to_csv(tmp_path / "a.csv")
         with pytest.raises(MotionError, match=cause):
             joint_angles(tmp_path / "a.csv")
+
+
+def test_the_positions_of_a_skeletons_bones_are_joint_centres(tmp_path):
+    limbs = ("Arm ForeArm Hand", "UpLeg Leg Foot")
+    names = [side + bone for limb in limbs for side in ("Left", "Right") for bone in limb.split()]
+    names += ["LeftShoulder", "RightShoulder"]  # the collarbones
+    bones = write_trc(tmp_path / "a.trc", JOINTS[:, [*range(2, 14), 1, 1]], names, unit="m")
+    centres = write_trc(tmp_path / "b.trc", LIMBS, COCO, unit="m")
+    pd.testing.assert_frame_equal(joint_angles(bones), joint_angles(centres))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
-from sk_egoheight.io import MotionError, read_c3d, read_motion, read_trc
+from sk_egoheight.io import MotionError, read_c3d, read_motion, read_trc, write_motion
 from tests.motion_files import CASES, write_c3d, write_trc
 
 NAMES = ["Left hip", "NA", "007"]
@@ -178,3 +178,39 @@ def test_a_long_c3d_trial_is_never_read_in_part(tmp_path):
         read_c3d(long_c3d(tmp_path / "b.c3d", 100_001, 50, 90))
     with pytest.raises(MotionError, match="only 65,535 of its frames"):
         read_c3d(long_c3d(tmp_path / "c.c3d", 1, 66_000, 66_000))
+
+
+def test_pixels_under_the_name_of_metres_are_refused(tmp_path):
+    """Sports2D writes them so. Its file in metres may be flat too."""
+    flat, names = np.random.default_rng(0).uniform(1, 400, (4, 8, 3)) * (1, 1, 0), list("abcdefgh")
+    with pytest.raises(MotionError, match="pixels"):
+        read_trc(write_trc(tmp_path / "px.trc", flat, names, unit="m"))
+    motion = read_trc(write_trc(tmp_path / "m.trc", flat / 200, names, unit="m"))
+    assert_allclose(motion.poses, flat.reshape(4, -1) / 200, atol=1e-4)
+
+
+@WRITERS
+def test_model_outputs_among_the_markers_are_no_positions(tmp_path, write, name):
+    path = write(tmp_path / name, POINTS, ["LKneeAngles", "InferiorAngle", "RHipMoment"])
+    assert point_names(read_motion(path)) == ["InferiorAngle"]
+
+
+@WRITERS
+def test_a_name_in_a_windows_code_page_is_read_and_can_be_written(tmp_path, write, name):
+    path = write(tmp_path / name, POINTS, ["Huefte", "b", "c"])
+    path.write_bytes(path.read_bytes().replace(b"Huefte", "Hüften".encode("cp1252")))
+    write_motion(read_motion(path), tmp_path / "copy.trc")
+    assert_allclose(read_trc(tmp_path / "copy.trc").poses, POINTS.reshape(40, 9) / 1000, atol=1e-4)
+
+
+def test_utf16_is_named(tmp_path):
+    path = write_trc(tmp_path / "a.trc", POINTS, NAMES)
+    path.write_text(path.read_text(), encoding="utf-16")
+    with pytest.raises(MotionError, match="save it as UTF-8"):
+        read_trc(path)
+
+
+def test_trc_with_no_row_of_axes_and_a_gap_as_windows_prints_it(tmp_path):
+    lines = ["PathFileType 4", "DataRate NumFrames NumMarkers Units", "50 2 1 m", "Frame# Time a"]
+    (tmp_path / "a.trc").write_text("\n".join([*lines, "1 0 1 2 3", "2 0.02" + " -nan(ind)" * 3]))
+    np.testing.assert_equal(read_trc(tmp_path / "a.trc").poses, [[1, 2, 3], [np.nan] * 3])

@@ -65,6 +65,12 @@ def test_common_joint_names(tmp_path, naming):
     assert_allclose(read_bvh(path).poses, ANGLES, atol=1e-3)
 
 
+def test_character_creators_neck(tmp_path):
+    path = write_bvh(tmp_path / "a.bvh", ANGLES)
+    path.write_text(path.read_text().replace("JOINT Neck", "JOINT CC_Base_NeckTwist01"))
+    assert_allclose(read_bvh(path).poses, ANGLES, atol=1e-3)
+
+
 def test_other_joint_names_need_a_mapping(tmp_path):
     path = write_bvh(tmp_path / "a.bvh", ANGLES, naming=(*MIXAMO[:4], "Genou{S}", MIXAMO[5]))
     with pytest.raises(MotionError, match=r"a\.bvh: .*left_knee, right_knee.*joints="):

@@ -203,6 +203,16 @@ def test_translations_are_no_angles(tmp_path, header, names, suffix, knee):
     assert motion.root.tolist() == [[0, 0.93, 0]]
 
 
+def test_an_empty_cell_in_storage_is_a_gap(tmp_path):
+    path = storage(tmp_path, "inDegrees=yes", "knee hip", "0\t\t2\n1\t3\t\n2\t4\t5\t")
+    np.testing.assert_equal(read_mot(path).poses, [[np.nan, 2], [3, np.nan], [4, 5]])
+
+
+def test_mocos_multipliers_are_no_angles(tmp_path):
+    path = storage(tmp_path, "inDegrees=no", "/jointset/k/knee_angle_r/value lambda_cid3_p0")
+    assert read_mot(path).target_names == ("knee_angle_r",)
+
+
 @pytest.mark.parametrize(
     ("header", "names", "rows", "cause"),
     [
@@ -214,6 +224,7 @@ def test_translations_are_no_angles(tmp_path, header, names, suffix, knee):
         ("Positions\ninDegrees=yes", "pelvis_X pelvis_Ox", "0 1 2", "holds positions"),
         ("Inverse Dynamics\ninDegrees=no", "r_shoulder_elev r_elbow_flex", "0 1 2", "dynamics"),
         ("emg\ninDegrees=yes", "soleus_r flex_dig_r", "0 1 2", "no joint angles"),
+        ("DataType=Quaternion", "pelvis_imu", "0 1,0,0,0", "holds quaternion"),
         ("version=1", "knee_angle_r pelvis_ty", "0 1 2", "must say inDegrees"),
         ("nRows=2\ninDegrees=yes", "knee hip", "0 1 2", "1 of its 2 rows"),
         ("inDegrees=yes", "knee hip", "0 1 2\n1 1", "must hold 3 numbers"),

@@ -14,6 +14,7 @@ from sk_egoheight.io._motion.record import (
     FilePath,
     Motion,
     check_positive,
+    open_text,
     reading,
     rig_motion,
 )
@@ -90,7 +91,7 @@ def read_bvh(
 
 def load_bvh(file: Path) -> tuple[Rig, np.ndarray, list[float]]:
     """Return the file's own skeleton, its times, and the metres that its unit may be."""
-    with file.open(encoding="utf-8-sig") as stream:
+    with open_text(file) as stream:
         header, rest = _read_header(stream)
         tree = _parse_hierarchy(header.string[: header.start()])
         values = _parse_frames(chain([rest], stream), int(header[1]), tree)
@@ -170,8 +171,6 @@ def _parse_frames(lines: Iterator[str], n_frames: int, tree: list[Joint]) -> np.
     try:
         # The row of zeros fixes the width.
         values = np.loadtxt(chain(["0 " * n_columns], rows), ndmin=2)[1:]
-    except UnicodeDecodeError:
-        raise
     except ValueError as error:
         cause = str(error).partition(";")[0]
         raise ValueError(f"each frame must hold {n_columns} numbers ({cause})") from error
