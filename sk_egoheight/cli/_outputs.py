@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -12,6 +13,7 @@ from sk_egoheight._utils.text import printable
 from sk_egoheight.pipelines._methods import OUTPUT_TABLE_SUFFIXES, POSE_SUFFIXES
 
 _SNIFFED_BYTES = 256  # enough for the signatures below
+_SAFETENSORS = re.compile(rb'.{4}\0{4}\{"', re.S)  # a length, then JSON
 
 overwrite_option = click.option(
     "--overwrite",
@@ -19,7 +21,7 @@ overwrite_option = click.option(
     is_eager=True,  # The outputs are checked as they are parsed.
     expose_value=False,
     callback=lambda context, _, given: context.meta.update(overwrite=given),
-    help="Let an output replace a video, a capture or a table that is not an earlier result.",
+    help="Let an output replace a file of its kind that is not an earlier result.",
 )
 
 
@@ -51,7 +53,7 @@ class _Output(click.Path):
 
 
 def _first_bytes(path: str) -> bytes:
-    """Return a file's start with commas for tabs; a workbook's header; or a mark for our videos."""
+    """Return a file's start with commas for tabs; or what shows who wrote a binary one."""
     try:
         if path.lower().endswith(VIDEO_FILE.suffixes):
             from sk_egoheight.io._video.writer import is_redrawn
@@ -62,9 +64,19 @@ def _first_bytes(path: str) -> bytes:
 
             return ",".join(read_sheets(path)[0].top[0]).encode()
         with open(path, "rb") as file:
-            return file.read(_SNIFFED_BYTES).replace(b"\t", b",")
+            start = file.read(_SNIFFED_BYTES)
+        return _weights_format(path) if _SAFETENSORS.match(start) else start.replace(b"\t", b",")
     except (ValueError, OSError, IndexError):
         return b""
+
+
+def _weights_format(path: str) -> bytes:
+    """Return what the header of a safetensors file calls its format. Any network may be in one."""
+    from safetensors import SafetensorError, safe_open
+
+    with suppress(SafetensorError), safe_open(path, "numpy") as file:
+        return f"weights of {(file.metadata() or {}).get('format')}".encode()
+    return b""
 
 
 # The headers of poses, predictions, heights or segments, and joint angles. Labels have none.
@@ -77,11 +89,13 @@ _MOTIONS = (
     rb"|(PathFileType|Coordinates)\b.*[,=]sk_egoheight\n"
     rb"|HIERARCHY\nROOT Hips[^J]+JOINT Spine\W+OFFSET( 0.0000){3}\n[^J]+JOINT Neck"
 )
+# A report allows itself nothing but its own images.
+_REPORTS = rb"<!doctype html>.*default-src 'none'; img-src data:;"
 
 TABLE_FILE = _Output("a table", OUTPUT_TABLE_SUFFIXES, _RESULTS)
 POSE_FILE = _Output("a table or motion", POSE_SUFFIXES, _RESULTS + _MOTIONS)
-REPORT_FILE = _Output("an HTML page", (".html", ".htm"), rb"\s*<!doctype html")
-MODEL_FILE = _Output("a model", (".model",), rb'.{4}\0{4}\{"')  # safetensors: a length, then JSON
+REPORT_FILE = _Output("an HTML page", (".html", ".htm"), _REPORTS)
+MODEL_FILE = _Output("a model", (".model",), rb"weights of sk_egoheight$")
 VIDEO_FILE = _Output("a video", (".mp4", ".mkv", ".mov"), rb"redrawn$")
 
 

@@ -2,16 +2,18 @@ import gc
 import signal
 import subprocess
 import sys
+from importlib.resources import files
 
 import click
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from safetensors.numpy import save_file
 
 from sk_egoheight import FrameSampler, Video, save_model
 from sk_egoheight.cli import main
-from sk_egoheight.cli._outputs import TABLE_FILE, _Output, check_outputs
+from sk_egoheight.cli._outputs import MODEL_FILE, REPORT_FILE, TABLE_FILE, _Output, check_outputs
 from sk_egoheight.io._tables.write import write_table
 from sk_egoheight.io._video.writer import write_video
 
@@ -90,6 +92,18 @@ def test_an_earlier_result_is_replaced_and_another_table_only_on_request(name, h
     assert refusal("predict", "gone.mp4", "-o", name)
     assert not refusal("predict", "gone.mp4", "-o", name, "--overwrite")
     assert not refusal("predict", "gone.mp4", "-o", name)
+
+
+def test_only_our_own_models_and_pages_are_earlier_results(home):
+    save_file({"weights": NOISE}, "net.safetensors")
+    assert refusal("fit", "labels.csv", "-o", "net.safetensors", "--overwrite")
+    save_model(FrameSampler(), "net.safetensors")
+    assert MODEL_FILE.convert("net.safetensors", None, None)
+    (home / "a.html").write_text("<!DOCTYPE html><title>My thesis</title>")
+    assert refusal("predict", "gone.mp4", "--report", "a.html")
+    template = files("sk_egoheight.plotting") / "templates" / "base.html.jinja"
+    (home / "a.html").write_text(template.read_text(), newline="\r\n")
+    assert REPORT_FILE.convert("a.html", None, None)
 
 
 INTERRUPTED = """
