@@ -8,7 +8,7 @@ from sk_egoheight.io._motion.record import FilePath, Motion, open_text, reading
 from sk_egoheight.pose._opensim import TRANSLATIONS
 
 _END_OF_HEADER = re.compile(r"^[ \t]*endheader\s*^(.*)", re.I | re.M)
-_EMPTY_CELL = re.compile(r"(?<=\t)(?=\t|$)")
+_EMPTY_CELL = re.compile(r"(?<=\t) *(?=\t|$)")
 _STATE = re.compile(r"^/.*/([^/]+)/value$")
 # Other states; translations; speeds, loads and muscles; force plates; the kneecap's coordinate,
 # which OpenSim leaves in radians; and Moco's multipliers and slacks.

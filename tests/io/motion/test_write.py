@@ -204,7 +204,7 @@ def test_translations_are_no_angles(tmp_path, header, names, suffix, knee):
 
 
 def test_an_empty_cell_in_storage_is_a_gap(tmp_path):
-    path = storage(tmp_path, "inDegrees=yes", "knee hip", "0\t\t2\n1\t3\t\n2\t4\t5\t")
+    path = storage(tmp_path, "inDegrees=yes", "knee hip", "0\t\t2\n1\t3\t \n2\t4\t5\t")
     np.testing.assert_equal(read_mot(path).poses, [[np.nan, 2], [3, np.nan], [4, 5]])
 
 
