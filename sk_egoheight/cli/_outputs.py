@@ -81,7 +81,8 @@ def _weights_format(path: str) -> bytes:
 
 # The headers of poses, predictions, heights or segments, and joint angles. Labels have none.
 _RESULTS = (
-    rb"video,status(,frame,|\s|$)|method,video,|(\w+,)+high_cm,(\w+,)+refused\b"
+    rb"video,status(,frame,|\s|$)|method,video,person,action,frame,time,"
+    rb"|(\w+,)+high_cm,(\w+,)*refused\b"
     rb"|(frame,|time,)*left_hip_flexion,left_hip_abduction,left_knee_flexion,left_shoulder_"
 )
 # BVH has no place for a name, but only ours has a spine of no length straight below the neck.

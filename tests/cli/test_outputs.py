@@ -84,11 +84,15 @@ def test_an_output_may_lie_in_the_home_folder(home):
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.xlsx"])
 def test_an_earlier_result_is_replaced_and_another_table_only_on_request(name, home):
-    results = "video,status,frame,time", "method,video,person", "start,high_cm,speed,refused"
-    for header in results:
+    for header in (
+        "video,status,frame,time",
+        "method,video,person,action,frame,time,torso_yaw",
+        "method,video,person,height_cm,predicted_cm,low_cm,high_cm,refused",
+        "start,high_cm,speed,refused",
+    ):
         write_table(pd.DataFrame(columns=header.split(",")), name)
         assert TABLE_FILE.convert(name, None, None) == name
-    write_table(pd.DataFrame({"frame": [0], "knee_deg": [1]}), name)
+    write_table(pd.DataFrame({"method": ["tape"], "video": ["a"], "height_cm": [150]}), name)
     assert refusal("predict", "gone.mp4", "-o", name)
     assert not refusal("predict", "gone.mp4", "-o", name, "--overwrite")
     assert not refusal("predict", "gone.mp4", "-o", name)

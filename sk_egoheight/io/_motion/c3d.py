@@ -143,7 +143,9 @@ def _check_whole(path: Path) -> int:
     needed = (start - 1) * _BLOCK + (last - first + 1) * frame_bytes
     if size < needed:
         raise ValueError(f"cut short: it has {size:,} of its {needed:,} bytes")
-    if last < _LAST_HEADER_FRAME or not frame_bytes:
+    if not frame_bytes:
         return 0
-    # The last block may be padding.
-    return (size - start * _BLOCK) // frame_bytes
+    # Past its range, the last frame's number either stays or wraps round. Up to a block is padding.
+    wraps, padding = divmod(size - needed, (_LAST_HEADER_FRAME + 1) * frame_bytes)
+    is_uncounted = last == _LAST_HEADER_FRAME or (wraps and padding <= _BLOCK)
+    return (size - start * _BLOCK) // frame_bytes if is_uncounted else 0

@@ -214,3 +214,13 @@ def test_trc_with_no_row_of_axes_and_a_gap_as_windows_prints_it(tmp_path):
     lines = ["PathFileType 4", "DataRate NumFrames NumMarkers Units", "50 2 1 m", "Frame# Time a"]
     (tmp_path / "a.trc").write_text("\n".join([*lines, "1 0 1 2 3", "2 0.02" + " -nan(ind)" * 3]))
     np.testing.assert_equal(read_trc(tmp_path / "a.trc").poses, [[1, 2, 3], [np.nan] * 3])
+
+
+def test_a_c3d_file_whose_frame_count_has_wrapped_is_not_read_short(tmp_path):
+    path = write_c3d(tmp_path / "long.c3d", np.ones((32, 2, 3)), ["LKNE", "RKNE"])
+    stored = path.read_bytes()
+    start = 512 * (int.from_bytes(stored[16:18], "little") - 1)
+    frames = stored[start : start + 32 * 32]
+    path.write_bytes(stored[:start] + frames * (1 + 2**16 // 32))
+    with pytest.raises(ValueError, match=r"long\.c3d: ezc3d reads only 32 of its frames"):
+        read_c3d(path)
