@@ -28,9 +28,10 @@ _DEGREES_OF_FREEDOM = 4  # Of Student's t, since keypoints have outliers.
 _FORGOTTEN_SECONDS = 3.0  # After so long unseen, someone could be anywhere.
 # Costs are negative log likelihoods. This is that of a body which the network has made of two.
 _MIX_COST = 16.0
-_LEAST_MARGIN = 3.0  # A body must be 20 times as likely to be the person's as anyone else's.
+# By which a body must be likelier the person's than anyone else's, before and after they meet.
+# The network then mixes them, and one in eight crossings that were won by 3 to 8 went wrong.
+_LEAST_MARGIN, _MARGIN_AFTER_MEETING = 3.0, 8.0
 _BEAM, _MOST_EXCESS = 40, 40.0  # The hypotheses kept, and their cost above the best one's.
-_BREAK_SECONDS = 1.5  # When nobody is seen for so long, as at a cut, the colours decide afresh.
 
 
 class Sighting(NamedTuple):
@@ -44,20 +45,19 @@ class Sighting(NamedTuple):
 
 def own_sightings(sightings: list[Sighting], times: np.ndarray) -> list[Sighting]:
     """Return those that are surely of the followed person. `times` are those of the rows."""
-    breaks = [
-        at
-        for at, (last, each) in enumerate(pairwise(sightings), 1)
-        if each.cut_at != last.cut_at or times[each.row] - times[last.row] > _BREAK_SECONDS
-    ]
-    own = []
-    for first, stop in pairwise([0, *breaks, len(sightings)]):
-        shot = list(dropwhile(lambda each: not each.is_followed, sightings[first:stop]))
-        if all(each.is_followed for each in shot):
-            own += shot
-        else:
-            rows, bodies, *_ = zip(*shot, strict=True)
-            own += compress(shot, _is_of_the_first(bodies, times[list(rows)]))
-    return own
+    sightings = list(dropwhile(lambda each: not each.is_followed, sightings))
+    if not _shows_two(sightings):
+        return [each for each in sightings if each.is_followed]
+    # A cut breaks the motion, which is all that tells the two apart.
+    shot = [each for each in sightings if each.cut_at == sightings[0].cut_at]
+    if not _shows_two(shot):
+        return [each for each in shot if each.is_followed]
+    rows, bodies, *_ = zip(*shot, strict=True)
+    return list(compress(shot, _is_of_the_first(bodies, times[list(rows)])))
+
+
+def _shows_two(sightings: list[Sighting]) -> bool:
+    return any(a.row == b.row for a, b in pairwise(sightings))
 
 
 def _is_of_the_first(bodies: Sequence[Body], times: np.ndarray) -> np.ndarray:
@@ -97,7 +97,10 @@ def _is_of_the_first(bodies: Sequence[Body], times: np.ndarray) -> np.ndarray:
         np.minimum.at(best[at], owners, so_far + later)
         np.minimum.at(to_come, parents, costs + later)
     own, other, nobody = best[:, 0], best[:, 1:-1].min(axis=1), best[:, -1]
-    return (own + _LEAST_MARGIN < other) & (own < nobody)
+    pairs = zip(pairwise(bodies), np.diff(times), strict=True)
+    meets = [elapsed == 0 and a.region.overlaps(b.region) for (a, b), elapsed in pairs]
+    margins = np.where(np.cumsum([0, *meets]), _MARGIN_AFTER_MEETING, _LEAST_MARGIN)
+    return (own + margins < other) & (own < nobody)
 
 
 def _features(body: Body) -> np.ndarray:

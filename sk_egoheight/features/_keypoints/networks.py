@@ -34,6 +34,7 @@ _FAINT_PEAK, _SURE_PEAK = 0.25, 0.63
 _EDGE = 0.25
 # Low, since the landmark network has the last word on each candidate.
 _LEAST_DETECTION_SCORE = 0.4
+_OVERLAP = 0.6  # Bodies overlap if their centres are nearer than this share of their two radii.
 _MOST_THREADS = 4  # The networks are too small to gain from more.
 
 
@@ -46,6 +47,10 @@ class Region(NamedTuple):
     @property
     def radius(self) -> float:
         return float(np.hypot(*self.up))
+
+    def overlaps(self, other: "Region") -> bool:
+        distance = np.hypot(*(self.centre - other.centre))
+        return bool(distance < _OVERLAP * (self.radius + other.radius))
 
 
 class Body(NamedTuple):

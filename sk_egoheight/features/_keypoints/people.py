@@ -17,7 +17,6 @@ _GALLERY_SIZE = 24
 # In a body's radii a second: a brisk walk. It sets how soon a last position stops mattering.
 _SPEED = 2.0
 _SLACK = 0.3  # In radii: how far a body's centre strays with no time to move.
-_OVERLAP = 0.6  # Bodies overlap if their centres are nearer than this share of their two radii.
 # Nobody gets further than this many times as far, so a lookalike there is someone else.
 _SPRINT = 2.5
 # Past this many, the least seen are forgotten, so that a crowd costs no more as time goes on.
@@ -86,14 +85,8 @@ class Person:
 
     def is_alone(self, people: list["Person"]) -> bool:
         """Whether no other of `people` overlaps this one, going by their last sightings."""
-        own = self.body.region
-        others = [
-            each.body.region for each in people if each is not self and each.is_recent(self.seen_at)
-        ]
-        return all(
-            np.hypot(*(own.centre - their.centre)) >= _OVERLAP * (own.radius + their.radius)
-            for their in others
-        )
+        others = (each for each in people if each is not self and each.is_recent(self.seen_at))
+        return not any(self.body.region.overlaps(each.body.region) for each in others)
 
 
 def identify(

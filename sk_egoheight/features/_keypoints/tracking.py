@@ -247,21 +247,19 @@ class _Tracker:
         """Identify everyone in view, and return the followed person's body."""
         self._searched_at = time
         # The detector needs a face, so those who were just seen are also tried where they were.
-        likely = [
-            each.body.region
-            for each in self.people
-            if each.is_recent(time) and (each is not self.followed or time == self._cuts.cut_at)
-        ]
+        tracked = self._seen_at(time, body)
+        recent = (each for each in self.people if each.is_recent(time) and each not in tracked)
+        likely = [each.body.region for each in recent]
         # Someone who names a person may mean a distant one, as may a video with nobody near.
         is_fine = self._choice is not None or (not self.people and time > 0)
-        tracked = self._seen_at(time, body)
         others = self._search.find(image, [each.body for each in tracked], likely, is_fine)
         sightings = [(other, appearance_of(image, other)) for other in others]
         candidates = [each for each in self.people if each not in tracked]
         seen = identify(candidates, sightings, time, self._cuts.cut_at)
-        if not tracked and self.followed and len(seen) == 1 and self._goes_on_as(seen[0]):
-            self.followed.sighted(others[0], time)
-            seen = [self.followed]
+        for at, person in enumerate(seen):
+            if self.followed and self._goes_on_as(person, [*seen, *tracked]):
+                self.followed.sighted(person.body, time)
+                seen[at] = self.followed
         self.people += [each for each in seen if each not in self.people]
         if self.followed is None:
             self.followed = self._first_choice(seen)
@@ -278,20 +276,22 @@ class _Tracker:
         forget_the_least_seen(self.people, self.followed)
         return self.followed.body if self.followed in seen else None
 
-    def _goes_on_as(self, sole: Person) -> bool:
-        """Whether the only one in view is the followed person, though they seem new.
+    def _goes_on_as(self, new: Person, in_view: list[Person]) -> bool:
+        """Whether one of those in view is the followed person, though they seem new.
 
         The light can change, and between frames that are far apart so can the whole pose. A jump
         cut keeps the colours, and changes the place.
         """
         followed = self.followed
-        if followed is None or sole in self.people:
+        if followed is None or new in self.people or followed in in_view:
             return False
+        is_sole = len(in_view) == 1
         if self._is_sparse:
-            return len(self.people) == 1
-        is_alike = followed.difference(sole.gallery[0]) < _CHANGED_APPEARANCE
-        is_in_place = coincide(sole.body, followed.body, _SAME_POSE)
-        return self._is_tracking and followed.is_alone(self.people) and (is_alike or is_in_place)
+            return is_sole and len(self.people) == 1
+        is_alike = is_sole and followed.difference(new.gallery[0]) < _CHANGED_APPEARANCE
+        is_in_place = coincide(new.body, followed.body, _SAME_POSE)
+        others = [each for each in [*self.people, *in_view] if each is not new]
+        return self._is_tracking and followed.is_alone(others) and (is_alike or is_in_place)
 
     def _first_choice(self, seen: list[Person]) -> Person | None:
         if not isinstance(point := self._choice, tuple):

@@ -194,6 +194,15 @@ def test_a_lookalike_never_takes_the_track(real_data, path):
     assert "pause" in path or (whose[-15:] == "the person").all()
 
 
+@pytest.mark.parametrize("is_seen_first", [True, False])
+def test_a_cut_does_not_hand_the_track_to_a_lookalike(clips, is_seen_first):
+    twins = np.concatenate([clips[0][:14], clips[0][14:28, :, ::-1]], axis=2)
+    first = twins if is_seen_first else np.concatenate([clips[0][:14], 0 * clips[0][:14]], axis=2)
+    closer = np.array([cv2.resize(frame[160:450, 50:-50], (2 * WIDTH, 480)) for frame in twins])
+    found = keypoints(np.concatenate([first, closer[:, :, ::-1]]), person=(130, 280))
+    assert np.isfinite(found).all(axis=(1, 2)).tolist() == [True] * 14 + [False] * 14
+
+
 def test_black_bars_are_the_edge_of_the_picture(clips):
     cut = clips[0][:8, :350]
     boxed = np.pad(cut, ((0, 0), (60, 60), (0, 0), (0, 0)))
