@@ -9,10 +9,12 @@ from scipy.linalg import cholesky, solve_triangular
 
 _RIDGE = 5e-4  # variance; a direction in which training frames vary much less counts in full
 _AIM_WEIGHT = 3.0  # on the covariance of the cropped views, since cameras tilt by more than those
-_STANDARD_ERRORS = 2.0  # taken off a video's distance, so that a passer-by does not decide it
+_STANDARD_ERRORS = 2.0  # taken off a video's distance, which a few frames tell only roughly
 # The distance that new walks in one place keep within: what one training video leaves unknown, and
-# what no number of them explains. Chosen on ten simulated hallways, for under 1 in 1,000 beyond it.
+# what no number of them explains.
 _ONE_VIDEO_REACH, _LEAST_REACH = 0.6, 0.1
+# Of that reach. In six simulated hallways, 2 in 1,000 of their own walks lay further out.
+MOST_NOVELTY = 0.85
 # A more varied training set widens that, to this many times a quantile of its held-out distances.
 _HELD_OUT_FACTOR, _HELD_OUT_QUANTILE = 1.5, 0.9
 # Tables list a person's walks together, so runs of rows stand in for the groups that no
@@ -34,9 +36,14 @@ def fit_place(videos: Sequence[np.ndarray]) -> dict[str, Any]:
 
 
 def place_novelty(place: dict[str, Any], video: np.ndarray) -> float:
-    """Return the Mahalanobis distance of a video's mean frame, as a share of the place's reach."""
+    """Return the Mahalanobis distance of a video's mean frame, as a share of the place's reach.
+
+    Only the nearer half of the frames counts, since people and doorways fill the view in others.
+    """
     offsets = (video[0] - place["centre"]).T
     whitened = solve_triangular(place["cholesky"], offsets, lower=True, check_finite=False).T
+    distances = np.linalg.norm(whitened, axis=1)
+    whitened = whitened[distances <= np.median(distances)]
     mean = whitened.mean(axis=0)
     distance = float(np.linalg.norm(mean))
     if distance and len(whitened) > 1:
