@@ -14,14 +14,13 @@ from sk_egoheight._core.models import steps_of, transform_through
 from sk_egoheight.gaussian_process._regressor import GaussianProcessPoseRegressor
 from sk_egoheight.inference._poses.frames import FramePoses, cropper_of
 from sk_egoheight.io._video.errors import UnsupportedFootageError
-from sk_egoheight.preprocessing._person.window import NOBODY
+from sk_egoheight.preprocessing._person.cropper import OTHER_CAMERA_ADVICE
 
 # How far a new person's frames lie from the nearest training row, at most: as a share of the
 # usual distance between two training rows, and of that from one half of them to the other.
 # Word counts tell clothes apart, so their halves lie further apart than a new person does.
 _REACH = {"EdgeMapTransformer": (0.7, 1.1), "BagOfVisualWords": (0.45, 0.8)}
 _N_FRAMES = 128  # Enough for a median.
-_ADVICE = "Leave out --model, or fit a model for this camera"
 
 
 def check_familiar(
@@ -35,15 +34,16 @@ def check_familiar(
         is_refused = refusals.astype(bool)
         found.put(is_refused, FramePoses.empty(1, 1))
         for refusal in refusals if is_refused.all() else ():
-            if not refusal.endswith(NOBODY):
-                raise UnsupportedFootageError(f"{refusal}. {_ADVICE}")
+            if refusal.advice:
+                raise UnsupportedFootageError(f"{refusal}. {refusal.advice}")
     frames = frames[found.answered]
     if not len(frames) or (cropper and cropper.knows_scene(frames[0])):
         return
     if novelty_score(model, frames) > 1:
         raise UnsupportedFootageError(
             f"{frames[0].video.name}: the person's images are unlike those of the training videos, "
-            f"and this model holds only for the camera position that it was trained on. {_ADVICE}"
+            "and this model holds only for the camera position that it was trained on. "
+            + OTHER_CAMERA_ADVICE
         )
 
 

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_non_negative, validate_data
 from sk_egoheight._core.base import RowTransformer
 from sk_egoheight._core.cache import map_cached
 from sk_egoheight._core.rows import batch_key, check_images, is_table, ragged, source_key
-from sk_egoheight.io._video.errors import UnsupportedFootageError
+from sk_egoheight.io._video.errors import Refusal, UnsupportedFootageError
 from sk_egoheight.io._video.frames import check_size
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
@@ -33,6 +33,7 @@ from sk_egoheight.preprocessing._person.window import (
 )
 
 WINDOW = (128, 96)
+OTHER_CAMERA_ADVICE = "Leave out --model, or fit a model for this camera"
 _OTHER_SCENE = (
     "the scene behind the person is not that of the training footage, and this model holds only "
     "for the camera position that it was trained on"
@@ -227,10 +228,13 @@ class PersonCropper(RowTransformer):
         return tags
 
 
-def _explain(row: Any, crop: Crop) -> str | None:
-    """Name the video where the reason holds for all of it, and else the frame."""
-    is_whole = crop.refusal != NOBODY and isinstance(row, Frame)
-    return crop.refusal and f"{name_of(row.video if is_whole else row)}: {crop.refusal}"
+def _explain(row: Any, crop: Crop) -> Refusal | None:
+    """Name the frame, or else the video, with advice, if the reason holds for all of it."""
+    if crop.refusal is None:
+        return None
+    if crop.refusal == NOBODY or not isinstance(row, Frame):
+        return Refusal(f"{name_of(row)}: {crop.refusal}")
+    return Refusal(f"{name_of(row.video)}: {crop.refusal}", OTHER_CAMERA_ADVICE)
 
 
 def _lacks_box(row: Any) -> bool:
