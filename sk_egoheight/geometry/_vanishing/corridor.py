@@ -24,6 +24,10 @@ _WRONG_SIDE_PENALTY = 4.0  # on the log score, for upright lines on a floor or l
 # Of its strength, that a thin line keeps: the joint of ceiling tiles, with one shade on both sides.
 # A floor's edge keeps all, as it often is such a line: a skirting board.
 _JOINT_SHARES = np.array([[1], [1], [0.05], [0.05]])
+# Grey levels per pixel. A ceiling and a wall differ little, so a bolder line is no likelier their
+# edge. And a line that is shorter than its distance from the camera's path may be a door's top.
+_CEILING_CONTRAST, _LINTEL_LENGTH = 6.0, 1.0
+_OTHER_SIDE = 0.2  # probability of a ceiling's edge on the other side. With less, this is a roof's.
 _NO_EDGE = np.exp(-1)  # the likelihood that none of a quadrant's lines is its edge
 _LEAST_PROBABILITY = 0.7  # that the edge lies in the vicinity of the answer
 _ALONG = np.linspace(0, 1, 8)  # Points of a segment, which spread it over the bearings it spans.
@@ -43,12 +47,15 @@ def corner_angles(axes: Axes) -> np.ndarray:
     forms a rectangle with the other three.
     """
     ends, contrasts = axes.lines.ends, axes.lines.contrasts
-    phasors = rays(axes.lens, ends) @ (axes.directions[RIGHT] + 1j * axes.directions[DOWN])
+    sights = rays(axes.lens, ends) @ axes.directions.T
+    phasors = sights[..., RIGHT] + 1j * sights[..., DOWN]
     bearings = np.angle(phasors.sum(axis=1), deg=True) % 360
     sweeps = np.abs(np.angle(phasors[:, 1] * phasors[:, 0].conj(), deg=True))
     lengths = np.hypot(*(ends[:, 1] - ends[:, 0]).T)
     radial = (axes.labels == AHEAD) & (sweeps < _MAX_SWEEP)
-    weights = lengths * contrasts * radial
+    runs = np.ptp(sights[..., AHEAD] / (np.abs(phasors) + 1e-12), axis=1)
+    overhead = np.minimum(contrasts, _CEILING_CONTRAST) * np.minimum(runs / _LINTEL_LENGTH, 1) ** 2
+    weights = lengths * np.where(bearings > 180, overhead, contrasts) * radial
     strengths = _tally(bearings, weights)
     polarities = np.sign(np.abs(phasors[:, 1]) - np.abs(phasors[:, 0]))
     lines = strengths @ _NEIGHBOURS
@@ -64,7 +71,8 @@ def corner_angles(axes: Axes) -> np.ndarray:
     upright_beyond = spanned(DOWN)[:, ::-1].cumsum(axis=1)[:, ::-1]
     wrong_side = np.sqrt(upright_beyond) + np.sqrt(spanned(RIGHT).cumsum(axis=1))
     likelihoods *= np.exp(_PLAUSIBILITY - _WRONG_SIDE_PENALTY * wrong_side)
-    likelihoods *= 1 + _RECTANGLE_GAIN * _completing_a_rectangle(_probabilities(likelihoods))
+    likelihoods *= _completing_a_rectangle(_probabilities(likelihoods))
+    likelihoods[2:] *= _probabilities(likelihoods)[[3, 2]].sum(axis=1, keepdims=True) > _OTHER_SIDE
 
     found = np.full(4, np.nan)
     for corner, probabilities in enumerate(_probabilities(likelihoods)):
@@ -87,9 +95,10 @@ def _probabilities(likelihoods: np.ndarray) -> np.ndarray:
 
 
 def _completing_a_rectangle(probabilities: np.ndarray) -> np.ndarray:
-    """Return how well each angle agrees with where the other three edges put the camera."""
+    """Return each angle's gain or loss from where the other three edges put the camera."""
+    seen = np.array([np.delete(probabilities.sum(axis=1), corner).prod() for corner in range(4)])
     grids = probabilities @ _ON_GRID
     # Corners 0 and 3 are opposite, as are 1 and 2.
     sums = [np.convolve(grids[1], grids[2]), np.convolve(grids[0], grids[3])]
     implied = [np.correlate(sums[corner in (1, 2)], grids[3 - corner]) for corner in range(4)]
-    return implied @ _ON_GRID.T
+    return 1 - seen[:, None] + _RECTANGLE_GAIN * (implied @ _ON_GRID.T)

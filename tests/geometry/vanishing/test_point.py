@@ -65,18 +65,40 @@ def test_one_leaning_door_gives_no_pitch():
     assert found.roll == pytest.approx(0, abs=1)
 
 
-def test_a_joint_between_ceiling_tiles_is_not_the_ceilings_edge():
+def hall(ceiling):
+    """Draw a floor with edges at 45 degrees and doors, under a ceiling with these corners."""
     image = np.full((400, 400), 150, np.uint8)
-    for row, shade in [(0, 120), (399, 80)]:  # The ceiling and the floor, with edges at 45 degrees.
-        corners = 16 * np.array([(0, row), (199.5, 199.5), (399, row)])
-        cv2.fillPoly(image, [corners.astype(int)], shade, cv2.LINE_AA, 4)
+    for corners, shade in [(ceiling, 120), ([(0, 399), (199.5, 199.5), (399, 399)], 80)]:
+        cv2.fillPoly(image, [(16 * np.array(corners)).astype(int)], shade, cv2.LINE_AA, 4)
     image[175:225, 175:225] = 200  # The far wall.
     for column in (10, 35, 60, 339, 364, 389):  # Doors.
         cv2.line(image, (column, 150), (column, 300), 60, 3)
+    for reach in (-30, 0, 30):  # Planks.
+        cv2.line(image, (200 + reach // 3, 266), (200 + reach, 399), 50, 2, cv2.LINE_AA)
+    return image
+
+
+def test_a_joint_between_ceiling_tiles_is_not_the_ceilings_edge():
+    image = hall([(0, 0), (199.5, 199.5), (399, 0)])
     for bearing in np.radians([180 + 55, -55]):
         ends = 199.5 + np.outer([40, 280], [np.cos(bearing), np.sin(bearing)])
         cv2.line(image, *(16 * ends).astype(int), 30, 2, cv2.LINE_AA, 4)
     assert find_vanishing_point(image, fov=70)[-2:] == pytest.approx((45, 45), abs=1.5)
+
+
+def test_a_roof_against_the_sky_is_not_a_ceilings_edge():
+    found = find_vanishing_point(hall([(0, 0), (199.5, 199.5), (399, 199.5), (399, 0)]), fov=70)
+    assert found.floor_left == pytest.approx(45, abs=1.5)
+    assert np.isnan(found.ceiling_left)
+
+
+def test_the_tops_of_doors_are_not_the_edges_of_a_ceiling_that_is_as_pale_as_the_walls():
+    image = hall([(0, 0)])
+    for side in (-1, 1):
+        door = 199.5 + np.array([(150, -90), (195, -117), (195, 195), (150, 150)]) * (side, 1)
+        cv2.fillPoly(image, [(16 * door).astype(int)], 40, cv2.LINE_AA, 4)
+    found = find_vanishing_point(image, fov=70)
+    assert found[-4:] == pytest.approx((45, 45, np.nan, np.nan), abs=1.5, nan_ok=True)
 
 
 def test_a_square_view_does_not_show_its_field_of_view():
@@ -128,17 +150,20 @@ def test_strokes_that_lean_every_way_do_not_fix_the_pitch():
 
 
 def test_faint_lines_pass_for_a_corridors_edges_only_if_they_form_a_rectangle():
-    def edges(*angles):
+    def edges(*angles, shade=130):
         image = np.full((400, 400), 120, np.uint8)
         for place in (20, 50, 80):  # Frames, which give the upright and the crosswise direction.
             cv2.rectangle(image, (place, place), (399 - place, 399 - place), 200, 3)
         for bearing in np.radians([180 - angles[0], angles[1], 180 + angles[2], -angles[3]]):
             ends = 199.5 + np.outer([30, 270], [np.cos(bearing), np.sin(bearing)])
-            cv2.line(image, *(16 * ends).astype(int), 130, 3, cv2.LINE_AA, 4)
+            cv2.line(image, *(16 * ends).astype(int), shade, 3, cv2.LINE_AA, 4)
         return find_vanishing_point(image, fov=70)[-4:]
 
     assert edges(50, 40, 50, 40) == pytest.approx((50, 40, 50, 40), abs=2)
     assert np.isnan(edges(65, 40, 40, 50)).all()
+    assert edges(50, 40, 50, 40, shade=170) == pytest.approx((50, 40, 50, 40), abs=2)
+    # A bold line on the floor's side may be a skirting board, which needs no other edge.
+    assert np.isnan(edges(65, 40, 40, 50, shade=170)[2:]).all()
 
 
 def test_level_stripes_alone_give_no_angles():
