@@ -65,7 +65,7 @@ class Axes:
         table = self.lines.table
         gains = self.support - line_fits(table, frames, lenses, 1.0) * table[WEIGHT]
         rivals = frames[gains.sum(axis=1) < CLEAR_LEAD * np.linalg.norm(gains, axis=1)]
-        return np.cross(self.directions, matched(self.directions, rivals)).sum(axis=1) / 2
+        return np.cross(self.directions, _matched(self.directions, rivals)).sum(axis=1) / 2
 
     def with_down(self, down: np.ndarray) -> "Axes":
         """Return the same fit, with the direction that is nearest this one named as down."""
@@ -111,7 +111,7 @@ def turned(frames: np.ndarray, rotation_vectors: np.ndarray) -> np.ndarray:
     return frames @ Rotation.from_rotvec(rotation_vectors).as_matrix().transpose(0, 2, 1)
 
 
-def matched(frame: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _matched(frame: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Reorder and flip the rows of other frames, so that each is nearest that row of this one."""
     cosines = frame @ others.swapaxes(-1, -2)
     is_nearest = np.abs(cosines) == np.abs(cosines).max(axis=-1, keepdims=True)

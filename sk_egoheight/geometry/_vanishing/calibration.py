@@ -1,5 +1,6 @@
 """Which lens the lines show: that of one image, or the one that a video's frames share."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,10 @@ _SQUARE_WALLS = 0.65  # The same, to trust the angle between walls. Streets meet
 _LEAST_LEVERAGE, _LEAST_UPRIGHT_LEVERAGE = 0.1, 0.2
 _RARE_LEAD = 3.0  # standard errors that a crop or a zoom must show, as few videos have one
 _RIVAL_FOV = 10  # degrees. To lead lenses so far off clearly takes a standard error under 2.5.
-_POOLED_LEAD = 1.5  # over those lenses. A video needs less, as chance alignments do not persist.
+# Over those lenses, for a video's lens to serve for its angles, and to be reported. The angles bear
+# an error of several degrees, which one object that is not square can cause in every frame alike.
+_POOLED_LEAD, _SURE_LEAD = 1.5, 3.0
+_WEAK_PULL = 2.0  # degrees. If the weak lines move a lens further, they are what showed it.
 _RIVAL_WIDENINGS = np.array([4.0, 2, 1, 1])
 
 
@@ -46,16 +50,26 @@ class _Shared(NamedTuple):
 
 def fit_image(lines: Lines, fov: float | None) -> tuple[Axes, float]:
     """Return an image's fit and its field of view, which is NaN unless it is given or shown."""
-    _, [axes] = _fit_each([lines], fov)
+    prior, [axes] = _fit_each([lines], fov)
     own = _Shared(axes.lens, axes.covariance[3:, 3:], axes.directions[None])
-    return axes, fov or _shown_fov([lines], own, CLEAR_LEAD)
+    if fov or _fov_lead([lines], own) < CLEAR_LEAD:
+        return axes, fov or np.nan
+    # One image has too few strong lines to prove a lens, but they place it better.
+    found = fov_of(fit_axes(lines.strong(), prior).lens)
+    return axes, found if abs(found - fov_of(axes.lens)) < _WEAK_PULL else np.nan
 
 
-def fit_video(images: list[Lines], fov: float | None) -> list[tuple[Axes, float]]:
-    """Do what `fit_image` does for each frame, with the evidence on the lens pooled."""
+def fit_video(
+    images: list[Lines], fov: float | None, from_motion: Callable[[], float | None]
+) -> list[tuple[Axes, float]]:
+    """Do what `fit_image` does for each frame, with the evidence on the lens pooled.
+
+    Where the lines do not show the field of view, the camera's motion is asked, which is slower.
+    """
     if len(images) < 2:
         return [fit_image(lines, fov) for lines in images]
-    sample = [images[i] for i in np.unique(np.linspace(0, len(images) - 1, _SAMPLE).astype(int))]
+    chosen = np.unique(np.linspace(0, len(images) - 1, _SAMPLE).astype(int))
+    sample = [images[i].strong() for i in chosen]
     prior, own = _fit_each(sample, fov)
     shared = _pool(own, prior)
     for rare in [cropped(prior)] if fov else [cropped(prior), telephoto()]:
@@ -68,8 +82,12 @@ def fit_video(images: list[Lines], fov: float | None) -> list[tuple[Axes, float]
     pairs = zip(own, _supports(sample, shared), strict=True)
     if sum(lead(a.support - pooled, a.lines.cells) > _RARE_LEAD for a, pooled in pairs) > 1:
         return [fit_image(lines, fov) for lines in images]  # The lens zooms or changes.
-    found = fov or _shown_fov(sample, shared, _POOLED_LEAD)
-    if np.isfinite(found):
+    shown = np.inf if fov else _fov_lead(sample, shared)
+    is_sure = fov or (shown > _SURE_LEAD and _explained(own) > _SQUARE_WALLS)
+    if not is_sure and (measured := from_motion()):
+        return fit_video(images, measured, from_motion)
+    found = fov or (fov_of(shared.lens) if is_sure else np.nan)
+    if shown > _POOLED_LEAD:
         prior = fixed(shared.lens)
     return [(fit_axes(lines, prior), found) for lines in images]
 
@@ -103,18 +121,17 @@ def _pool(own: list[Axes], prior: LensPrior) -> _Shared:
     return _Shared(lens, covariance, frames)
 
 
-def _shown_fov(images: list[Lines], fit: _Shared, least_lead: float) -> float:
-    """Return the field of view if it clearly beats a narrower and a wider one, or else NaN."""
-    fov, supports = fov_of(fit.lens), _supports(images, fit)
+def _fov_lead(images: list[Lines], fit: _Shared) -> float:
+    """Return the standard errors by which the field of view beats a narrower and a wider one."""
+    fov, supports, leads = fov_of(fit.lens), _supports(images, fit), []
     if not _has_right_angles(fit.frames, np.median(list(map(Lines.explained, images, supports)))):
-        return np.nan
+        return 0.0
     for other in np.clip([fov - _RIVAL_FOV, fov + _RIVAL_FOV], 1, 179):
         step = fit.covariance[ZOOM] / fit.covariance[ZOOM, ZOOM] * (zoom_of(other) - fit.lens[ZOOM])
         rival = fit._replace(lens=fit.lens + step, frames=fit.frames.copy())
         _turn_to_fit(images, rival.frames, rival.lens, _RIVAL_WIDENINGS)
-        if not _lead(images, supports, _supports(images, rival)) > least_lead:
-            return np.nan
-    return fov
+        leads.append(_lead(images, supports, _supports(images, rival)))
+    return float(np.nan_to_num(leads).min())
 
 
 def _has_right_angles(frames: np.ndarray, explained: float) -> bool:

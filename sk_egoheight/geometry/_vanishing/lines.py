@@ -16,6 +16,9 @@ _FEWEST_LINES = 5  # Four are needed to fix a rotation and a focal length.
 _DIRECTION_ERROR = np.radians(0.5)  # that even a long line has, from the building and the lens
 _END_ERROR = 0.6  # pixels, across a segment, of one end against the other
 _UNIT_LENGTH = 20  # pixels, of a segment of weight 1; weights grow with the root of the length
+# Pixels times grey levels per pixel. Compression flattens a weaker line towards the rows or the
+# columns, by up to 40 % of its slope. Such lines converge too little, as through a longer lens.
+_STRONG, _FEWEST_STRONG = 150, 20
 _CELLS = 16  # along the longer side. The lines in a cell are mostly of one object, and err alike.
 
 
@@ -37,13 +40,26 @@ class Lines:
         """Return the share of the lines that fit, by their squared lengths."""
         return support @ self.table[WEIGHT] ** 3 / np.sum(self.table[WEIGHT] ** 4)
 
+    def strong(self) -> "Lines":
+        """Return the lines whose slopes survive compression, or else the strongest few."""
+        strengths = _UNIT_LENGTH * self.table[WEIGHT] ** 2 * self.contrasts
+        kept = strengths >= min(_STRONG, np.sort(strengths)[-_FEWEST_STRONG:][0])
+        ends, table = self.ends[kept], self.table.compress(kept, axis=1)
+        return Lines(ends, self.contrasts[kept], table, self.cells[kept], self.half_sides)
+
+
+def shrunk(image: np.ndarray, side: int = LONGEST_SIDE) -> np.ndarray:
+    """Return a grey image as uint8, no longer than `side`."""
+    size = fitted_size(image.shape[0], image.shape[1], side)
+    return resize(to_uint8(image, white_level(image, "image")), size)
+
 
 def find_lines(image: np.ndarray) -> Lines | None:
     """Return the lines of a grey image, unless they are too few to fit."""
-    height, width = fitted_size(image.shape[0], image.shape[1], LONGEST_SIDE)
+    height, width = (small := shrunk(image)).shape
     if min(height, width) < _SHORTEST_SIDE:
         return None
-    segments = find_segments(resize(to_uint8(image, white_level(image, "image")), (height, width)))
+    segments = find_segments(small)
     if len(segments) < _FEWEST_LINES:
         return None
     lengths = np.hypot(*(segments[:, 2:4] - segments[:, :2]).T)

@@ -1,6 +1,7 @@
 """The vanishing point, horizon and camera angles of images and of videos."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -11,8 +12,9 @@ from sk_egoheight.geometry._vanishing.axes import AHEAD, DOWN, GROSS_ERROR, RIGH
 from sk_egoheight.geometry._vanishing.calibration import fit_video
 from sk_egoheight.geometry._vanishing.corridor import corner_angles
 from sk_egoheight.geometry._vanishing.kernels import WEIGHT
-from sk_egoheight.geometry._vanishing.lens import horizon, pinhole, project, rays
-from sk_egoheight.geometry._vanishing.lines import find_lines
+from sk_egoheight.geometry._vanishing.lens import fixed, horizon, pinhole, project, rays
+from sk_egoheight.geometry._vanishing.lines import find_lines, shrunk
+from sk_egoheight.geometry._vanishing.motion import fov_from_motion, rotation_across
 from sk_egoheight.geometry._vanishing.upright import find_down
 
 # Evidence is in deviations above chance. The search alone finds up to about 7 in random strokes.
@@ -103,21 +105,27 @@ def find_vanishing_point(image: np.ndarray, fov: float | None = None) -> Vanishi
 
 def describe_frames(frames: Iterable[np.ndarray], fov: float | None) -> np.ndarray:
     """Return the cues of a video's consecutive frames, as shape (n, 10)."""
-    found = list(map(find_lines, frames))
+    images = [shrunk(frame).copy() for frame in frames]  # A view would keep a decoder's buffer.
+    found = list(map(find_lines, images))
     cues = np.full((len(found), len(VanishingPoint._fields)), np.nan)
     cues[:, VanishingPoint._fields.index("fov")] = fov or np.nan
     rows = [row for row, lines in enumerate(found) if lines]
+    fitted = fit_video(list(filter(None, found)), fov, lambda: fov_from_motion(images))
     fits = [
         (row, axes, shown)
-        for row, (axes, shown) in zip(rows, fit_video(list(filter(None, found)), fov), strict=True)
+        for row, (axes, shown) in zip(rows, fitted, strict=True)
         if _is_evident(axes) and axes.explained >= _LEAST_EXPLAINED
     ]
-    downs = find_down([axes.directions for _, axes, _ in fits])
+    turns = [
+        rotation_across(images[first : last + 1], axes.lens) if last - first > 1 else np.eye(3)
+        for (first, axes, _), (last, _, _) in pairwise(fits)
+    ]
+    downs = find_down([axes.directions for _, axes, _ in fits], turns)
     for (row, axes, shown), down in zip(fits, downs, strict=True):
         if down is not None:
             axes = axes.with_down(down)
             angles = _camera_cues(axes, axes.rivals())
-            if "pitch" in angles and _may_be_a_lean(axes):
+            if "pitch" in angles and (_may_be_a_lean(axes) or _rests_on_weak_lines(axes)):
                 del angles["pitch"], angles["horizon"]
             cues[row] = VanishingPoint(**angles, fov=shown)
             if "x" in angles and "roll" in angles:
@@ -174,6 +182,14 @@ def _may_be_a_lean(axes: Axes) -> bool:
     sideways = unit(rays(axes.lens, table[:2].T)) @ unit(np.array([down[1], -down[0], 0]))
     weights = axes.support * table[WEIGHT] * (axes.labels == DOWN)
     return bool(np.cov(sideways, aweights=weights, ddof=0) < (_LEAN / GROSS_ERROR) ** 2)
+
+
+def _rests_on_weak_lines(axes: Axes) -> bool:
+    """Whether the pitch is lost without the lines that compression and blur make too parallel."""
+    if axes.evidence()[[DOWN, AHEAD]].min() > _LEAST_EVIDENCE:  # Two directions confirm it.
+        return False
+    strong = fit_axes(axes.lines.strong(), fixed(axes.lens)).with_down(axes.directions[DOWN])
+    return "pitch" not in _camera_cues(strong, strong.rivals())
 
 
 def _pitch_and_roll(down: np.ndarray) -> np.ndarray:

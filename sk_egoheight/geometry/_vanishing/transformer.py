@@ -17,7 +17,7 @@ from sk_egoheight.geometry._vanishing.point import (
 )
 from sk_egoheight.io._video.source import Frame, Video
 
-_WINDOW = 900  # frames that share a lens; holding their lines takes some 60 MB
+_WINDOW = 900  # frames that share a lens; holding them and their lines takes up to 350 MB
 
 
 class VanishingPointTransformer(ImageTransformer):

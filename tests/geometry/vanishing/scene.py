@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 LEFT, RIGHT, FLOOR, CEILING = -0.9, 1.4, 1.3, -1.2
 
 
-def corridor(yaw=5, pitch=12, roll=3, fov=70, shape=(270, 480), fisheye=False):
+def corridor(yaw=5, pitch=12, roll=3, fov=70, shape=(270, 480), fisheye=False, slats=False):
     """Draw a corridor with doors and floor joints, by other means than the package's renderer."""
     rows, columns = np.indices((2 * shape[0], 2 * shape[1]))
     focal = max(shape) / np.tan(np.radians(fov / 2))
@@ -19,6 +19,8 @@ def corridor(yaw=5, pitch=12, roll=3, fov=70, shape=(270, 480), fisheye=False):
     reach = np.minimum(to_wall, to_level)
     x, y, z = x * reach, y * reach, np.minimum(z * reach, 12)
     wall = 190 - 60 * ((z % 1.2 < 0.5) & (y > -0.7) & (y < 0.9))
+    if slats:
+        wall = wall - 14 * ((z % 0.15 < 0.07) ^ (y % 0.2 < 0.1))
     level = 90 + 25 * (z % 1 < 0.5) + 15 * (x % 0.8 < 0.4)
     image = np.where(to_wall < to_level, wall, level).astype(np.uint8)
     return cv2.resize(image, shape[::-1], interpolation=cv2.INTER_AREA), rotation[2]
