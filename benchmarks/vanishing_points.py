@@ -75,7 +75,9 @@ def real_walk(name):
     walk = measure_walk(Video(path, fov=known_fovs().get(name)))
     chosen = slice(None, None, max(1, len(walk.frame_indices) // 80))
     frames = read_frames(path, max_side=640)[0][walk.frame_indices[chosen]]
-    return frames, tilts(walk.rotations[chosen, 1], walk.fov)
+    truth = tilts(walk.rotations[chosen, 1], walk.fov)
+    # The transformer can ask the odometry too, so the odometry's lens is given but never scored.
+    return frames, truth.assign(recorded=name in known_fovs())
 
 
 def scan(name):
@@ -154,6 +156,8 @@ def errors(clips, fov_known, as_video):
         ignore_index=True,
     )
     truth = pd.concat([truth for _, truth in clips], ignore_index=True)
+    if "recorded" in truth:
+        truth["fov"] = truth.fov.where(truth.pop("recorded").ne(False))
     truth = truth.drop(columns="fov") if fov_known else truth
     missed = (found[truth.columns] - truth).abs()
     baseline = (truth - truth.median()).abs().where(missed.notna())
@@ -175,7 +179,7 @@ def sets():
         yield "real, HoloLens, last 93", [lounge]
         yield "real, laboratory", list(laboratory())
         yield from ((f"real walks, {kind}", clips) for kind, clips in walks.items())
-        yield "real scans", [scan("desk.mp4"), scan("blank-floor.mp4")]
+        yield "real scans", list(map(scan, ["desk.mp4", "blank-floor.mp4", "playground.mp4"]))
         for fault in (blurred, cropped, rolled):
             yield (
                 f"real, held out, {fault.__name__}",
