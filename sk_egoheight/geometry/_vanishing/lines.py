@@ -49,16 +49,16 @@ class Lines:
 
 
 def shrunk(image: np.ndarray, side: int = LONGEST_SIDE) -> np.ndarray:
-    """Return a grey image as uint8, no longer than `side`."""
+    """Return a grey image as uint8, no longer than `side`, or a blank if it is too narrow."""
     size = fitted_size(image.shape[0], image.shape[1], side)
+    if min(size) < _SHORTEST_SIDE:  # Such as a table's row, whose values need not be shades.
+        return np.zeros(size, np.uint8)
     return resize(to_uint8(image, white_level(image, "image")), size)
 
 
 def find_lines(image: np.ndarray) -> Lines | None:
     """Return the lines of a grey image, unless they are too few to fit."""
     height, width = (small := shrunk(image)).shape
-    if min(height, width) < _SHORTEST_SIDE:
-        return None
     segments = find_segments(small)
     if len(segments) < _FEWEST_LINES:
         return None
