@@ -10,13 +10,14 @@ from skimage import data as photos
 
 from benchmarks._data import REAL_DATA
 from benchmarks.pose2sim import overlaps
-from sk_egoheight import KeypointTransformer, PersonCropper, Video, probe_video, read_frames
+from sk_egoheight import Frame, KeypointTransformer, PersonCropper, Video, probe_video, read_frames
 from sk_egoheight.features._keypoints.runtime import Network
 from sk_egoheight.features._keypoints.weights import LANDMARKS, read_weights
 
 TUNING_CLIPS = ("squat", "walk", "cam02", "cam03")
 _SIDE, _AWAY = 320, 40  # pixels, and frames without the subject
-_RIGHT = 0.15  # A box is right if no side is further off than this share of its length.
+RIGHT = 0.15  # A box is right if no side is further off than this share of its length.
+SHADOWS, SHARP = [(-0.7, 0.15), (0.5, -0.2), (-0.2, 0.5)], 0.6  # lean and drop; pixels of blur
 Sprite = Callable[[int], np.ndarray]  # An RGBA image for each frame.
 
 
@@ -88,6 +89,9 @@ def things(name: str, tall: float) -> dict[str, tuple[Sprite, bool]]:
     """Return what may be pasted beside a subject of this height, and whether each travels."""
     other = "walk-swaying" if name == "walk" else "walk"
     film = read_frames(REAL_DATA / "walks" / "max-heromode.mp4", color=True, max_side=96, step=2)[0]
+    # Another for each clip. In some, most of the picture hardly changes.
+    films = sorted([*REAL_DATA.glob("handheld/no-truth/*"), REAL_DATA / "walks" / "karma.mp4"])
+    show = read_frames(films[[*clips()].index(name)], color=True, size=(54, 96), step=2)[0]
     car = np.zeros((50, 130), np.uint8)
     cv2.fillPoly(
         car, [np.array([(0, 40), (2, 20), (30, 16), (45, 0), (95, 0), (129, 22), (129, 40)])], 255
@@ -114,6 +118,7 @@ def things(name: str, tall: float) -> dict[str, tuple[Sprite, bool]]:
             False,
         ),
         "screen": (lambda i: _cut_out(film[i % len(film)], None, 0.3 * tall), False),
+        "another screen": (lambda i: _cut_out(show[i % len(show)], None, 0.3 * tall), False),
         "curtain": (curtain, False),
         "animal": (lambda i: _cut_out(fur, animal, 0.4 * tall), True),
         "car": (lambda i: _cut_out(photos.rocket(), car, 0.4 * tall), True),
@@ -128,9 +133,9 @@ def _paste(frame: np.ndarray, sprite: np.ndarray, left: float, bottom: float) ->
     frame[:] = frame * (1 - alpha) + placed[..., :3] * alpha
 
 
-def _shadowed(name: str, lean: float, drop: float, blur: float) -> np.ndarray:
+def shadowed(clip: tuple[np.ndarray, ...], lean: float, drop: float, blur: float) -> np.ndarray:
     """Cast the subject's outline on the floor, at 0.35 of its brightness."""
-    frames, boxes, masks = clips()[name]
+    frames, boxes, masks = clip
     frames = frames.copy()
     for index, (mask, floor) in enumerate(zip(masks, boxes[:, 3] - 3, strict=True)):
         cast = np.array([[1, -lean, lean * floor], [0, -drop, (1 + drop) * floor]])
@@ -151,9 +156,9 @@ def trials(name: str) -> Iterator[tuple[str, np.ndarray, np.ndarray, int]]:
         boxes,
         0,
     )
-    for lean, drop in [(-0.7, 0.15), (0.5, -0.2), (-0.2, 0.5)]:
-        yield "soft shadow", _shadowed(name, lean, drop, 3), boxes, 0
-        yield "sharp shadow", _shadowed(name, lean, drop, 0.6), boxes, 0
+    for lean, drop in SHADOWS:
+        yield "soft shadow", shadowed(clips()[name], lean, drop, 3), boxes, 0
+        yield "sharp shadow", shadowed(clips()[name], lean, drop, SHARP), boxes, 0
     tall, floor = np.nanmedian(boxes[:, 3] - boxes[:, 1]), np.nanmedian(boxes[:, 3])
     width, rng = frames.shape[2], np.random.default_rng(0)
     for kind, (sprite, travels) in things(name, tall).items():
@@ -176,35 +181,44 @@ def trials(name: str) -> Iterator[tuple[str, np.ndarray, np.ndarray, int]]:
             yield f"crossing: {kind}", wide, np.add(boxes, (pad, 0, pad, 0)), 0
 
 
-def _misses(found: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+def box_errors(found: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return np.abs(found - boxes).max(axis=1) / (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
 
 
-def judge(frames: np.ndarray, boxes: np.ndarray, n_away: int) -> dict[str, float]:
+@cache
+def _fitted(name: str) -> PersonCropper:
+    video = Video(clips()[name][0], fps=30)
+    return PersonCropper(check_scene=True).fit([Frame(video, i) for i in range(len(video.source))])
+
+
+def judge(name: str, frames: np.ndarray, boxes: np.ndarray, n_away: int) -> dict[str, float]:
     """Count the frames with a right box, a wrong one and none."""
-    found = PersonCropper().locate([Video(frames, fps=30)])[0]
+    videos = [Video(frames, fps=30)]
+    [found] = PersonCropper().locate(videos)
+    [checked] = _fitted(name).locate(videos) if n_away else [found]
     scored = found[: len(boxes)]
-    misses = _misses(scored, boxes)
-    false = np.isfinite(found[len(found) - n_away :, 0]).sum()
+    misses = box_errors(scored, boxes)
+    false = [np.isfinite(each[len(each) - n_away :, 0]).sum() for each in (found, checked)]
     return {
-        "right": (misses <= _RIGHT).sum(),
-        "wrong": (misses > _RIGHT).sum(),
+        "right": (misses <= RIGHT).sum(),
+        "wrong": (misses > RIGHT).sum(),
         "none": np.isnan(misses).sum(),
         "away": n_away,
-        "taken for the subject": false,
+        "taken for the subject": false[0],
+        "the same, once fitted": false[1],
         "overlap": np.median(overlaps(scored, boxes)) if len(boxes) else np.nan,
     }
 
 
 def main() -> None:
     table = pd.DataFrame(
-        {"clip": name, "held out": name not in TUNING_CLIPS, "case": case} | judge(*trial)
+        {"clip": name, "held out": name not in TUNING_CLIPS, "case": case} | judge(name, *trial)
         for name in clips()
         for case, *trial in trials(name)
     )
     print(table[table.case == "as filmed"].set_index("clip").round(2).to_string())
     for name, (_, boxes, _) in clips().items():
-        right = (_misses(np.median(boxes, axis=0), boxes) <= _RIGHT).sum()
+        right = (box_errors(np.median(boxes, axis=0), boxes) <= RIGHT).sum()
         print(f"{name}: the median true box is right in {right} of {len(boxes)} frames")
     counts = table.drop(columns=["clip", "overlap"])
     print(counts.groupby(["held out", "case"], sort=False).sum().sort_index().to_string())
