@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import av
@@ -13,6 +14,7 @@ import joblib
 import numpy as np
 
 import sk_egoheight as sk
+from benchmarks._data import REAL_DATA
 from benchmarks.real_height._clips import AXES, CACHE, NOMINAL_FPS, Clip, distance_travelled
 from sk_egoheight._utils.atomic import atomic_path
 
@@ -66,6 +68,18 @@ def _brim(image: np.ndarray) -> np.ndarray:
     return np.where(hidden[..., None], cv2.resize(weave, (width, height)), image)
 
 
+def _inset(frames: Frames) -> Frames:
+    """Show another walk in the lower right corner, over a third of each side."""
+    other = sk.read_frames(REAL_DATA / "handheld/no-truth/pavement.mp4", color=True, max_side=320)[
+        0
+    ]
+    for (image, time), shown in zip(frames, cycle([*other, *other[::-1]])):
+        covered = image.copy()
+        corner = covered[-len(image) // 3 :, -image.shape[1] // 3 :]
+        corner[:] = cv2.resize(shown, corner.shape[1::-1], interpolation=cv2.INTER_AREA)
+        yield covered, time
+
+
 def _drop(frames: Frames) -> Frames:
     return ((image, time) for image, time in frames if abs(time) > OUTAGE_S / 2)
 
@@ -109,6 +123,7 @@ FAULTS: dict[str, Change] = {
     "blurred bars": _each_frame(_blurred_bars),
     "made square": _each_frame(partial(cv2.resize, dsize=(480, 480), interpolation=cv2.INTER_AREA)),
     "brim": _each_frame(_brim),
+    "inset": _inset,
     "top cropped": _each_frame(lambda image: image[len(image) // 4 :]),
     "left cropped": _each_frame(lambda image: image[:, image.shape[1] // 4 :]),
     "dropped": _drop,
