@@ -45,7 +45,7 @@ PANORAMA = Refusal(
     "Export a flat view that looks ahead, with a fixed field of view, from the camera's own app.",
 )
 SPLIT_SCREEN = Refusal(
-    "no travel: the frame holds several pictures, and no main one shows a walk, so crop it to one",
+    "no travel: the frame holds several pictures, and none is the main one, so crop it to one",
     "Crop the video to the picture of the walk.",
 )
 # Tables hold a refusal's place here, so new ones go at the end.

@@ -134,8 +134,29 @@ def test_the_edges_that_a_standing_camera_sees_are_no_insets():
     frames = simulated(mount="head", size=(270, 480))[0]
     noise = np.random.default_rng(0).integers(3, size=(200, *frames.shape[1:]), dtype=np.uint8)
     standing = frames[0].clip(max=250) + noise
-    assert not find_occlusion(standing).has_insets
-    assert not find_occlusion(np.concatenate([standing, frames])).has_insets
+    assert not find_occlusion(standing).hidden.any()
+    assert not find_occlusion(np.concatenate([standing, frames])).hidden.any()
+
+
+@pytest.mark.parametrize(
+    ("line", "opacity"), [(np.s_[125:140], 0.6), (np.s_[120:150], 1), (np.s_[:, 235:245], 1)]
+)
+def test_a_band_or_a_pole_across_the_picture_makes_no_split_screen(line, opacity):
+    frames, truth = simulated(mount="head", size=(270, 480))
+    frames = frames.copy()
+    for frame in frames:
+        frame[line] = (1 - opacity) * frame[line]
+    assert find_occlusion(frames).hidden.mean() < 0.25
+    assert height(frames, truth) == pytest.approx(truth["height_cm"], rel=0.04)
+
+
+def test_a_timestamp_is_not_blamed_for_a_camera_that_only_turns():
+    scene = cv2.resize(simulated(mount="head", size=(270, 480))[0][0], None, fx=2, fy=2)
+    turns = (cv2.getRotationMatrix2D((480, 270), 20 * np.sin(at / 9), 1) for at in range(60))
+    frames = np.array([cv2.warpAffine(scene, turn, (960, 540))[135:405, 240:720] for turn in turns])
+    frames[:, 5:45, 5:150] = 0
+    with pytest.raises(UnsupportedFootageError, match="stays in one place"):
+        estimate_height(Video(frames, fps=10))
 
 
 @pytest.mark.parametrize("kept", [np.s_[:, 160:], np.s_[:, :-120]])

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from sk_egoheight.geometry._camera import Floats, Images, Mask
-from sk_egoheight.geometry._odometry.insets import find_insets
+from sk_egoheight.geometry._odometry.insets import MAX_AREA, find_insets
 
 _SAMPLED_FRAMES = 20
 _MIN_FRAMES = 10  # In fewer, the scene has had no time to move.
@@ -20,13 +20,13 @@ _MAX_SHARE = 0.5  # of the detailed patches. If more stay in place, so does the 
 
 class Occlusion(NamedTuple):
     hidden: Mask  # the pixels of the half-size frame that do not show the scene
-    has_insets: bool = False
+    is_split: bool = False  # into several videos, none of which is clearly the largest
 
 
 def find_occlusion(images: Images) -> Occlusion:
     """Find the detail that stays in place throughout, and any other video in the frame."""
-    sampled = images[:: math.ceil(len(images) / _SAMPLED_FRAMES)]
-    halves = [cv2.pyrDown(image) for image in sampled]
+    step = math.ceil(len(images) / _SAMPLED_FRAMES)
+    halves = [cv2.pyrDown(image) for image in images[::step]]
     if len(halves) < _MIN_FRAMES:
         return Occlusion(np.zeros(halves[0].shape, bool))
     details = np.array([half - cv2.blur(half.astype(np.float32), (5, 5)) for half in halves])
@@ -37,8 +37,8 @@ def find_occlusion(images: Images) -> Occlusion:
     fixed = np.partition(correlations, 2, axis=0)[2] > _MIN_CORRELATION
     if fixed.sum() > _MAX_SHARE * (np.mean(energies, axis=0) > 2 * _NOISE_VARIANCE).sum():
         return Occlusion(np.zeros_like(fixed))
-    fixed, insets = _widened(fixed), _widened(find_insets(sampled)[::2, ::2])
-    return Occlusion(insets | (fixed & (fixed.mean() > _MIN_SHARE)), bool(insets.any()))
+    fixed, insets = _widened(fixed), _widened(find_insets(images, step)[::2, ::2])
+    return Occlusion(insets | (fixed & (fixed.mean() > _MIN_SHARE)), insets.mean() > MAX_AREA)
 
 
 def _widened(mask: Mask) -> Mask:

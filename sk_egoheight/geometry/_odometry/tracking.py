@@ -48,7 +48,7 @@ class Tracks:
     covariances: Floats  # (n, 3): xx, xy and yy
     keyframes: Integers
     parallax: Floats  # of each frame against the keyframe before it, in pixels; NaN after a cut
-    has_insets: bool = False  # Whether other videos in the frame were passed over.
+    is_split: bool = False  # Whether the frame is a split screen with no main picture.
 
     @property
     def survival(self) -> Floats:
@@ -64,7 +64,7 @@ def track_corners(images: Images, times: Floats | None = None) -> Tracks:
     intervals = np.ones(len(images)) if times is None else np.diff(times, prepend=times[0])
     after_gap = intervals > _GAP_INTERVALS * np.median(intervals)
     tracker = _Tracker(Camera.from_fov(images[0].shape, _NOMINAL_FOV))
-    hidden, has_insets = find_occlusion(images)
+    hidden, is_split = find_occlusion(images)
     steps = list(map(tracker.advance, (Pyramid(image, hidden) for image in images), after_gap))
     track_ids, pixels, covariances, is_keyframe, parallax = zip(*steps, strict=True)
     return Tracks(
@@ -74,7 +74,7 @@ def track_corners(images: Images, times: Floats | None = None) -> Tracks:
         np.concatenate(covariances),
         np.flatnonzero(is_keyframe),
         np.array(parallax),
-        has_insets,
+        is_split,
     )
 
 

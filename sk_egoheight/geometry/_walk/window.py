@@ -66,7 +66,7 @@ def measure_window(video: Video, indices: Integers) -> WindowMeasurement | None:
         if video.fov is None and gopro.fov and _improves_on(gopro.fov, reconstructions):
             reconstructions = _reconstruct(tracks, shape, gopro.fov)
         if not reconstructions:
-            return replace(result, refusal=SPLIT_SCREEN) if tracks.has_insets else result
+            return replace(result, refusal=SPLIT_SCREEN) if tracks.is_split else result
         result.lens = most_precise(found.lens for found in reconstructions)
         image_down = gopro.image_down(*file_times(video)[window.indices[[0, -1]]])
         if image_down is None:

@@ -17,7 +17,7 @@ from sk_egoheight.preprocessing._familiarity.descriptor import (
     describe_frames,
 )
 from sk_egoheight.preprocessing._familiarity.lens import lens_refusal
-from sk_egoheight.preprocessing._familiarity.place import MOST_NOVELTY, fit_place, place_novelty
+from sk_egoheight.preprocessing._familiarity.place import fit_place, place_novelty
 
 _N_FRAMES = 24  # of a video, at most
 _N_LENS_VIDEOS = 3  # Measuring each takes about a second.
@@ -111,9 +111,8 @@ class PlaceAwareTransformer(VideoTransformer):
         if hasattr(self, "appearance_"):
             features = np.array(self._described(describe_as_first_saved, [row]))
             return novelty_scores(self.appearance_, features)[0] / _FIRST_SAVED_NOVELTY
-        if not (place := getattr(self, "place_", None)):
-            return 0.0
-        return place_novelty(place, *self._described(describe_frames, [row])) / MOST_NOVELTY
+        place = getattr(self, "place_", None)
+        return place_novelty(place, *self._described(describe_frames, [row])) if place else 0.0
 
     def _described(self, describe: Any, rows: list[np.ndarray]) -> list[np.ndarray]:
         samples = [
