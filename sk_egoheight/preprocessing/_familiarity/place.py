@@ -14,7 +14,8 @@ _STANDARD_ERRORS = 2.0  # taken off a video's distance, which a few frames tell 
 # what no number of them explains.
 _ONE_VIDEO_REACH, _LEAST_REACH = 0.6, 0.1
 # Of that reach. In six simulated hallways, 2 in 1,000 of their own walks lay further out.
-MOST_NOVELTY = 0.85
+_MOST_NOVELTY = 0.85
+_NEARER_SHARE = 0.5  # of the frames count, since people and doorways fill the view in others
 # A more varied training set widens that, to this many times a quantile of its held-out distances.
 _HELD_OUT_FACTOR, _HELD_OUT_QUANTILE = 1.5, 0.9
 # Tables list a person's walks together, so runs of rows stand in for the groups that no
@@ -32,18 +33,16 @@ def fit_place(videos: Sequence[np.ndarray]) -> dict[str, Any]:
     place = _gaussian(videos)
     if ratios:
         place["reach"] *= max(1, _HELD_OUT_FACTOR * np.quantile(ratios, _HELD_OUT_QUANTILE))
-    return place
+    return place | {"reach": _MOST_NOVELTY * place["reach"]}
 
 
 def place_novelty(place: dict[str, Any], video: np.ndarray) -> float:
-    """Return the Mahalanobis distance of a video's mean frame, as a share of the place's reach.
-
-    Only the nearer half of the frames counts, since people and doorways fill the view in others.
-    """
+    """Return the Mahalanobis distance of a video's mean frame, as a share of the place's reach."""
     offsets = (video[0] - place["centre"]).T
     whitened = solve_triangular(place["cholesky"], offsets, lower=True, check_finite=False).T
     distances = np.linalg.norm(whitened, axis=1)
-    whitened = whitened[distances <= np.median(distances)]
+    # A saved reach holds for the share that it was set with.
+    whitened = whitened[distances <= np.quantile(distances, place.get("share", 1.0))]
     mean = whitened.mean(axis=0)
     distance = float(np.linalg.norm(mean))
     if distance and len(whitened) > 1:
@@ -62,4 +61,5 @@ def _gaussian(videos: Sequence[np.ndarray]) -> dict[str, Any]:
     covariance += between.T @ between / len(between) + _AIM_WEIGHT * aimed.T @ aimed / len(aimed)
     scaled = covariance / _RIDGE + np.eye(len(centre), dtype=covariance.dtype)
     reach = math.hypot(_ONE_VIDEO_REACH / math.sqrt(len(videos)), _LEAST_REACH)
-    return {"centre": centre, "cholesky": cholesky(scaled, lower=True), "reach": reach}
+    factor = cholesky(scaled, lower=True)
+    return {"centre": centre, "cholesky": factor, "reach": reach, "share": _NEARER_SHARE}

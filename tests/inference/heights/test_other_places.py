@@ -20,6 +20,7 @@ import sk_egoheight as sk
 from sk_egoheight._core.rows import ragged
 from sk_egoheight.cli import main
 from sk_egoheight.preprocessing._familiarity.lens import lens_refusal
+from sk_egoheight.preprocessing._familiarity.place import place_novelty
 from tests.footage import panning
 from tests.persistence.store_models import MODELS
 
@@ -144,6 +145,13 @@ def test_a_stored_model_of_format_3_still_knows_its_place(name, elsewhere):
     model = sk.load_model(MODELS / "format-3" / f"{name}.model")
     found = model.predict([MODELS / "format-3" / "walk.mp4", elsewhere.videos[0]])
     assert np.isnan(found).tolist() == [False, True]
+
+
+def test_a_place_that_was_saved_for_all_frames_is_still_judged_by_all():
+    place = {"centre": np.zeros(1), "cholesky": np.eye(1), "reach": 1.0}
+    video = np.repeat([-0.5, 2.0], [80, 20]).reshape(1, -1, 1)
+    assert place_novelty(place, video) <= 0
+    assert place_novelty(place | {"share": 0.5}, video) == pytest.approx(0.5)
 
 
 def test_the_exposure_does_not_make_another_place(data):
