@@ -5,12 +5,13 @@ filter of their place, size and pose. Later frames thus settle what a crossing l
 """
 
 from collections.abc import Sequence
-from itertools import compress, dropwhile, pairwise
+from itertools import chain, compress, dropwhile, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from sk_egoheight.features._keypoints.networks import Body
+from sk_egoheight.features._keypoints.search import coincide
 from sk_egoheight.pose._stick_figure import LIMB_KEYPOINTS
 
 # For each kind of feature, in a body's radii and seconds: the network's noise, the usual speed,
@@ -28,9 +29,9 @@ _DEGREES_OF_FREEDOM = 4  # Of Student's t, since keypoints have outliers.
 _FORGOTTEN_SECONDS = 3.0  # After so long unseen, someone could be anywhere.
 # Costs are negative log likelihoods. This is that of a body which the network has made of two.
 _MIX_COST = 16.0
-# By which a body must be likelier the person's than anyone else's, before and after they meet.
-# The network then mixes them, and one in eight crossings that were won by 3 to 8 went wrong.
-_LEAST_MARGIN, _MARGIN_AFTER_MEETING = 3.0, 8.0
+_LEAST_MARGIN = 3.0  # A body must be 20 times as likely to be the person's as anyone else's.
+# After one has hidden the other for longer, their motion can pick wrongly however clear its lead.
+_LONGEST_COVER_SECONDS = 0.9
 _BEAM, _MOST_EXCESS = 40, 40.0  # The hypotheses kept, and their cost above the best one's.
 
 
@@ -48,12 +49,22 @@ def own_sightings(sightings: list[Sighting], times: np.ndarray) -> list[Sighting
     sightings = list(dropwhile(lambda each: not each.is_followed, sightings))
     if not _shows_two(sightings):
         return [each for each in sightings if each.is_followed]
-    # A cut breaks the motion, which is all that tells the two apart.
-    shot = [each for each in sightings if each.cut_at == sightings[0].cut_at]
+    shot = _first_shot(sightings)  # A cut breaks the motion, which is all that tells the two apart.
     if not _shows_two(shot):
         return [each for each in shot if each.is_followed]
     rows, bodies, *_ = zip(*shot, strict=True)
     return list(compress(shot, _is_of_the_first(bodies, times[list(rows)])))
+
+
+def _first_shot(sightings: list[Sighting]) -> list[Sighting]:
+    """A flash or a hand before the lens seems a cut too, but leaves the person where they were."""
+    shots = [list(shot) for _, shot in groupby(sightings, lambda each: each.cut_at)]
+    for count, (before, after) in enumerate(pairwise(shots), 1):
+        last = [each.body for each in before if each.is_followed][-1:]
+        first = [each.body for each in after if each.is_followed][:1]
+        if not (last and first and coincide(first[0], last[0])):
+            return list(chain(*shots[:count]))
+    return sightings
 
 
 def _shows_two(sightings: list[Sighting]) -> bool:
@@ -97,10 +108,16 @@ def _is_of_the_first(bodies: Sequence[Body], times: np.ndarray) -> np.ndarray:
         np.minimum.at(best[at], owners, so_far + later)
         np.minimum.at(to_come, parents, costs + later)
     own, other, nobody = best[:, 0], best[:, 1:-1].min(axis=1), best[:, -1]
-    pairs = zip(pairwise(bodies), np.diff(times), strict=True)
-    meets = [elapsed == 0 and a.region.overlaps(b.region) for (a, b), elapsed in pairs]
-    margins = np.where(np.cumsum([0, *meets]), _MARGIN_AFTER_MEETING, _LEAST_MARGIN)
-    return (own + margins < other) & (own < nobody)
+    is_sure = (own + _LEAST_MARGIN < other) & (own < nobody)
+    return is_sure & (times <= _first_long_cover(bodies, times))
+
+
+def _first_long_cover(bodies: Sequence[Body], times: np.ndarray) -> float:
+    """Return when two who overlap were last seen together before a long wait, or infinity."""
+    pairs = np.flatnonzero(np.diff(times) == 0)
+    meets = np.array([bodies[at].region.overlaps(bodies[at + 1].region) for at in pairs.tolist()])
+    is_long = np.diff(times[pairs], append=times[-1]) > _LONGEST_COVER_SECONDS
+    return times[pairs[meets & is_long]].min(initial=np.inf)
 
 
 def _features(body: Body) -> np.ndarray:

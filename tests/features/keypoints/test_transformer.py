@@ -194,6 +194,22 @@ def test_a_lookalike_never_takes_the_track(real_data, path):
     assert "pause" in path or (whose[-15:] == "the person").all()
 
 
+def test_nobody_is_picked_after_a_long_cover_by_a_lookalike(real_data):
+    trial = Trial("people/walk", "they pause, one behind the other", start=25, delay=22)
+    video, joints = film(trial, real_data)
+    [rows] = KeypointTransformer(person=tuple(joints[0, 0, :2].mean(axis=0))).transform([video])
+    whose = outcomes(rows.reshape(-1, 17, 3)[:, 5:, :2], joints)
+    assert (whose[:18] == "the person").all()
+    assert (whose[25:] == "none").all()
+
+
+def test_a_black_frame_beside_a_lookalike_is_no_cut(clips):
+    twins = np.concatenate([clips[0][:14], clips[0][14:28, :, ::-1]], axis=2)
+    twins[5] = 0
+    found = keypoints(twins, person=(130, 280))
+    assert (np.delete(found, 5, axis=0)[..., 0] < WIDTH).all()
+
+
 @pytest.mark.parametrize("is_seen_first", [True, False])
 def test_a_cut_does_not_hand_the_track_to_a_lookalike(clips, is_seen_first):
     twins = np.concatenate([clips[0][:14], clips[0][14:28, :, ::-1]], axis=2)
