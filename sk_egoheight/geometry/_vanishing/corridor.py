@@ -1,6 +1,7 @@
 """Which of the lines that run to the vanishing point are the edges of the floor and ceiling."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from sk_egoheight.geometry._vanishing.axes import AHEAD, DOWN, RIGHT, Axes
 from sk_egoheight.geometry._vanishing.lens import rays
@@ -27,6 +28,9 @@ _JOINT_SHARES = np.array([[1], [1], [0.05], [0.05]])
 # Grey levels per pixel. A ceiling and a wall differ little, so a bolder line is no likelier their
 # edge. And a line that is shorter than its distance from the camera's path may be a door's top.
 _CEILING_CONTRAST, _LINTEL_LENGTH = 6.0, 1.0
+# In such distances: the widest double door, and how far ahead a row of doors blurs into one line.
+_WIDEST_DOOR, _FURTHEST_DOOR = 3.0, 12.0
+_JUNCTION = 0.02  # of half the frame's longer side, between the ends of two lines that meet
 _OTHER_SIDE = 0.2  # probability of a ceiling's edge on the other side. With less, this is a roof's.
 _NO_EDGE = np.exp(-1)  # the likelihood that none of a quadrant's lines is its edge
 _LEAST_PROBABILITY = 0.7  # that the edge lies in the vicinity of the answer
@@ -53,8 +57,7 @@ def corner_angles(axes: Axes) -> np.ndarray:
     sweeps = np.abs(np.angle(phasors[:, 1] * phasors[:, 0].conj(), deg=True))
     lengths = np.hypot(*(ends[:, 1] - ends[:, 0]).T)
     radial = (axes.labels == AHEAD) & (sweeps < _MAX_SWEEP)
-    runs = np.ptp(sights[..., AHEAD] / (np.abs(phasors) + 1e-12), axis=1)
-    overhead = np.minimum(contrasts, _CEILING_CONTRAST) * np.minimum(runs / _LINTEL_LENGTH, 1) ** 2
+    overhead = np.minimum(contrasts, _CEILING_CONTRAST) * _unlike_a_lintel(axes, sights)
     weights = lengths * np.where(bearings > 180, overhead, contrasts) * radial
     strengths = _tally(bearings, weights)
     polarities = np.sign(np.abs(phasors[:, 1]) - np.abs(phasors[:, 0]))
@@ -84,6 +87,21 @@ def corner_angles(axes: Axes) -> np.ndarray:
             bearing = shares @ bearings / shares.sum()
             found[corner] = min(bearing % 180, -bearing % 180)
     return found
+
+
+def _unlike_a_lintel(axes: Axes, sights: np.ndarray) -> np.ndarray:
+    """Weigh each line ahead from 0, if it is a door's top, to 1.
+
+    A door's top is short, and its far end meets the top of the jamb.
+    """
+    right, down, ahead = (sights[..., axis] for axis in (RIGHT, DOWN, AHEAD))
+    depths = ahead / (np.hypot(right, down) + 1e-12)
+    runs, rows, ends = np.ptp(depths, axis=1), np.arange(len(depths)), axes.lines.ends
+    tops = ends[rows, (down / (np.hypot(right, ahead) + 1e-12)).argmin(axis=1)]
+    gaps = cdist(ends[rows, depths.argmax(axis=1)], tops[axes.labels == DOWN])
+    has_jamb = (gaps < _JUNCTION).any(axis=1) & (runs < _WIDEST_DOOR)
+    may_be_a_door = has_jamb | (depths.min(axis=1) > _FURTHEST_DOOR)
+    return np.where(may_be_a_door, 0, np.minimum(runs / _LINTEL_LENGTH, 1) ** 2)
 
 
 def _tally(bearings: np.ndarray, values: np.ndarray) -> np.ndarray:

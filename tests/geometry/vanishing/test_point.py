@@ -92,11 +92,15 @@ def test_a_roof_against_the_sky_is_not_a_ceilings_edge():
     assert np.isnan(found.ceiling_left)
 
 
-def test_the_tops_of_doors_are_not_the_edges_of_a_ceiling_that_is_as_pale_as_the_walls():
+@pytest.mark.parametrize(
+    ("near", "far", "shade"), [(195, 150, 40), (195, 100, 115), (130, 60, 115), (100, 60, 115)]
+)
+def test_door_tops_are_not_the_edges_of_a_ceiling_that_is_as_pale_as_the_walls(near, far, shade):
     image = hall([(0, 0)])
     for side in (-1, 1):
-        door = 199.5 + np.array([(150, -90), (195, -117), (195, 195), (150, 150)]) * (side, 1)
-        cv2.fillPoly(image, [(16 * door).astype(int)], 40, cv2.LINE_AA, 4)
+        corners = np.array([(far, -0.6 * far), (near, -0.6 * near), (near, near), (far, far)])
+        door = 199.5 + corners * (side, 1)
+        cv2.fillPoly(image, [(16 * door).astype(int)], shade, cv2.LINE_AA, 4)
     found = find_vanishing_point(image, fov=70)
     assert found[-4:] == pytest.approx((45, 45, np.nan, np.nan), abs=1.5, nan_ok=True)
 
