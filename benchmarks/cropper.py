@@ -18,6 +18,7 @@ TUNING_CLIPS = ("squat", "walk", "cam02", "cam03")
 _SIDE, _AWAY = 320, 40  # pixels, and frames without the subject
 RIGHT = 0.15  # A box is right if no side is further off than this share of its length.
 SHADOWS, SHARP = [(-0.7, 0.15), (0.5, -0.2), (-0.2, 0.5)], 0.6  # lean and drop; pixels of blur
+FLICKERS, _FLICKER_MARGIN = (6, 12), 8  # grey levels either way; pixels round the subject's path
 Sprite = Callable[[int], np.ndarray]  # An RGBA image for each frame.
 
 
@@ -144,6 +145,15 @@ def shadowed(clip: tuple[np.ndarray, ...], lean: float, drop: float, blur: float
     return frames
 
 
+def flickering(frames: np.ndarray, boxes: np.ndarray, masks: np.ndarray, levels: int) -> np.ndarray:
+    """Let the light flicker on a rectangle behind all of `boxes`, but not on the `masks`."""
+    left, top = (boxes.min(axis=0)[:2] - _FLICKER_MARGIN).clip(0).astype(int)
+    right, bottom = (boxes.max(axis=0)[2:] + _FLICKER_MARGIN).astype(int)
+    light = np.zeros(masks.shape, np.float32)
+    light[:, top:bottom, left:right] = levels * np.sin(1.3 * np.arange(len(masks)))[:, None, None]
+    return (frames + (light * (masks == 0))[..., None]).clip(0, 255).astype(np.uint8)
+
+
 def trials(name: str) -> Iterator[tuple[str, np.ndarray, np.ndarray, int]]:
     """Yield each case's frames, its true boxes, and how many last frames lack the subject."""
     frames, boxes, masks = clips()[name]
@@ -159,6 +169,11 @@ def trials(name: str) -> Iterator[tuple[str, np.ndarray, np.ndarray, int]]:
     for lean, drop in SHADOWS:
         yield "soft shadow", shadowed(clips()[name], lean, drop, 3), boxes, 0
         yield "sharp shadow", shadowed(clips()[name], lean, drop, SHARP), boxes, 0
+    empty = empty_room(name) + np.random.default_rng(0).normal(0, 1, frames[:_AWAY].shape)
+    for levels in FLICKERS:
+        yield f"flicker of {levels}", flickering(frames, boxes, masks, levels), boxes, 0
+        alone = flickering(empty, boxes, np.zeros_like(masks[:_AWAY]), levels)
+        yield f"alone: flicker of {levels}", alone, boxes[:0], _AWAY
     tall, floor = np.nanmedian(boxes[:, 3] - boxes[:, 1]), np.nanmedian(boxes[:, 3])
     width, rng = frames.shape[2], np.random.default_rng(0)
     for kind, (sprite, travels) in things(name, tall).items():

@@ -140,6 +140,31 @@ def test_someone_before_a_wall_that_only_flickers_is_found():
     assert_found(frames, boxes)
 
 
+def flickering_stage(levels):
+    wave = levels * np.sin(1.3 * np.arange(48)[:, None] + np.linspace(0, 3, 65))
+    frames = film([None] * 48)[0]
+    frames[:, 25:105, 40:105] = frames[:, 25:105, 40:105] + wave[:, None, :, None]
+    return frames
+
+
+@pytest.mark.parametrize("levels", [5, 9, 12])
+@pytest.mark.parametrize("colour", [SHIRT, (30, 30, 30)])
+def test_someone_wholly_before_a_flickering_panel_is_found(levels, colour):
+    frames = flickering_stage(levels)
+    boxes = [
+        draw_figure(frame, 70 + 14 * np.sin(step / 5), 20, tall=50, colour=colour)
+        for step, frame in enumerate(frames)
+    ]
+    errors = np.abs(PersonCropper().locate(rows_of(frames)) - boxes).max(axis=1)
+    assert np.isfinite(errors).all()
+    assert np.mean(errors < 6) > 0.9
+
+
+@pytest.mark.parametrize("levels", [12, 24])
+def test_a_flickering_panel_alone_is_no_person(levels):
+    assert np.isnan(PersonCropper().locate(rows_of(flickering_stage(levels)))).all()
+
+
 def test_someone_who_walks_in_and_lies_down_is_followed():
     frames, boxes = film([*WALK[:8], *[None] * 8, *WALK[8:12]])
     for step, frame in enumerate(frames[8:16]):

@@ -62,7 +62,7 @@ def estimate_background(samples: np.ndarray) -> Background | None:
         "edges": edges_of(colours),
         "hidden": np.digitize(per_pixel - noise, _OCCLUDED_DIFFERENCE).astype(np.uint8),
         "occupancy": np.zeros((height, width), np.uint8),
-        "dynamic": find_dynamic(samples, colours),
+        **find_dynamic(samples, colours),
     }
     masks = _subject_masks(samples, background)
     background["occupancy"] = _occupancy(masks)

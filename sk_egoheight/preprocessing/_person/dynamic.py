@@ -9,32 +9,54 @@ import numpy as np
 BOXY = 0.85  # of its least rectangle. Real people fill up to 0.76.
 _CALM_SHARE = 0.75  # of the frames, in which a pixel must keep its colour to count as at rest
 _LEAST_DEVIATION = 2  # grey levels above twice the noise, within which it keeps it
-# The mean of a region that passes for foreground. One that flickers less is subtracted well.
-_DISTURBING_DEVIATION = 6
+# Grey levels above the noise by which a typical pixel's detail changes where the picture itself
+# does. Screens and curtains reach 4 or more, and flickering light with a person before it about 1.
+_MOVING_DETAIL = 2.5
+# Times its typical deviation, which flicker may reach: the background may hold its other extreme.
+_FLICKER_RANGE = 2
+ANY_CONTRAST = 255.0  # grey levels; a moving picture can show anything
 _SLENDER = 5  # length over width. A longer rectangle may be a limb.
 _REACH = 0.25  # of its width, by which a hem may swing out
 _SQUARE, _PATCH = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
 
 
-def find_dynamic(samples: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """Return boxes (n, 4) round the rectangles in which RGB frames often differ from `colours`.
+def find_dynamic(samples: np.ndarray, colours: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the rectangles in which RGB frames often differ from `colours`, as background keys.
 
-    One frame shows only a ragged part of such a thing, which could be a person's outline.
+    These are boxes (n, 4) round them, and the contrast (n,) that each can reach by itself. One
+    frame shows only a ragged part of such a thing, which could be a person's outline.
     """
-    differences = [cv2.absdiff(sample, colours)[..., 1] for sample in samples]
-    deviation = np.sort(differences, axis=0, kind="stable")[int(_CALM_SHARE * len(samples))]
+    differences = samples[..., 1].astype(np.int16) - colours[..., 1]
+    deviation = np.sort(np.abs(differences), axis=0, kind="stable")[int(_CALM_SHARE * len(samples))]
     restless = (deviation > _LEAST_DEVIATION + 2 * np.median(deviation)).view(np.uint8)
     restless = cv2.morphologyEx(restless, cv2.MORPH_CLOSE, _PATCH)
     restless = cv2.morphologyEx(restless, cv2.MORPH_OPEN, _SQUARE)
-    boxes = []
+    boxes, regions = [], []
     for outline in cv2.findContours(restless, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, w, h = cv2.boundingRect(outline)
         width, length = sorted(cv2.minAreaRect(outline)[1])
-        is_disturbing = deviation[y : y + h, x : x + w].mean() > _DISTURBING_DEVIATION
-        if is_disturbing and length < _SLENDER * width and boxiness([outline]) > BOXY:
+        if length < _SLENDER * width and boxiness([outline]) > BOXY:
             reach = _REACH * width
             boxes.append((x - reach, y - reach, x + w + reach, y + h + reach))
-    return np.reshape(boxes, (-1, 4))
+            regions.append(np.s_[:, y : y + h, x : x + w])
+    contrasts = _own_contrasts(differences, regions) if regions else []
+    return {"dynamic": np.reshape(boxes, (-1, 4)), "dynamic_contrast": np.array(contrasts)}
+
+
+def _own_contrasts(differences: np.ndarray, regions: Sequence[tuple[slice, ...]]) -> list[float]:
+    """Return the contrast that each region reaches with nobody before it.
+
+    Flickering light leaves the detail of a surface in place, and a moving picture does not.
+    """
+    details = np.abs([each - cv2.blur(each, _PATCH.shape) for each in differences.astype("f4")])
+    noise = np.median(details[:, ::4, ::4])
+    contrasts = []
+    for region in regions:
+        # Medians over each frame, since a person covers the lesser part of the region at a time.
+        detail, level = (np.median(np.abs(x[region]), axis=(1, 2)) for x in (details, differences))
+        is_picture = np.quantile(detail, _CALM_SHARE) > noise + _MOVING_DETAIL
+        contrasts.append(ANY_CONTRAST if is_picture else _FLICKER_RANGE * level.max())
+    return contrasts
 
 
 def boxiness(outlines: Sequence[np.ndarray]) -> float:

@@ -8,13 +8,14 @@ import cv2
 import numpy as np
 
 from sk_egoheight._utils.jit import kernel
+from sk_egoheight.preprocessing._person.dynamic import ANY_CONTRAST
 from sk_egoheight.preprocessing._person.shadows import without_shadow
 
 Box = tuple[float, ...]
 # uint8 images of the scene's "colours", the strength of its "edges", whether it was "hidden" in
 # every frame (0 no, 1 perhaps, 2 yes) and the "occupancy" mask of a subject who stays in one place;
-# the boxes of its "dynamic" parts; and the subject's "least_height" in pixels. These keys are part
-# of the model format.
+# the boxes of its "dynamic" parts and the "dynamic_contrast" that each reaches by itself; and the
+# subject's "least_height" in pixels. These keys are part of the model format.
 Background = dict[str, np.ndarray]
 
 LEAST_PIXELS = 8  # Nothing shorter can be told from noise.
@@ -83,7 +84,7 @@ def find_silhouettes(
     areas = np.array([cv2.countNonZero(changed[blob]) for blob in blobs])
     contrasts = np.array([cv2.mean(contrast[blob], changed[blob])[0] for blob in blobs])
     masses = areas * contrasts
-    is_free = ~_are_within(boxes, background.get("dynamic", np.empty((0, 4))))
+    is_free = ~_are_dynamic(boxes, contrasts, background)
     masses *= is_free
     for _ in range(_MOST_SILHOUETTES):
         first = int((masses * is_free).argmax())
@@ -104,9 +105,13 @@ def find_silhouettes(
             yield _complete(mask, background["occupancy"], masses[members].sum(), gain)
 
 
-def _are_within(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    margins = (boxes[:, None] - regions) * (1, 1, -1, -1)
-    return (margins >= 0).all(axis=2).any(axis=1)
+def _are_dynamic(boxes: np.ndarray, contrasts: np.ndarray, background: Background) -> np.ndarray:
+    """Tell the blobs that lie within a dynamic part of the scene, and do not stand out from it."""
+    margins = (boxes[:, None] - background.get("dynamic", np.empty((0, 4)))) * (1, 1, -1, -1)
+    is_faint = (
+        contrasts[:, None] < background.get("dynamic_contrast", ANY_CONTRAST) + _BRIGHTNESS_STEP
+    )
+    return ((margins >= 0).all(axis=2) & is_faint).any(axis=1)
 
 
 def _is_large(mask: np.ndarray, area: int) -> bool:
