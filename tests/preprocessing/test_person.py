@@ -165,6 +165,15 @@ def test_a_flickering_panel_alone_is_no_person(levels):
     assert np.isnan(PersonCropper().locate(rows_of(flickering_stage(levels)))).all()
 
 
+@pytest.mark.parametrize("as_rows", [rows_of, lambda frames: [Frame(f[None], 0) for f in frames]])
+def test_size_is_named_when_someone_is_too_small_for_the_model(as_rows):
+    cropper = PersonCropper(check_scene=True).fit(as_rows(film(WALK, tall=90, feet=110)[0]))
+    refusal = cropper.refusals(as_rows(film(WALK, tall=35)[0]))[0]
+    assert "under half the size of the training subjects" in refusal
+    assert "people of this size" in refusal.advice
+    assert "size" not in cropper.refusals(as_rows(film([None] * 4)[0]))[0]
+
+
 def test_someone_who_walks_in_and_lies_down_is_followed():
     frames, boxes = film([*WALK[:8], *[None] * 8, *WALK[8:12]])
     for step, frame in enumerate(frames[8:16]):

@@ -23,6 +23,7 @@ from sk_egoheight.preprocessing._person.scene import fixed_scenes, is_known, is_
 from sk_egoheight.preprocessing._person.window import (
     NOBODY,
     SMALLEST,
+    TOO_SMALL,
     Crop,
     are_stills,
     crop_images,
@@ -34,6 +35,7 @@ from sk_egoheight.preprocessing._person.window import (
 
 WINDOW = (128, 96)
 OTHER_CAMERA_ADVICE = "Leave out --model, or fit a model for this camera"
+_SIZE_ADVICE = "Leave out --model, or fit a model on people of this size in the picture"
 _OTHER_SCENE = (
     "the scene behind the person is not that of the training footage, and this model holds only "
     "for the camera position that it was trained on"
@@ -198,7 +200,7 @@ class PersonCropper(RowTransformer):
             if verdicts[id(crop.scene)] is False:
                 crops[position] = Crop.blank(check_size(self.size), _OTHER_SCENE, crop.scene)
             elif crop.length < SMALLEST * getattr(self, "least_length_", 0):
-                crops[position] = Crop.blank(check_size(self.size), NOBODY, crop.scene)
+                crops[position] = Crop.blank(check_size(self.size), TOO_SMALL, crop.scene)
         return crops
 
     def _cached(self, crop: Any, rows: list[Any], finder: Any = None, **options: Any) -> list[Any]:
@@ -232,6 +234,8 @@ def _explain(row: Any, crop: Crop) -> Refusal | None:
     """Name the frame, or else the video, with advice, if the reason holds for all of it."""
     if crop.refusal is None:
         return None
+    if crop.refusal == TOO_SMALL and isinstance(row, Frame):
+        return Refusal(f"{name_of(row.video)}: {crop.refusal}", _SIZE_ADVICE)
     if crop.refusal == NOBODY or not isinstance(row, Frame):
         return Refusal(f"{name_of(row)}: {crop.refusal}")
     return Refusal(f"{name_of(row.video)}: {crop.refusal}", OTHER_CAMERA_ADVICE)

@@ -35,6 +35,10 @@ _LIFT = 96
 SMALLEST = 0.5  # of the training subjects' least size; a smaller thing is no person
 _NOWHERE = (np.nan,) * 4
 NOBODY = "the subject is not in view, or cannot be told from another moving thing"
+TOO_SMALL = (
+    "the subject is not in view, or is too small: what moves is under half the size of the "
+    "training subjects"
+)
 _MOVING = (
     "the background does not hold still, so the person cannot be told from it. For a moving "
     "camera, fit and predict with boxes or with a detector"
@@ -228,6 +232,9 @@ def crop_images(
             continue
         else:
             found = _subtract(image, background, box, size, isolate)
+            if found and not box and _is_too_small(found[1], image, background):
+                crops[position] = Crop.blank(size, TOO_SMALL, scene_around(image, None))
+                continue
             if found and has_shifted(_shrink(image), background):
                 crops[position] = Crop.blank(size, _SHIFTED, scene_around(image, None))
                 continue
@@ -242,10 +249,14 @@ def _subtract(
     small = _shrink(image)
     ratios = _ratios(image.shape, small.shape)
     found = next(find_silhouettes(small, background, within=box and tuple(box / ratios)), None)
-    least_height = SMALLEST * background.get("least_height", 0) * (box is None)
-    if not found or found.box[3] - found.box[1] < least_height:
+    if not found:
         return None
     return _cut_silhouette(image, found, size, isolate), tuple(found.box * ratios)
+
+
+def _is_too_small(box: Box, image: np.ndarray, background: Background) -> bool:
+    height = (box[3] - box[1]) * len(background["edges"]) / len(image)
+    return bool(height < SMALLEST * background.get("least_height", 0))
 
 
 def name_of(row: Any) -> str:
