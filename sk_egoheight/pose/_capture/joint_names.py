@@ -56,6 +56,10 @@ _BONES |= _limb_spellings(0)
 _POINTS = {"neck": ["neck", "neck4x4"], "head_top": ["headtop", "tophead", "head"]}
 _POINTS |= _limb_spellings(1)
 _KNOWN = {spelling for spellings in _BONES.values() for spelling in spellings}
+# The names that say that a point is a limb's joint. A skeleton's "LeftShoulder" is its collarbone.
+_CENTRES = {spelling for spellings in _limb_spellings(1).values() for spelling in spellings}
+_CENTRES -= {*sided_spellings("left", "shoulder"), *sided_spellings("right", "shoulder")}
+_THIGH_ENDS = ("left_hip", "right_hip", "left_knee", "right_knee")
 
 
 def _spell(name: str) -> tuple[int, str]:
@@ -129,21 +133,30 @@ def match_centres(
     The whole name must match, but for a subject's prefix: "r_knee_study" is a skin marker.
     """
     found = _given_joints(names, given, _POINTS, "point")
-    plain = [
-        re.sub("jointcent(er|re)", "jc", re.sub(r".*:|[\W_]", "", name.lower())) if is_seen else ""
-        for name, is_seen in zip(names, seen, strict=True)
-    ]
-    # With no centres of its own, a file with an "UpLeg" holds a skeleton's bones. Each starts at
-    # a joint's centre, and its "LeftShoulder" may be the collarbone.
-    has_bones = not set(_index(names)).isdisjoint(sided_spellings("left", "upleg upperleg"))
-    if has_bones and set(plain).isdisjoint(_POINTS["left_hip"]):
-        found = {j: index for j, index in recognise_joints(names).items() if j in _POINTS} | found
+    found = _skeleton_centres(names, found) | found
+    plain = [_plain(name) if is_seen else "" for name, is_seen in zip(names, seen, strict=True)]
     for joint, spellings in _POINTS.items():
         if joint not in found and (best := next(filter(plain.__contains__, spellings), None)):
             if plain.count(best) > 1:
                 raise ValueError(f"it has several points for {joint}; choose one with joints=")
             found[joint] = plain.index(best)
     return found
+
+
+def _plain(name: str) -> str:
+    return re.sub("jointcent(er|re)", "jc", re.sub(r".*:|[\W_]", "", name.lower()))
+
+
+def _skeleton_centres(names: Sequence[str], given: Mapping[str, int]) -> dict[str, int]:
+    """Return the joints at which bones start, or nothing if the points are no skeleton's bones.
+
+    Beside a point that is a joint by its name or by `given`, "UpperLeg" is a marker on the thigh.
+    """
+    bones = {joint: index for joint, index in recognise_joints(names).items() if joint in _POINTS}
+    has_thigh = not set(_index(names)).isdisjoint(sided_spellings("left", "upleg upperleg"))
+    names_joints = not _CENTRES.isdisjoint(map(_plain, names))
+    has_other_legs = any(j in bones and given.get(j, bones[j]) != bones[j] for j in _THIGH_ENDS)
+    return bones if has_thigh and not (names_joints or has_other_legs) else {}
 
 
 def _given_joints(

@@ -29,6 +29,7 @@ from sk_egoheight import (
 )
 from sk_egoheight.cli._poses import pose
 from sk_egoheight.inference._poses.outcome import save_poses
+from sk_egoheight.pose._capture.joint_names import match_centres
 from tests.io.motion.test_write import TIMES, exercise
 from tests.motion_files import write_c3d, write_trc
 
@@ -327,3 +328,25 @@ def test_the_positions_of_a_skeletons_bones_are_joint_centres(tmp_path):
     bones = write_trc(tmp_path / "a.trc", JOINTS[:, [*range(2, 14), 1, 1]], names, unit="m")
     centres = write_trc(tmp_path / "b.trc", LIMBS, COCO, unit="m")
     pd.testing.assert_frame_equal(joint_angles(bones), joint_angles(centres))
+
+
+@pytest.mark.parametrize("knee", ["Knee", "Epicondyle"])
+def test_markers_on_segments_beside_named_joints_are_no_bones(tmp_path, knee):
+    limbs = ("Shoulder Elbow Wrist", f"Trochanter {knee} Ankle")
+    segments = ("UpperArm Forearm", "UpperLeg LowerLeg")
+    names = [s + n for part in limbs + segments for s in ("Left", "Right") for n in part.split()]
+    starts = np.array([0, 1, 3, 4, 6, 7, 9, 10])
+    points = np.hstack([JOINTS[:, 2:14], (JOINTS[:, starts + 2] + JOINTS[:, starts + 3]) / 2])
+    markers = write_trc(tmp_path / "a.trc", points, names, unit="m")
+    with pytest.raises(MotionError, match="no hip joint centres"):
+        joint_angles(markers)
+    given = {f"{s.lower()}_hip": f"{s}Trochanter" for s in ("Left", "Right")}
+    given |= {f"{s.lower()}_knee": s + knee for s in ("Left", "Right") if knee != "Knee"}
+    centres = write_trc(tmp_path / "b.trc", LIMBS, COCO, unit="m")
+    pd.testing.assert_frame_equal(joint_angles(markers, joints=given), joint_angles(centres))
+
+
+def test_hips_that_the_user_names_decide_whether_the_points_are_bones():
+    names = ["LeftTrochanter", "LeftUpperLeg", "LeftLowerLeg"]
+    assert match_centres(names, np.ones(3, bool), {"left_hip": names[0]}) == {"left_hip": 0}
+    assert match_centres(names, np.ones(3, bool), {"left_hip": names[1]})["left_knee"] == 2
