@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import chain, dropwhile, pairwise, takewhile
 
+import numpy as np
+
 from sk_egoheight.io._motion.record import UNLABELLED, MotionError, without_subject
 from sk_egoheight.io._tables.names import DEGREES, METRES, spelling
 from sk_egoheight.io._tables.numbers import has_value, to_float
@@ -99,26 +101,37 @@ def _motive(sheet: Sheet, title: str) -> Table:
 
 def _qualisys(sheet: Sheet) -> Table:
     """A setting a row, then millimetres. The frame, the time and column names are optional."""
-    rows, settings = sheet.rows(), {}
+    # A blank line is no frame. One with every marker lost still has its separators.
+    rows: _Rows = ((number, row) for number, row in sheet.rows() if len(row) > 1)
+    settings: dict[str, list[str]] = {}
+    empty: list[tuple[int, list[str]]] = []  # The rows since the last setting.
+    row: list[str] = []
     for number, row in rows:
+        if not any(row):
+            empty.append((number, row))
         # A lost marker is zeros, a word such as NULL, or nothing.
-        if row and (is_numeric(row[0]) or ("markernames" in settings and not has_value(row[0]))):
-            rows = chain([(number, row)], rows)
+        elif is_numeric(row[0]) or ("markernames" in settings and not has_value(row[0])):
+            rows = chain(empty, [(number, row)], rows)
             break
-        settings[spelling("".join(row[:1]))] = list(takewhile(bool, row[1:]))
-    if (kind := settings.get("dataincluded", ["3D"])[0]) != "3D":
+        else:
+            settings[spelling(row[0])] = list(takewhile(bool, row[1:]))
+            empty.clear()
+    if spelling(kind := " ".join(settings.get("dataincluded", []))) not in ("", "3d"):
         raise MotionError(f"{sheet.path}: this Qualisys export holds {kind} data. Export as 3D")
     names = [f"{marker}_{axis}" for marker in settings["markernames"] for axis in "xyz"]
     width = len(list(takewhile(bool, row)))
     has_clock = "frame" in settings or width % 3 == 2
-    labels = {i: (name, "mm") for i, name in enumerate(names, 2 * has_clock)}
+    labels = {i: (name, "mm") for i, name in enumerate(names, 2 if has_clock else 1)}
     if "residual" in spelling("".join(settings.get("frame", []))) or width > len(names) + 2:
         raise MotionError(f"{sheet.path}: export the markers' x, y and z only")
     if has_clock:
         return _table(sheet, 1, labels, rows)
-    table = _table(sheet, 0, labels, rows)  # Any column will do to hold the place of the time.
-    # By the row's number, since one with every marker lost is empty and has been left out.
-    table.cells["time_s"] = (table.cells.index - number) / _rate(sheet, settings["frequency"][0])
+    counted = ((n, [str(frame), *row]) for frame, (n, row) in enumerate(rows) if any(row))
+    table = _table(sheet, 0, labels, counted)
+    # If no frame is missing, the empty rows were blank lines that a spreadsheet has padded.
+    is_whole = settings.get("noofframes") == [str(len(table))]
+    frames = np.arange(len(table)) if is_whole else table.numbers("time_s")
+    table.cells["time_s"] = frames / _rate(sheet, settings["frequency"][0])
     return table
 
 

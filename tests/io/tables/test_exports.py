@@ -123,7 +123,8 @@ def test_an_export_that_cannot_be_used_says_why(text, cause, tmp_path):
 @pytest.mark.parametrize("lost", ["NULL", ""])
 def test_qualisys_rows_with_lost_markers_keep_their_time(lost, tmp_path):
     rows = [[lost] * 3 + ["4", "5", "6"], [lost] * 6, list("123456")]
-    motion = read(tmp_path, QUALISYS.partition("{}")[0] + "\n".join(map("\t".join, rows)))
+    header = QUALISYS.partition("{}")[0].replace("FRAMES\t2", "FRAMES\t3")
+    motion = read(tmp_path, header + "\n".join(map("\t".join, rows)))
     assert_allclose(motion.times[[0, -1]], [0, 0.04])
     assert_allclose(1000 * motion.poses[[0, -1]], [[*[np.nan] * 3, 4, 5, 6], range(1, 7)])
 
@@ -139,3 +140,30 @@ def test_deeplabcuts_points(tmp_path):
     motion = read(tmp_path, text, angular=False)
     assert (motion.target_names[::3], motion.frames.tolist()) == (("a_x", "b_x"), [7])
     assert motion.poses.tolist() == [[1, 2, 3, 4, 5, 6]]
+
+
+PLAIN_QUALISYS = QUALISYS.format("", "")
+CLOCKED_QUALISYS = QUALISYS.format("\t\t\t\nFrame\tTime\n1\t0\t", "2\t0.02\t")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN_QUALISYS.replace("\n", "\r\r\n"),
+        PLAIN_QUALISYS.replace("\n", "\n\t\t\t\t\t\n"),
+        CLOCKED_QUALISYS,
+        QUALISYS.format("DATA_INCLUDED\t\n", ""),
+        QUALISYS.format("DATA_INCLUDED\t3d\n", ""),
+    ],
+    ids=["CR CR LF", "padded blank lines", "tabs above the names", "no kind", "lower case"],
+)
+def test_the_layout_of_a_qualisys_export_changes_nothing(text, tmp_path):
+    motion = read(tmp_path, text)
+    assert_allclose(motion.times, [0, 0.02])
+    assert_allclose(motion.poses, read(tmp_path, PLAIN_QUALISYS).poses)
+
+
+def test_lost_qualisys_frames_count_and_blank_lines_do_not(tmp_path):
+    header = QUALISYS.partition("{}")[0].replace("FRAMES\t2", "FRAMES\t4")
+    text = header + ("\t" * 5 + "\n1\t2\t3\t4\t5\t6\n") * 2
+    assert_allclose(read(tmp_path, text.replace("\n", "\r\r\n")).times, [0.02, 0.06])
