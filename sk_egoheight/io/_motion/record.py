@@ -33,8 +33,12 @@ _FEWEST_BODY_POINTS, _SAMPLED_FRAMES = 6, 32
 UNLABELLED = re.compile(
     r"(.*:)?(|(uname)?\*\d*|(unlabell?ed|unnamed|unidentified)[\W_]*\d*|u_\d+|new \d{4})", re.I
 )
-# Plug-in Gait's results, which converters pass on as if they were markers.
-_MODEL_OUTPUT = re.compile(r".*[a-z](Angles|Force|Moment|Power|GRF)")
+# Plug-in Gait's results, which converters pass on as if they were markers. The whole name must be
+# one of its own, since a lab may call a marker anything.
+_MODEL_OUTPUT = re.compile(
+    r"(.*:)?[LR]((Hip|Knee|Ankle|Shoulder|Elbow|Wrist|Neck|Waist|GroundReaction|Head|Thorax|Spine"
+    r"|Pelvis|FootProgress)(Angles|Force|Moment|Power)|AbsAnkleAngle|NormalisedGRF)"
+)
 
 
 class MotionError(ValueError):
@@ -177,7 +181,11 @@ def _believed(unit: float, points: np.ndarray) -> float:
     if points.shape[1] < _FEWEST_BODY_POINTS or _ANY_EXTENT[0] < extent * unit < _ANY_EXTENT[1]:
         return unit
     if extent > _ANY_EXTENT[1] / unit and finite_median(spans[:, 2]) == 0:
-        raise ValueError("its points are pixels, with no depth. Give a file of positions in space")
+        # A picture and a body in millimetres are both some thousand units across.
+        raise ValueError(
+            f"its points have no depth and span {extent * unit:,.0f} m, so they are pixels or its "
+            "unit is wrong. Give a file of positions in space, or correct the unit in its header"
+        )
     return next(units_that_give(extent, _BODY_EXTENT), unit)
 
 

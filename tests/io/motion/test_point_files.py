@@ -224,3 +224,15 @@ def test_a_c3d_file_whose_frame_count_has_wrapped_is_not_read_short(tmp_path):
     path.write_bytes(stored[:start] + frames * (1 + 2**16 // 32))
     with pytest.raises(ValueError, match=r"long\.c3d: ezc3d reads only 32 of its frames"):
         read_c3d(path)
+
+
+@WRITERS
+def test_a_marker_whose_name_only_ends_like_a_model_output_is_kept(tmp_path, write, name):
+    path = write(tmp_path / name, POINTS, ["Al:LeftPower", "Al:AirForce", "Al:LNormalisedGRF"])
+    assert point_names(read_motion(path)) == ["LeftPower", "AirForce"]
+
+
+def test_flat_millimetres_called_metres_are_not_said_to_be_pixels_for_sure(tmp_path):
+    flat = np.random.default_rng(0).uniform(1, 1500, (4, 8, 3)) * (1, 1, 0)
+    with pytest.raises(MotionError, match=r"pixels or its unit is wrong.*correct the unit"):
+        read_trc(write_trc(tmp_path / "a.trc", flat, list("abcdefgh"), unit="m"))
