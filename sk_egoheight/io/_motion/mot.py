@@ -85,16 +85,13 @@ def read_mot(path: FilePath) -> Motion:
 
 
 def _parse_rows(text: str, n_columns: int, header: str) -> np.ndarray:
-    # Windows spells a gap -nan(ind).
-    lines = list(filter(str.strip, text.replace(",", ".").replace("(ind)", "").splitlines()))
+    text = text.replace(",", ".").replace("(ind)", "")  # Windows spells a gap -nan(ind).
+    # An empty last cell with no line end after it is a file cut short, and no gap.
+    lines = list(filter(str.strip, text.rstrip(" \t").splitlines()))
     counted = re.search(r"^(?:nrows|datarows)[ \t=]+(\d+)", header, re.M)
     if len(lines) < (n_rows := max(int(counted[1]) if counted else 1, 1)):
         raise ValueError(f"it holds {len(lines)} of its {n_rows} rows")
-    # pandas, and so Sports2D, leaves a gap's cell empty. Other programs pad with tabs.
-    lines = [
-        _EMPTY_CELL.sub("nan", line) if line.count("\t") == n_columns - 1 else line
-        for line in lines
-    ]
+    lines = [_with_gaps(line, n_columns) for line in lines]
     try:
         values = np.loadtxt(lines).reshape(len(lines), n_columns)
     except ValueError as error:
@@ -103,6 +100,12 @@ def _parse_rows(text: str, n_columns: int, header: str) -> np.ndarray:
     if not (steps >= 0).all() or (steps[1:] == 0).sum() > len(steps) / 2:
         raise ValueError("its times do not increase")
     return values[steps > 0]  # A simulation's shortest steps are lost in the printed digits.
+
+
+def _with_gaps(line: str, n_columns: int) -> str:
+    """pandas, and so Sports2D, leaves a gap's cell empty. In a full row, spare tabs are padding."""
+    has_gaps = line.count("\t") == n_columns - 1 and len(line.split()) < n_columns
+    return _EMPTY_CELL.sub("nan", line) if has_gaps else line
 
 
 def _in_degrees(header: str, suffix: str) -> bool:

@@ -208,6 +208,20 @@ def test_an_empty_cell_in_storage_is_a_gap(tmp_path):
     np.testing.assert_equal(read_mot(path).poses, [[np.nan, 2], [3, np.nan], [4, 5]])
 
 
+def test_storage_cut_after_its_last_tab_has_no_gap_there(tmp_path):
+    rows = "0\t1\t2\n1\t3\t"
+    with pytest.raises(MotionError, match="must hold 3 numbers"):
+        read_mot(storage(tmp_path, "inDegrees=yes", "knee hip", rows))
+    assert np.isnan(
+        read_mot(storage(tmp_path, "inDegrees=yes", "knee hip", rows + "\n")).poses[1, 1]
+    )
+
+
+def test_storage_may_mix_tabs_and_spaces_and_end_its_rows_in_a_tab(tmp_path):
+    path = storage(tmp_path, "inDegrees=yes", "knee hip", "0\t1 2\t\n1\t3 4\t\n")
+    assert read_mot(path).poses.tolist() == [[1, 2], [3, 4]]
+
+
 def test_mocos_multipliers_are_no_angles(tmp_path):
     path = storage(tmp_path, "inDegrees=no", "/jointset/k/knee_angle_r/value lambda_cid3_p0")
     assert read_mot(path).target_names == ("knee_angle_r",)
