@@ -1,6 +1,7 @@
 """Tables with one pose a row."""
 
 import re
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,8 @@ _BOX = ("left", "top", "right", "bottom")
 _LOST_POINTS = (0, -1, -99, 999)  # Where x, y and z are all one of these, the point was not seen.
 # Capture at up to 250 Hz steps by this many milliseconds or more. A few rows show no rate.
 _LEAST_MILLISECONDS, _FEWEST_STEPS = 4, 5
+# A time that goes up by less for each frame is seconds: as milliseconds it would be over 2 kHz.
+_LONGEST_FRAME_SECONDS = 0.5
 
 
 def read_pose_table(path: FilePath, *, angular: bool | None = None) -> Motion:
@@ -93,7 +96,8 @@ def _motion(table: Table, angular: bool | None) -> Motion:
     )
     boxes = [table.numbers(side, faults=faults) for side in _BOX] if has_boxes else None
     raise_together(faults)
-    times, frames = _times(table), _frames(table)
+    frames = _frames(table)
+    times = _times(table, frames)
     rows = np.arange(len(table))
     if times is not None and frames is not None:  # Some videos give two frames one timestamp.
         rows = np.lexsort((frames, times))
@@ -160,7 +164,7 @@ def _in_order(targets: list[Target], unit: str) -> list[Target]:
     return [named[name] for name in ordered or named]
 
 
-def _times(table: Table) -> np.ndarray | None:
+def _times(table: Table, frames: np.ndarray | None) -> np.ndarray | None:
     """Return seconds. With no unit named, refuse numbers whose steps suggest a smaller one."""
     times = table.keys("time")
     if times is None or len(steps := np.diff(np.unique(times))) < _FEWEST_STEPS:
@@ -169,10 +173,15 @@ def _times(table: Table) -> np.ndarray | None:
     is_stated = table.unit("time") or "seconds" in column
     if step < _LEAST_MILLISECONDS or is_stated or re.search("[:sm]", table.text(column)[0]):
         return times
-    raise MotionError(
+    message = (
         f"{table.path}: {table.headers[column]} goes up by {step:g} a row, which is long for "
         "seconds. Name its unit in the header: time_ms, time_us, time_ns or time_s"
     )
+    if frames is not None and frames.dtype.kind == "U":  # Rows are paired by name, not by time.
+        warnings.warn(f"{message}. It is read as seconds", stacklevel=2)
+    elif frames is None or np.ptp(times) >= _LONGEST_FRAME_SECONDS * np.ptp(frames):
+        raise MotionError(message)
+    return times
 
 
 def _frames(table: Table) -> np.ndarray | None:

@@ -184,3 +184,20 @@ def test_milliseconds_with_no_unit_are_not_taken_for_seconds(tmp_path):
     for header, step in [("time_ms", 0.033), ("Time (s)", 33), ("seconds", 33)]:
         assert_allclose(read(tmp_path, f"{header},knee_deg{rows}").times[1], step)
     assert read(tmp_path, "time,knee_deg" + rows.replace(",", " s,")).times[1] == 33
+
+
+def test_frame_numbers_tell_sparse_seconds_from_milliseconds(tmp_path):
+    def table(frames, time):
+        return "frame,time,knee_deg" + "".join(f"\n{frames * i},{time * i},5" for i in range(9))
+
+    assert_allclose(read(tmp_path, table(150, 5)).times, 5 * np.arange(9))
+    for frames, time in [(1, 33), (150, 5000), (10, 10)]:
+        with pytest.raises(ValueError, match="time_ms"):
+            read(tmp_path, table(frames, time))
+
+
+def test_sparse_rows_that_name_their_images_are_read(tmp_path):
+    rows = "".join(f"\n{row}.png,{10 * row},5" for row in range(9))
+    with pytest.warns(UserWarning, match="read as seconds"):
+        motion = read(tmp_path, "image,time,knee_deg" + rows)
+    assert (motion.frames[1], motion.times[1]) == ("1.png", 10)
