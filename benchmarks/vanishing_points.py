@@ -185,8 +185,8 @@ def sets():
                 f"real, held out, {fault.__name__}",
                 [fault(*c) for c in [lounge, *walks["held out"]]],
             )
-    yield "simulated", list(simulated(random_state=7))
-    yield "simulated, fisheye", list(simulated(random_state=8, **FISHEYE))
+    yield "simulated", list(simulated(random_state=31))
+    yield "simulated, fisheye", list(simulated(random_state=32, **FISHEYE))
 
 
 def main():

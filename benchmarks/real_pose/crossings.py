@@ -5,6 +5,7 @@ Each is cut out of a real clip, and slid across an empty room with a mirrored or
 
 import argparse
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +17,14 @@ import pandas as pd
 from scipy.special import expit
 
 from benchmarks._data import REAL_DATA
-from sk_egoheight import KeypointTransformer, Video, estimate_pose, probe_video, read_frames
+from sk_egoheight import (
+    KeypointTransformer,
+    UnsupportedFootageError,
+    Video,
+    estimate_pose,
+    probe_video,
+    read_frames,
+)
 from sk_egoheight.features._keypoints.runtime import Network
 from sk_egoheight.features._keypoints.tracking import _Tracker
 from sk_egoheight.features._keypoints.weights import LANDMARKS, read_weights
@@ -129,8 +137,11 @@ def main() -> None:
         patch.object(_Tracker, "_note_if_alike").start()
     for trial in (trial for seed in options.seeds for trial in trials(seed)):
         video, joints = film(trial, REAL_DATA)
-        pose = estimate_pose(video, person=tuple(joints[0, 0, :2].mean(axis=0)))
-        whose = outcomes(pose.pixels[:, LIMB_JOINTS], joints)
+        found = np.full_like(joints[0], np.nan)
+        with suppress(UnsupportedFootageError):  # The network misses a few of the cut-outs.
+            pose = estimate_pose(video, person=tuple(joints[0, 0, :2].mean(axis=0)))
+            found = pose.pixels[:, LIMB_JOINTS]
+        whose = outcomes(found, joints)
         names = "the person", "none", "the copy"
         rows.append(
             {"path": trial.path, "trials": 1}

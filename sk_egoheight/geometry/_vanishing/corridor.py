@@ -30,7 +30,8 @@ _JOINT_SHARES = np.array([[1], [1], [0.05], [0.05]])
 _CEILING_CONTRAST, _LINTEL_LENGTH = 6.0, 1.0
 # In such distances: the widest double door, and how far ahead a row of doors blurs into one line.
 _WIDEST_DOOR, _FURTHEST_DOOR = 3.0, 12.0
-_JUNCTION = 0.02  # of half the frame's longer side, between the ends of two lines that meet
+_JUNCTION = 0.03  # of half the frame's longer side, between two lines that meet at a door's frame
+_MOST_DOORS = 0.8  # of an overhead line's strength. A real edge runs on between the doors.
 _OTHER_SIDE = 0.2  # probability of a ceiling's edge on the other side. With less, this is a roof's.
 _NO_EDGE = np.exp(-1)  # the likelihood that none of a quadrant's lines is its edge
 _LEAST_PROBABILITY = 0.7  # that the edge lies in the vicinity of the answer
@@ -57,7 +58,9 @@ def corner_angles(axes: Axes) -> np.ndarray:
     sweeps = np.abs(np.angle(phasors[:, 1] * phasors[:, 0].conj(), deg=True))
     lengths = np.hypot(*(ends[:, 1] - ends[:, 0]).T)
     radial = (axes.labels == AHEAD) & (sweeps < _MAX_SWEEP)
-    overhead = np.minimum(contrasts, _CEILING_CONTRAST) * _unlike_a_lintel(axes, sights)
+    depths = sights[..., AHEAD] / (np.abs(phasors) + 1e-12)
+    runs = np.ptp(depths, axis=1)
+    overhead = np.minimum(contrasts, _CEILING_CONTRAST) * np.minimum(runs / _LINTEL_LENGTH, 1) ** 2
     weights = lengths * np.where(bearings > 180, overhead, contrasts) * radial
     strengths = _tally(bearings, weights)
     polarities = np.sign(np.abs(phasors[:, 1]) - np.abs(phasors[:, 0]))
@@ -85,23 +88,21 @@ def corner_angles(axes: Axes) -> np.ndarray:
             last = best - 1 + np.flatnonzero(nearby >= nearby[:3].max() * _TRIM_STRENGTH)[-1]
             shares = weights * (np.abs(bearings - _CORNERS[corner, last] - 0.5) < 1)
             bearing = shares @ bearings / shares.sum()
-            found[corner] = min(bearing % 180, -bearing % 180)
+            if (
+                bearing < 180
+                or shares @ _door_tops(axes, sights, depths) < _MOST_DOORS * shares.sum()
+            ):
+                found[corner] = min(bearing % 180, -bearing % 180)
     return found
 
 
-def _unlike_a_lintel(axes: Axes, sights: np.ndarray) -> np.ndarray:
-    """Weigh each line ahead from 0, if it is a door's top, to 1.
-
-    A door's top is short, and its far end meets the top of the jamb.
-    """
-    right, down, ahead = (sights[..., axis] for axis in (RIGHT, DOWN, AHEAD))
-    depths = ahead / (np.hypot(right, down) + 1e-12)
-    runs, rows, ends = np.ptp(depths, axis=1), np.arange(len(depths)), axes.lines.ends
-    tops = ends[rows, (down / (np.hypot(right, ahead) + 1e-12)).argmin(axis=1)]
+def _door_tops(axes: Axes, sights: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """Mark the lines that are short and end at the top of a jamb, or too far ahead to tell."""
+    rows, ends = np.arange(len(depths)), axes.lines.ends
+    tops = ends[rows, (sights[..., DOWN] / np.linalg.norm(sights, axis=-1)).argmin(axis=1)]
     gaps = cdist(ends[rows, depths.argmax(axis=1)], tops[axes.labels == DOWN])
-    has_jamb = (gaps < _JUNCTION).any(axis=1) & (runs < _WIDEST_DOOR)
-    may_be_a_door = has_jamb | (depths.min(axis=1) > _FURTHEST_DOOR)
-    return np.where(may_be_a_door, 0, np.minimum(runs / _LINTEL_LENGTH, 1) ** 2)
+    has_jamb = (gaps < _JUNCTION).any(axis=1) & (np.ptp(depths, axis=1) < _WIDEST_DOOR)
+    return has_jamb | (depths.min(axis=1) > _FURTHEST_DOOR)
 
 
 def _tally(bearings: np.ndarray, values: np.ndarray) -> np.ndarray:
