@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sk_egoheight.features._keypoints.networks import Body
-from sk_egoheight.features._keypoints.search import coincide
+from sk_egoheight.features._keypoints.search import is_same_body
 from sk_egoheight.pose._stick_figure import LIMB_KEYPOINTS
 
 # For each kind of feature, in a body's radii and seconds: the network's noise, the usual speed,
@@ -30,8 +30,9 @@ _FORGOTTEN_SECONDS = 3.0  # After so long unseen, someone could be anywhere.
 # Costs are negative log likelihoods. This is that of a body which the network has made of two.
 _MIX_COST = 16.0
 _LEAST_MARGIN = 3.0  # A body must be 20 times as likely to be the person's as anyone else's.
-# After one has hidden the other for longer, their motion can pick wrongly however clear its lead.
-_LONGEST_COVER_SECONDS = 0.9
+# The filters are too sure after one person has hidden the other for so long: in composed scenes,
+# about one in five such crossings that were won by less than this went wrong.
+_LONG_COVER_SECONDS, _MARGIN_AFTER_COVER = 0.9, 10.0
 _BEAM, _MOST_EXCESS = 40, 40.0  # The hypotheses kept, and their cost above the best one's.
 
 
@@ -62,7 +63,7 @@ def _first_shot(sightings: list[Sighting]) -> list[Sighting]:
     for count, (before, after) in enumerate(pairwise(shots), 1):
         last = [each.body for each in before if each.is_followed][-1:]
         first = [each.body for each in after if each.is_followed][:1]
-        if not (last and first and coincide(first[0], last[0])):
+        if not (last and first and is_same_body(first[0], last[0])):
             return list(chain(*shots[:count]))
     return sightings
 
@@ -108,15 +109,16 @@ def _is_of_the_first(bodies: Sequence[Body], times: np.ndarray) -> np.ndarray:
         np.minimum.at(best[at], owners, so_far + later)
         np.minimum.at(to_come, parents, costs + later)
     own, other, nobody = best[:, 0], best[:, 1:-1].min(axis=1), best[:, -1]
-    is_sure = (own + _LEAST_MARGIN < other) & (own < nobody)
-    return is_sure & (times <= _first_long_cover(bodies, times))
+    is_after_cover = times > _first_long_cover(bodies, times)
+    margins = np.where(is_after_cover, _MARGIN_AFTER_COVER, _LEAST_MARGIN)
+    return (own + margins < other) & (own < nobody)
 
 
 def _first_long_cover(bodies: Sequence[Body], times: np.ndarray) -> float:
     """Return when two who overlap were last seen together before a long wait, or infinity."""
     pairs = np.flatnonzero(np.diff(times) == 0)
     meets = np.array([bodies[at].region.overlaps(bodies[at + 1].region) for at in pairs.tolist()])
-    is_long = np.diff(times[pairs], append=times[-1]) > _LONGEST_COVER_SECONDS
+    is_long = np.diff(times[pairs], append=times[-1]) > _LONG_COVER_SECONDS
     return times[pairs[meets & is_long]].min(initial=np.inf)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sk_egoheight.features._keypoints.networks import BlazePose, Body, Region
-from sk_egoheight.pose._stick_figure import LEAST_JOINTS, LIMB_KEYPOINTS, VISIBLE
+from sk_egoheight.pose._stick_figure import LEAST_JOINTS, LIMB_KEYPOINTS, TWIN_KEYPOINTS, VISIBLE
 
 _LEAST_SCORE = 0.5
 # The network's score is high for tripods and cars too, but their heatmaps are blurred: their
@@ -41,7 +41,7 @@ class Search:
                 continue
             tried += 1
             body = settle(self._networks, image, region)
-            if body is not None and not any(coincide(body, other) for other in bodies):
+            if body is not None and not any(is_same_body(body, other) for other in bodies):
                 bodies.append(body)
         if not (bodies or is_fine or self._count):
             return self.find(image, known, likely, is_fine=True)
@@ -70,6 +70,13 @@ def is_a_pose(body: Body, least_clarity: float = _LEAST_CLARITY) -> bool:
 def coincide(body: Body, other: Body, radii: float = _SAME_BODY) -> bool:
     distances = np.linalg.norm(body.keypoints[:, :2] - other.keypoints[:, :2], axis=1)
     return bool(np.median(distances) < radii * other.region.radius)
+
+
+def is_same_body(body: Body, other: Body) -> bool:
+    """Whether they coincide, even if the network has mixed up left and right in one."""
+    sides = np.stack([body.keypoints, body.keypoints[TWIN_KEYPOINTS]])[..., :2]
+    distances = np.linalg.norm(sides - other.keypoints[:, :2], axis=-1).min(axis=0)
+    return bool(np.median(distances) < _SAME_BODY * other.region.radius)
 
 
 def _holds(body: Body, region: Region) -> bool:

@@ -18,7 +18,7 @@ from sk_egoheight.features._keypoints.people import (
     forget_the_least_seen,
     identify,
 )
-from sk_egoheight.features._keypoints.search import Search, coincide, is_a_pose
+from sk_egoheight.features._keypoints.search import Search, coincide, is_a_pose, is_same_body
 from sk_egoheight.io._video.errors import UnsupportedFootageError
 from sk_egoheight.io._video.frames import frames_at_rate, stream_frames
 from sk_egoheight.io._video.probe import VideoInfo, probe_video
@@ -39,6 +39,7 @@ _MIX_UP_RATIO = 0.6
 _CHANGED_APPEARANCE = 0.65 * SAME_APPEARANCE
 _SAME_POSE = 0.07  # In radii: how far most keypoints move between two frames of a steady motion.
 _NEAR = 3.0  # In radii: someone further away cannot cross before the next count.
+_LEFT_BEHIND = 0.5  # In radii: nearer than this, the network finds the same body again.
 _BODY_REACH = 1 / 3  # In radii: no part of a body lies further from a keypoint.
 _SPARSE_FPS = 4  # At this rate or less, or with no clock, a frame says little of the next.
 # A joint whose mean confidence is lower is behind something, and its place is the network's guess.
@@ -222,7 +223,7 @@ class _Tracker:
         for person in near:
             if 0 < time - person.seen_at < _RETRY_SECONDS:
                 body = self._networks.locate(image, person.body.region, mirror)
-                if is_a_pose(body) and not any(coincide(body, other) for other in found):
+                if is_a_pose(body) and not any(is_same_body(body, other) for other in found):
                     person.sighted(body, time)
                     found.append(body)
         return any(person.seen_at != time for person in near)
@@ -250,6 +251,10 @@ class _Tracker:
         tracked = self._seen_at(time, body)
         recent = (each for each in self.people if each.is_recent(time) and each not in tracked)
         likely = [each.body.region for each in recent]
+        if body and self.followed and self.followed.counted:
+            left = self.followed.counted[-1]  # A runner who crossed may have carried the track off.
+            if np.hypot(*(left.centre - body.region.centre)) > _LEFT_BEHIND * left.radius:
+                likely.append(left)
         # Someone who names a person may mean a distant one, as may a video with nobody near.
         is_fine = self._choice is not None or (not self.people and time > 0)
         others = self._search.find(image, [each.body for each in tracked], likely, is_fine)

@@ -13,8 +13,11 @@ from sk_egoheight import (
     estimate_pose,
     read_frames,
 )
+from sk_egoheight.features._keypoints.networks import borrowed_networks
 from sk_egoheight.features._keypoints.runtime import Network, without_outputs
+from sk_egoheight.features._keypoints.search import Search, is_same_body
 from sk_egoheight.features._keypoints.weights import LANDMARKS, read_weights
+from sk_egoheight.pose._stick_figure import TWIN_KEYPOINTS
 
 N_FRAMES, FPS, WIDTH = 36, 12, 270
 
@@ -201,6 +204,24 @@ def test_nobody_is_picked_after_a_long_cover_by_a_lookalike(real_data):
     whose = outcomes(rows.reshape(-1, 17, 3)[:, 5:, :2], joints)
     assert (whose[:18] == "the person").all()
     assert (whose[25:] == "none").all()
+
+
+def test_a_lookalike_who_runs_past_does_not_carry_the_track_off(real_data):
+    path = "the copy runs through the frame"
+    video, joints = film(
+        Trial("people/walk", path, is_in_front=True, start=10, delay=24), real_data
+    )
+    [rows] = KeypointTransformer(person=tuple(joints[0, 0, :2].mean(axis=0))).transform([video])
+    whose = outcomes(rows.reshape(-1, 17, 3)[:, 5:, :2], joints)
+    assert (whose == "the copy").sum() <= 2
+    assert (whose[-15:] == "the person").all()
+
+
+def test_a_body_with_left_and_right_mixed_up_is_no_second_person(clips):
+    with borrowed_networks() as networks:
+        [body] = Search(networks).find(clips[0][0], [], [], is_fine=False)
+    assert is_same_body(body._replace(keypoints=body.keypoints[TWIN_KEYPOINTS]), body)
+    assert not is_same_body(body._replace(keypoints=body.keypoints + np.array([60, 0, 0])), body)
 
 
 def test_a_black_frame_beside_a_lookalike_is_no_cut(clips):
