@@ -129,7 +129,7 @@ def outcomes(found: np.ndarray, joints: np.ndarray) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--seeds", type=int, nargs="+", default=[12, 13, 14, 15], help="0 to 11 were for tuning."
+        "--seeds", type=int, nargs="+", default=[16, 17, 18, 19], help="0 to 15 were for tuning."
     )
     parser.add_argument("--baseline", action="store_true", help="Go by colours and place alone.")
     options, rows = parser.parse_args(), []

@@ -29,10 +29,9 @@ _DEGREES_OF_FREEDOM = 4  # Of Student's t, since keypoints have outliers.
 _FORGOTTEN_SECONDS = 3.0  # After so long unseen, someone could be anywhere.
 # Costs are negative log likelihoods. This is that of a body which the network has made of two.
 _MIX_COST = 16.0
-_LEAST_MARGIN = 3.0  # A body must be 20 times as likely to be the person's as anyone else's.
-# The filters are too sure after one person has hidden the other for so long: in composed scenes,
-# about one in five such crossings that were won by less than this went wrong.
-_LONG_COVER_SECONDS, _MARGIN_AFTER_COVER = 0.9, 10.0
+# By which a body must be likelier the person's than anyone else's, before and after they meet. The
+# network then mixes them: of composed crossings won by 3 to 10, 16 % went wrong, and 2 % of others.
+_LEAST_MARGIN, _MARGIN_AFTER_MEETING = 3.0, 10.0
 _BEAM, _MOST_EXCESS = 40, 40.0  # The hypotheses kept, and their cost above the best one's.
 
 
@@ -109,17 +108,10 @@ def _is_of_the_first(bodies: Sequence[Body], times: np.ndarray) -> np.ndarray:
         np.minimum.at(best[at], owners, so_far + later)
         np.minimum.at(to_come, parents, costs + later)
     own, other, nobody = best[:, 0], best[:, 1:-1].min(axis=1), best[:, -1]
-    is_after_cover = times > _first_long_cover(bodies, times)
-    margins = np.where(is_after_cover, _MARGIN_AFTER_COVER, _LEAST_MARGIN)
+    pairs = zip(pairwise(bodies), np.diff(times), strict=True)
+    meets = [elapsed == 0 and a.region.overlaps(b.region) for (a, b), elapsed in pairs]
+    margins = np.where(np.cumsum([0, *meets]), _MARGIN_AFTER_MEETING, _LEAST_MARGIN)
     return (own + margins < other) & (own < nobody)
-
-
-def _first_long_cover(bodies: Sequence[Body], times: np.ndarray) -> float:
-    """Return when two who overlap were last seen together before a long wait, or infinity."""
-    pairs = np.flatnonzero(np.diff(times) == 0)
-    meets = np.array([bodies[at].region.overlaps(bodies[at + 1].region) for at in pairs.tolist()])
-    is_long = np.diff(times[pairs], append=times[-1]) > _LONG_COVER_SECONDS
-    return times[pairs[meets & is_long]].min(initial=np.inf)
 
 
 def _features(body: Body) -> np.ndarray:
