@@ -17,13 +17,16 @@ _THUMBNAIL = (16, 16)
 # One minus the correlation of successive thumbnails. At a cut it is above the first, and the
 # second times what it was a frame before, since even a quick pan builds up.
 _CUT_CHANGE, _CUT_RATIO = 0.3, 3
+# A scene that is back so soon, and so little changed, was only hidden: by a flash or a hand.
+_FLASH_SECONDS, _SAME_SCENE = 0.5, 0.1
 
 
 class CutDetector:
-    """Keeps the time of the last cut."""
+    """Keeps the time of the last cut, and of the shot's start, which a flash leaves as it was."""
 
     def __init__(self) -> None:
-        self.cut_at = -np.inf
+        self.cut_at = self.shot_at = -np.inf
+        self._interrupted: tuple[float, float, np.ndarray] | None = None
         self._thumbnail: np.ndarray | None = None
         self._change = 0.0
 
@@ -31,11 +34,22 @@ class CutDetector:
         thinned = cv2.resize(image, (_SIDE // 2,) * 2, interpolation=cv2.INTER_NEAREST)
         thumbnail = cv2.resize(thinned, _THUMBNAIL, interpolation=cv2.INTER_AREA)
         if self._thumbnail is not None:
-            change = 1 - cv2.matchTemplate(thumbnail, self._thumbnail, cv2.TM_CCOEFF_NORMED).item()
+            change = _change(thumbnail, self._thumbnail)
             if change > max(_CUT_CHANGE, _CUT_RATIO * self._change):
-                self.cut_at = time
+                self._interrupted = self._interrupted or (time, self.shot_at, self._thumbnail)
+                self.cut_at = self.shot_at = time
             self._change = change
         self._thumbnail = thumbnail
+        if self._interrupted:
+            since, shot_at, before = self._interrupted
+            if _change(thumbnail, before) < _SAME_SCENE:
+                self.shot_at, self._interrupted = shot_at, None
+            elif time > since + _FLASH_SECONDS:
+                self._interrupted = None
+
+
+def _change(thumbnail: np.ndarray, other: np.ndarray) -> float:
+    return 1 - cv2.matchTemplate(thumbnail, other, cv2.TM_CCOEFF_NORMED).item()
 
 
 class ViewCounter:

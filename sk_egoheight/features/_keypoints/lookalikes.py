@@ -5,13 +5,12 @@ filter of their place, size and pose. Later frames thus settle what a crossing l
 """
 
 from collections.abc import Sequence
-from itertools import chain, compress, dropwhile, groupby, pairwise
+from itertools import compress, dropwhile, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from sk_egoheight.features._keypoints.networks import Body
-from sk_egoheight.features._keypoints.search import is_same_body
 from sk_egoheight.pose._stick_figure import LIMB_KEYPOINTS
 
 # For each kind of feature, in a body's radii and seconds: the network's noise, the usual speed,
@@ -41,7 +40,7 @@ class Sighting(NamedTuple):
     row: int
     body: Body
     is_followed: bool  # Whether it was taken for theirs at the time.
-    cut_at: float  # When its shot began.
+    shot_at: float  # When its shot began.
 
 
 def own_sightings(sightings: list[Sighting], times: np.ndarray) -> list[Sighting]:
@@ -49,22 +48,12 @@ def own_sightings(sightings: list[Sighting], times: np.ndarray) -> list[Sighting
     sightings = list(dropwhile(lambda each: not each.is_followed, sightings))
     if not _shows_two(sightings):
         return [each for each in sightings if each.is_followed]
-    shot = _first_shot(sightings)  # A cut breaks the motion, which is all that tells the two apart.
+    # A cut breaks the motion, which is all that tells the two apart.
+    shot = [each for each in sightings if each.shot_at == sightings[0].shot_at]
     if not _shows_two(shot):
         return [each for each in shot if each.is_followed]
     rows, bodies, *_ = zip(*shot, strict=True)
     return list(compress(shot, _is_of_the_first(bodies, times[list(rows)])))
-
-
-def _first_shot(sightings: list[Sighting]) -> list[Sighting]:
-    """A flash or a hand before the lens seems a cut too, but leaves the person where they were."""
-    shots = [list(shot) for _, shot in groupby(sightings, lambda each: each.cut_at)]
-    for count, (before, after) in enumerate(pairwise(shots), 1):
-        last = [each.body for each in before if each.is_followed][-1:]
-        first = [each.body for each in after if each.is_followed][:1]
-        if not (last and first and is_same_body(first[0], last[0])):
-            return list(chain(*shots[:count]))
-    return sightings
 
 
 def _shows_two(sightings: list[Sighting]) -> bool:

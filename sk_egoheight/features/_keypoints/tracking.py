@@ -167,7 +167,7 @@ class _Tracker:
             body = self._step(image, times[row], mirror=bool(row % 2))
             views.see(image, times[row], body and body.region, force=row == len(frames) - 1)
             sightings += [
-                Sighting(row, each.body, each is self.followed, self._cuts.cut_at)
+                Sighting(row, each.body, each is self.followed, self._cuts.shot_at)
                 for each in self._seen_at(times[row], body)
             ]
         for row, body, *_ in own_sightings(sightings, times):

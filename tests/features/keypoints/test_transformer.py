@@ -223,6 +223,13 @@ def test_a_body_with_left_and_right_mixed_up_is_no_second_person(clips):
     assert not is_same_body(body._replace(keypoints=body.keypoints + np.array([60, 0, 0])), body)
 
 
+def test_a_cut_that_leaves_a_lookalike_in_the_persons_place_is_still_a_cut(clips):
+    twins = np.concatenate([clips[0][:20], clips[0][14:34, :, ::-1]], axis=2)
+    twins[14:, :, WIDTH:] = 255 - twins[14:, :, WIDTH:]
+    found = keypoints(twins, person=(130, 280))
+    assert np.isfinite(found).all(axis=(1, 2)).tolist() == [True] * 14 + [False] * 6
+
+
 def test_a_black_frame_beside_a_lookalike_is_no_cut(clips):
     twins = np.concatenate([clips[0][:14], clips[0][14:28, :, ::-1]], axis=2)
     twins[5] = 0
