@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sk_egoheight import UnsupportedFootageError, Video, estimate_height, measure_walk
+from sk_egoheight import UnsupportedFootageError, Video, estimate_height, measure_walk, read_frames
 from sk_egoheight.geometry._odometry.lens import fovs_differ
 from sk_egoheight.geometry._odometry.occlusion import find_occlusion
 from sk_egoheight.geometry._odometry.tracking import track_corners
@@ -128,6 +128,16 @@ def test_a_split_screen_with_no_main_picture_is_named():
     frames, truth = with_another_walk(np.s_[:, 240:])
     with pytest.raises(UnsupportedFootageError, match="several pictures"):
         height(frames, truth)
+
+
+def test_a_split_screen_of_two_steady_videos_is_named(real_data):
+    halves = [
+        read_frames(real_data / "walks" / name, size=(272, 480), indices=range(0, 135, 3))[0]
+        for name in ("max-heromode.mp4", "karma.mp4")
+    ]
+    frames = np.concatenate([half[..., 120:360] for half in halves], axis=2)
+    frames[..., 237:243] = 0
+    assert find_occlusion(frames).is_split
 
 
 def test_the_edges_that_a_standing_camera_sees_are_no_insets():

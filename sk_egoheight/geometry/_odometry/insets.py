@@ -25,8 +25,7 @@ _FLOW_WINDOW = 21  # pixels, as OpenCV has it. A corner with a seam in its windo
 _ROUND_TRIP = 1.0  # pixels. Noise in a dim part of the picture ends further off.
 _MIN_CORNERS = 5  # on each side of the seams, for a median
 _MIN_SPEED = 0.5  # pixels a frame. A slower corner may be of a caption, a backdrop or the sky.
-_MIN_SHAKE = 0.5  # pixels a frame squared, between two parts. Less is the error of the flow.
-_SAME_CAMERA = 0.45  # correlation of two parts' shaking
+_SAME_CAMERA = 0.4  # correlation of two parts' shaking
 
 
 class _Motion(NamedTuple):
@@ -102,7 +101,7 @@ def _moves_apart(inside: Mask, motions: list[_Motion]) -> bool:
     a, b = np.array(own), np.array(rest)
     sizes = np.hypot(*a.T) * np.hypot(*b.T)
     correlation = np.mean((a * b).sum(axis=1) / (sizes + 1e-9))
-    return bool(np.median(np.hypot(*(a - b).T)) > _MIN_SHAKE and correlation < _SAME_CAMERA)
+    return bool(correlation < _SAME_CAMERA)
 
 
 def _seams(frames: Images) -> Mask:
