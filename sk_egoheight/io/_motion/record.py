@@ -36,8 +36,8 @@ UNLABELLED = re.compile(
 # Plug-in Gait's results, which converters pass on as if they were markers. The whole name must be
 # one of its own, since a lab may call a marker anything.
 _MODEL_OUTPUT = re.compile(
-    r"(.*:)?[LR]((Hip|Knee|Ankle|Shoulder|Elbow|Wrist|Neck|Waist|GroundReaction|Head|Thorax|Spine"
-    r"|Pelvis|FootProgress)(Angles|Force|Moment|Power)|AbsAnkleAngle|NormalisedGRF)"
+    r"(.*[:_])?[LR]?((Hip|Knee|Ankle|Shoulder|Elbow|Wrist|Neck|Waist|GroundReaction|Head|Thorax|Spine"
+    r"|Pelvis|FootProgress|ForeFoot)(Angles|Force|Moment|Power)|AbsAnkleAngle|Normali[sz]edGRF)"
 )
 
 

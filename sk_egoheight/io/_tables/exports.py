@@ -126,10 +126,17 @@ def _qualisys(sheet: Sheet) -> Table:
         raise MotionError(f"{sheet.path}: export the markers' x, y and z only")
     if has_clock:
         return _table(sheet, 1, labels, rows)
+    rows = list(rows)
+    declared = "".join(settings.get("noofframes", []))
+    if declared.isdecimal() and len(rows) < int(declared):
+        raise MotionError(
+            f"{sheet.path}: it has {len(rows)} of its {declared} frames, and no times to tell "
+            "which. Export it again, or correct NO_OF_FRAMES if only the last are missing"
+        )
     counted = ((n, [str(frame), *row]) for frame, (n, row) in enumerate(rows) if any(row))
     table = _table(sheet, 0, labels, counted)
     # If no frame is missing, the empty rows were blank lines that a spreadsheet has padded.
-    is_whole = settings.get("noofframes") == [str(len(table))]
+    is_whole = declared == str(len(table))
     frames = np.arange(len(table)) if is_whole else table.numbers("time_s")
     table.cells["time_s"] = frames / _rate(sheet, settings["frequency"][0])
     return table

@@ -56,9 +56,14 @@ _BONES |= _limb_spellings(0)
 _POINTS = {"neck": ["neck", "neck4x4"], "head_top": ["headtop", "tophead", "head"]}
 _POINTS |= _limb_spellings(1)
 _KNOWN = {spelling for spellings in _BONES.values() for spelling in spellings}
-# The names that say that a point is a limb's joint. A skeleton's "LeftShoulder" is its collarbone.
-_CENTRES = {spelling for spellings in _limb_spellings(1).values() for spelling in spellings}
-_CENTRES -= {*sided_spellings("left", "shoulder"), *sided_spellings("right", "shoulder")}
+# Joints that a skeleton with an "UpperLeg" names no bone after. It may have a "Shoulder", which is
+# its collarbone, and a "Wrist" or an "Ankle".
+_CENTRES = {
+    spelling
+    for joint, spellings in _limb_spellings(1).items()
+    for spelling in spellings
+    if joint.endswith(("hip", "knee", "elbow"))
+}
 _THIGH_ENDS = ("left_hip", "right_hip", "left_knee", "right_knee")
 
 
@@ -154,9 +159,9 @@ def _skeleton_centres(names: Sequence[str], given: Mapping[str, int]) -> dict[st
     """
     bones = {joint: index for joint, index in recognise_joints(names).items() if joint in _POINTS}
     has_thigh = not set(_index(names)).isdisjoint(sided_spellings("left", "upleg upperleg"))
-    names_joints = not _CENTRES.isdisjoint(map(_plain, names))
-    has_other_legs = any(j in bones and given.get(j, bones[j]) != bones[j] for j in _THIGH_ENDS)
-    return bones if has_thigh and not (names_joints or has_other_legs) else {}
+    agree = [given[joint] == bones[joint] for joint in _THIGH_ENDS if joint in given.keys() & bones]
+    are_bones = all(agree) if agree else _CENTRES.isdisjoint(map(_plain, names))
+    return bones if has_thigh and are_bones else {}
 
 
 def _given_joints(

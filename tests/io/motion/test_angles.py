@@ -350,3 +350,9 @@ def test_hips_that_the_user_names_decide_whether_the_points_are_bones():
     names = ["LeftTrochanter", "LeftUpperLeg", "LeftLowerLeg"]
     assert match_centres(names, np.ones(3, bool), {"left_hip": names[0]}) == {"left_hip": 0}
     assert match_centres(names, np.ones(3, bool), {"left_hip": names[1]})["left_knee"] == 2
+
+
+def test_a_skeleton_may_name_its_last_bones_after_joints():
+    names = ["LeftUpperLeg", "LeftLowerLeg", "LeftAnkle", "LeftLowerArm", "LeftWrist"]
+    found = match_centres(names, np.ones(5, bool), None)
+    assert [found[f"left_{name}"] for name in ("hip", "knee", "ankle", "wrist")] == [0, 1, 2, 4]

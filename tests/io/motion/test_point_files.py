@@ -228,7 +228,7 @@ def test_a_c3d_file_whose_frame_count_has_wrapped_is_not_read_short(tmp_path):
 
 @WRITERS
 def test_a_marker_whose_name_only_ends_like_a_model_output_is_kept(tmp_path, write, name):
-    path = write(tmp_path / name, POINTS, ["Al:LeftPower", "Al:AirForce", "Al:LNormalisedGRF"])
+    path = write(tmp_path / name, POINTS, ["Al:LeftPower", "Al:AirForce", "Al:LNormalizedGRF"])
     assert point_names(read_motion(path)) == ["LeftPower", "AirForce"]
 
 

@@ -167,3 +167,8 @@ def test_lost_qualisys_frames_count_and_blank_lines_do_not(tmp_path):
     header = QUALISYS.partition("{}")[0].replace("FRAMES\t2", "FRAMES\t4")
     text = header + ("\t" * 5 + "\n1\t2\t3\t4\t5\t6\n") * 2
     assert_allclose(read(tmp_path, text.replace("\n", "\r\r\n")).times, [0.02, 0.06])
+
+
+def test_a_qualisys_export_with_no_clock_must_have_all_its_frames(tmp_path):
+    with pytest.raises(ValueError, match="2 of its 3 frames"):
+        read(tmp_path, PLAIN_QUALISYS.replace("FRAMES\t2", "FRAMES\t3"))
