@@ -113,17 +113,27 @@ def things(name: str, tall: float) -> dict[str, tuple[Sprite, bool]]:
         index = 10 + abs(i % 80 - 40)
         return _cut_out(clips()[other][0][index], clips()[other][2][index], 0.9 * tall)
 
+    def screen(picture: np.ndarray) -> np.ndarray:
+        return _cut_out(picture, None, 0.3 * tall)
+
+    def red_panel(i: int) -> np.ndarray:
+        colour = np.add((128, 100, 100), np.sin(1.3 * i) * np.array([120, 10, 0]))
+        return screen(np.full_like(show[0], colour))
+
     return {
         "door": (
             lambda i: _cut_out(wood, None, 1.1 * tall, 1 + tall * abs(np.sin(i / 13)) / 2),
             False,
         ),
-        "screen": (lambda i: _cut_out(film[i % len(film)], None, 0.3 * tall), False),
-        "another screen": (lambda i: _cut_out(show[i % len(show)], None, 0.3 * tall), False),
+        "screen": (lambda i: screen(film[i % len(film)]), False),
+        "another screen": (lambda i: screen(show[i % len(show)]), False),
         "curtain": (curtain, False),
         "animal": (lambda i: _cut_out(fur, animal, 0.4 * tall), True),
         "car": (lambda i: _cut_out(photos.rocket(), car, 0.4 * tall), True),
         "passer-by": (passer_by, True),
+        "soft screen": (lambda i: screen(cv2.blur(show[i % len(show)], (9, 9))), False),
+        "dim screen": (lambda i: screen(show[i % len(show)] // 3 + 60), False),
+        "red panel": (red_panel, False),
     }
 
 

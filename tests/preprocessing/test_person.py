@@ -113,13 +113,45 @@ def draw_curtain(frame, step):
     frame[10:100, 4:54][is_cloth] = (folds[..., None] * (0.6, 0.9, 0.7))[is_cloth]
 
 
-@pytest.mark.parametrize("draw", [draw_screen, draw_curtain])
+def draw_soft_screen(frame, step):
+    """Show gentle waves without fine detail, and a coloured spot that stands out from them."""
+    rows, columns = np.mgrid[:40, :60]
+    waves = 120 + 12 * np.sin(columns / 5 + 1.3 * step) * np.cos(rows / 7 + 0.4 * step)
+    spot = np.exp(-(((columns - 30 - 20 * np.sin(step)) / 6) ** 2) - ((rows - 20) / 14) ** 2)
+    frame[20:60, 6:66] = waves[..., None] + spot[..., None] * (90, 0, -60)
+
+
+def draw_red_panel(frame, step):
+    """Change evenly, but hardly in green, and more on the left than on the right."""
+    reach = np.linspace((120, 10, 0), (60, 10, 0), 60)
+    frame[20:60, 6:66] = (128, 100, 100) + np.sin(1.3 * step) * reach
+
+
+@pytest.mark.parametrize("draw", [draw_screen, draw_soft_screen, draw_red_panel, draw_curtain])
 @pytest.mark.parametrize("places", [[None] * 32, np.linspace(95, 140, 32)], ids=["alone", "beside"])
 def test_a_background_that_moves_is_no_person(draw, places):
     frames, boxes = film(places)
     for step, frame in enumerate(frames):
         draw(frame, step)
     assert_found(frames, boxes, within=4)
+
+
+@pytest.mark.parametrize("draw", [draw_soft_screen, draw_red_panel])
+def test_a_background_that_moves_is_no_person_in_single_images(draw):
+    frames, boxes = film([*np.linspace(90, 140, 12), *[None] * 20])
+    for step, frame in enumerate(frames):
+        draw(frame, step)
+    images = [Frame(frame[None], 0) for frame in frames]
+    np.testing.assert_allclose(PersonCropper().fit(images).locate(images), boxes, atol=4)
+
+
+@pytest.mark.parametrize(("divisor", "blur"), [(3, 1), (1, 9)], ids=["dim", "soft"])
+def test_a_real_film_with_little_detail_is_no_person(real_data, divisor, blur):
+    video = real_data / "walks" / "max-heromode.mp4"
+    show = read_frames(video, color=True, size=(60, 90), fps=10)[0][:48]
+    frames, boxes = film([None] * len(show))
+    frames[:, 20:80, 6:96] = [cv2.blur(picture, (blur, blur)) // divisor for picture in show]
+    assert_found(frames, boxes)
 
 
 def test_a_small_thing_of_any_shape_is_not_the_subject_of_a_known_scene():

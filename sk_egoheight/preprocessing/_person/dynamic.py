@@ -6,15 +6,18 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from sk_egoheight.preprocessing._person.silhouette import ANY_CONTRAST, contrast_of, exposure
+
 BOXY = 0.85  # of its least rectangle. Real people fill up to 0.76.
 _CALM_SHARE = 0.75  # of the frames, in which a pixel must keep its colour to count as at rest
 _LEAST_DEVIATION = 2  # grey levels above twice the noise, within which it keeps it
-# Grey levels above the noise by which a typical pixel's detail changes where the picture itself
-# does. Screens and curtains reach 4 or more, and flickering light with a person before it about 1.
-_MOVING_DETAIL = 2.5
-# Times its typical deviation, which flicker may reach: the background may hold its other extreme.
-_FLICKER_RANGE = 2
-ANY_CONTRAST = 255.0  # grey levels; a moving picture can show anything
+_GRID = 16  # pixels sampled along each side, many times the terms of a quadratic surface
+_REFITS = 4  # each to the half of those pixels that fit best, which leaves out a person
+# The share of a region's change, above the noise, that a smooth surface may leave unexplained if
+# only the light changes. Flicker behind a person leaves up to 0.3, and a blurred film 0.5 or more.
+_MOST_UNEVEN = 0.4
+# Times its median contrast, which a blob of flicker may reach: only the strongest part forms one.
+_FLICKER_RANGE = 1.5
 _SLENDER = 5  # length over width. A longer rectangle may be a limb.
 _REACH = 0.25  # of its width, by which a hem may swing out
 _SQUARE, _PATCH = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
@@ -38,25 +41,56 @@ def find_dynamic(samples: np.ndarray, colours: np.ndarray) -> dict[str, np.ndarr
         if length < _SLENDER * width and boxiness([outline]) > BOXY:
             reach = _REACH * width
             boxes.append((x - reach, y - reach, x + w + reach, y + h + reach))
-            regions.append(np.s_[:, y : y + h, x : x + w])
-    contrasts = _own_contrasts(differences, regions) if regions else []
+            regions.append(np.s_[y : y + h, x : x + w])
+    contrasts = [_own_contrast(samples, colours, region) for region in regions]
     return {"dynamic": np.reshape(boxes, (-1, 4)), "dynamic_contrast": np.array(contrasts)}
 
 
-def _own_contrasts(differences: np.ndarray, regions: Sequence[tuple[slice, ...]]) -> list[float]:
-    """Return the contrast that each region reaches with nobody before it.
+def _own_contrast(samples: np.ndarray, colours: np.ndarray, region: tuple[slice, slice]) -> float:
+    """Return the contrast that a blob can reach in a region with nobody before it."""
+    if not _only_flickers(samples, region):
+        return ANY_CONTRAST
+    # Medians over each frame, since a person covers the lesser part of the region at a time.
+    levels = [
+        np.median(contrast_of(sample[region], colours[region], exposure(sample, colours)))
+        for sample in samples
+    ]
+    return _FLICKER_RANGE * float(max(levels))
 
-    Flickering light leaves the detail of a surface in place, and a moving picture does not.
+
+def _only_flickers(samples: np.ndarray, region: tuple[slice, slice]) -> bool:
+    """Whether a region changes evenly in each frame, as under a light. A picture does not."""
+    changes = _changes(samples, region)
+    noise = np.median(np.abs(_changes(samples, np.s_[:, :])).max(axis=2))
+    whole, uneven = (
+        np.median(np.abs(each).max(axis=2), axis=1).mean() - noise
+        for each in (changes, np.array(list(map(_uneven_part, changes))))
+    )
+    return bool(uneven < _MOST_UNEVEN * whole)
+
+
+def _changes(samples: np.ndarray, region: tuple[slice, slice]) -> np.ndarray:
+    """Return how a grid of pixels differs from its median over time, as (frames, pixels, 3).
+
+    The background would not do here, since it is pieced together from frames in different light.
     """
-    details = np.abs([each - cv2.blur(each, _PATCH.shape) for each in differences.astype("f4")])
-    noise = np.median(details[:, ::4, ::4])
-    contrasts = []
-    for region in regions:
-        # Medians over each frame, since a person covers the lesser part of the region at a time.
-        detail, level = (np.median(np.abs(x[region]), axis=(1, 2)) for x in (details, differences))
-        is_picture = np.quantile(detail, _CALM_SHARE) > noise + _MOVING_DETAIL
-        contrasts.append(ANY_CONTRAST if is_picture else _FLICKER_RANGE * level.max())
-    return contrasts
+    grids = [
+        cv2.resize(sample[region], (_GRID, _GRID), interpolation=cv2.INTER_NEAREST)
+        for sample in samples
+    ]
+    return (grids - np.median(grids, axis=0)).reshape(len(samples), -1, 3)
+
+
+def _uneven_part(change: np.ndarray) -> np.ndarray:
+    """Return what is left of one frame's change after a quadratic surface for each channel."""
+    y, x = np.indices((_GRID, _GRID)).reshape(2, -1) / _GRID
+    terms = np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y])
+    rest = change - np.median(change, axis=0)
+    for _ in range(_REFITS):
+        misfit = np.abs(rest).max(axis=1)
+        fits = misfit <= np.median(misfit)
+        rest = change - terms @ np.linalg.lstsq(terms[fits], change[fits], rcond=None)[0]
+    return rest
 
 
 def boxiness(outlines: Sequence[np.ndarray]) -> float:

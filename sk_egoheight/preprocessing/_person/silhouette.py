@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from sk_egoheight._utils.jit import kernel
-from sk_egoheight.preprocessing._person.dynamic import ANY_CONTRAST
 from sk_egoheight.preprocessing._person.shadows import without_shadow
 
 Box = tuple[float, ...]
@@ -18,6 +17,7 @@ Box = tuple[float, ...]
 # subject's "least_height" in pixels. These keys are part of the model format.
 Background = dict[str, np.ndarray]
 
+ANY_CONTRAST = 255.0  # grey levels; a moving picture can show anything
 LEAST_PIXELS = 8  # Nothing shorter can be told from noise.
 LEAST_GAIN = 0.5  # A frame under this share of the usual brightness is too dark to correct.
 # The state of a pixel, where 0 is background: only darker, never seen uncovered, or foreground.
@@ -103,6 +103,13 @@ def find_silhouettes(
         if _is_large(mask, areas[members].sum()):
             mask = without_shadow(mask, tinted, frame, colours)
             yield _complete(mask, background["occupancy"], masses[members].sum(), gain)
+
+
+def contrast_of(image: np.ndarray, colours: np.ndarray, gain: float) -> np.ndarray:
+    """Return the contrast of each pixel with `colours`, of which a blob's is the mean."""
+    edges, hidden, states, contrast, tinted = np.zeros((5, *image.shape[:2]), np.uint8)
+    _compare(image.copy(), colours.copy(), edges, hidden, gain, states, contrast, tinted)
+    return contrast
 
 
 def _are_dynamic(boxes: np.ndarray, contrasts: np.ndarray, background: Background) -> np.ndarray:
