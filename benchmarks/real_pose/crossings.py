@@ -73,7 +73,7 @@ def cut_outs(path: Path, n_frames: int = 140) -> tuple[np.ndarray, np.ndarray]:
     # The square moves evenly, so that the person keeps their own sway and changes of size.
     outline = np.c_[points[:, 11:13, 0].mean(axis=1), points[:, 15:, 1].max(axis=1)]
     steps = np.vander(np.arange(len(frames)), 2)
-    feet = steps @ np.linalg.lstsq(steps, outline)[0]
+    feet = steps @ np.linalg.lstsq(steps, outline, rcond=None)[0]
     scale = 0.66 * _SIDE / np.ptp(points[..., 1], axis=1).max()
     shifts = np.array([0.5, 0.87]) * _SIDE - scale * feet
     network, squares = Network(read_weights(LANDMARKS), 1), []

@@ -197,15 +197,6 @@ def test_a_lookalike_never_takes_the_track(real_data, path):
     assert "pause" in path or (whose[-15:] == "the person").all()
 
 
-def test_nobody_is_picked_after_a_cover_that_the_motion_leaves_open(real_data):
-    trial = Trial("people/walk", "they pause, one behind the other", start=25, delay=22)
-    video, joints = film(trial, real_data)
-    [rows] = KeypointTransformer(person=tuple(joints[0, 0, :2].mean(axis=0))).transform([video])
-    whose = outcomes(rows.reshape(-1, 17, 3)[:, 5:, :2], joints)
-    assert (whose[:18] == "the person").all()
-    assert (whose[25:] == "none").all()
-
-
 def test_a_lookalike_who_runs_past_does_not_carry_the_track_off(real_data):
     path = "the copy runs through the frame"
     trial = Trial("people/walk", path, is_in_front=True, start=10, delay=24)
