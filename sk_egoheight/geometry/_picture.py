@@ -18,6 +18,7 @@ _SEAM_WIDTH = 2  # pixels over which resizing spreads a seam
 _QUIET_WIDTH = 5  # pixels beside it that must be plain; further out, a caption may stand
 _EYE_SIZE, _MAX_DISPARITY = 48, 6  # pixels at which two halves are compared, and may be shifted
 _STEREO_CORRELATION = 0.35  # The halves of real clips have up to 0.11, and a real stereo pair 0.59.
+_MIRROR_CORRELATION = 0.7  # A corridor's two sides have up to 0.15, and a mirrored copy over 0.9.
 _STEREO_FRAMES = 5
 _PANORAMA_SHAPE = 1.7  # width over height. It is 2, or 16:9 after a video site.
 _WRAP_CORRELATION = 0.5  # Neighbouring columns have more, and unrelated ones none.
@@ -27,7 +28,7 @@ _WRAP_DISTANCE, _WRAP_SHARE = 16, 0.6  # pixels, and the share of their differen
 def find_picture(images: list[Images], min_side: int) -> tuple[slice, slice]:
     """Return the rows and columns inside any bars: black, coloured, or a blurred copy of the scene.
 
-    Of a stereo pair, it is the first. Both its sides are even, so that it can be halved.
+    Of a stereo or mirrored pair, it is the first. Its sides are even, so that it can be halved.
     """
     sampled = _first_eye(np.stack(images[:: math.ceil(len(images) / _SAMPLED_FRAMES)]), min_side)
     bounds = []
@@ -59,11 +60,17 @@ def _first_eye(frames: Images, min_side: int) -> Images:
     for axis in (1, 2):
         if (half := frames.shape[axis] // 4 * 2) >= min_side:
             first, second = np.split(frames, [half], axis)
-            step = math.ceil(len(frames) / _STEREO_FRAMES)
-            correlations = list(map(_correlation, first[::step], second[::step]))
-            if np.median(correlations) > _STEREO_CORRELATION:
-                return first
+            if (
+                _median_correlation(first, second) > _STEREO_CORRELATION
+                or _median_correlation(first, np.flip(second, axis)) > _MIRROR_CORRELATION
+            ):
+                return _first_eye(first, min_side)
     return frames
+
+
+def _median_correlation(first: Images, second: Images) -> float:
+    step = math.ceil(len(first) / _STEREO_FRAMES)
+    return float(np.median(list(map(_correlation, first[::step], second[::step]))))
 
 
 def _correlation(*eyes: Images) -> float:

@@ -79,6 +79,14 @@ def test_a_stereo_pair_is_measured_by_one_eye(axis):
     assert found.walk.intrinsics[0, 2:4] == pytest.approx((134.5, 239.5), abs=2)
 
 
+@pytest.mark.parametrize("axes", [[1], [2], [1, 2]])
+def test_a_walk_beside_its_mirror_image_is_measured_alone(axes):
+    frames, truth = simulated(mount="waist", size=(480, 270))
+    for axis in axes:
+        frames = np.concatenate([frames, np.flip(frames, axis)], axis)
+    assert height(frames, truth) == pytest.approx(truth["height_cm"], rel=0.04)
+
+
 def test_360_degree_video_is_named():
     ring = texture(120, 240, blur=4).astype(float)
     ring[:, :40] += np.linspace(1, 0, 40) * (ring[:, -1:] - ring[:, :1])
