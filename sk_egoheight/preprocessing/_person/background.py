@@ -36,6 +36,8 @@ _INLIER_SUM = 20  # Samples within this of the median, in R + G + B, show the sa
 # A region is a ghost if its outline has under this share of the background's edge strength in the
 # frame, and more than this many pixels, below which the share is noise.
 _GHOST_EDGE_SHARE, _GHOST_OUTLINE_PIXELS = 0.7, 12
+# Of a ghost's outline. A plain thing before a busy scene has weaker edges too, but they are new.
+_MOST_NEW_EDGES = 0.15
 
 
 def estimate_background(samples: np.ndarray) -> Background | None:
@@ -49,7 +51,9 @@ def estimate_background(samples: np.ndarray) -> Background | None:
     differences = _temporal_differences(samples)
     least = differences.min(axis=0)
     colours = np.empty_like(samples[0])
-    _median_where(samples, differences <= _STATIC_FACTOR * least + _STATIC_MARGIN, colours)
+    # A codec repeats a still thing exactly, which makes it no more static than a noisy floor.
+    limits = _STATIC_FACTOR * np.maximum(least, np.median(least)) + _STATIC_MARGIN
+    _median_where(samples, differences <= limits, colours)
     colours = _without_ghosts(colours, samples)
     if not _is_steady(samples, colours):
         return None
@@ -209,11 +213,13 @@ def _without_ghosts(background: np.ndarray, samples: np.ndarray) -> np.ndarray:
         count, labels = cv2.connectedComponents(differs)
         outline = np.flatnonzero(differs > cv2.erode(differs, square))
         owners = labels.ravel()[outline]
-        length, in_frame, in_background = (
+        now, known = (each.ravel()[outline].astype(int) for each in (edges_of(sample), known_edges))
+        length, in_frame, in_background, new = (
             np.bincount(owners, weights, count)
-            for weights in (None, edges_of(sample).ravel()[outline], known_edges.ravel()[outline])
+            for weights in (None, now, known, now > known + _CLEAR_DIFFERENCE)
         )
         is_ghost = (in_frame < _GHOST_EDGE_SHARE * in_background) & (length > _GHOST_OUTLINE_PIXELS)
+        is_ghost &= new < _MOST_NEW_EDGES * length
         if is_ghost.any():
             ghosts = cv2.dilate(is_ghost[labels.astype(int)].view(np.uint8), square)
             cv2.copyTo(sample, ghosts, background)
