@@ -15,6 +15,7 @@ from sk_egoheight import (
 )
 from sk_egoheight._core.cache import clear_memory_cache
 from sk_egoheight.io._video.writer import write_video
+from sk_egoheight.preprocessing._person.background import estimate_background
 from sk_egoheight.preprocessing._person.planted import planted_parts
 from tests.footage import texture
 from tests.stage import SHIRT, backdrop, draw_figure, film
@@ -91,6 +92,13 @@ def test_nothing_takes_the_place_of_a_subject_who_is_away(draw):
     frames, boxes = film([*WALK, *[None] * 8, *WALK[::-1] + 3])
     for step, frame in enumerate(frames[16:24]):
         draw(frame, 30 + 12 * step)
+    assert_found(frames, boxes)
+
+
+def test_a_dog_in_the_colour_of_a_subject_who_is_away_is_not_the_subject():
+    frames, boxes = film([*WALK, *[None] * 12, *WALK[::-1] + 3])
+    for step, frame in enumerate(frames[18:26]):
+        cv2.ellipse(frame, (30 + 12 * step, 88), (26, 12), 0, 0, 360, SHIRT, cv2.FILLED)
     assert_found(frames, boxes)
 
 
@@ -251,6 +259,21 @@ def test_someone_who_stands_still_for_most_of_the_video_leaves_no_ghost():
     assert_found(*film([40] * 12 + [100, 110, None, None]))
 
 
+def test_a_thing_that_the_codec_repeats_exactly_is_not_the_background():
+    frames = film([None] * 16)[0]
+    frames = (frames + np.random.default_rng(0).normal(0, 2, frames.shape)).astype(np.uint8)
+    frames[-2:, 20:100, 10:50] = texture(80, 40)[..., None] // 4 + 100
+    frames[:, 18:102, 8:52][:, np.pad(np.zeros((80, 40), bool), 2, constant_values=True)] = 0
+    assert np.abs(estimate_background(frames)["colours"] - frames[0].astype(int)).mean() < 3
+
+
+def test_a_plain_thing_before_a_busy_wall_is_not_copied_into_the_background():
+    frames = film([None] * 16)[0]
+    frames[:, ::10] = frames[:, 1::10] = 255
+    frames[-1, 24:96, 14:86] = 130
+    assert np.abs(estimate_background(frames)["colours"] - frames[0].astype(int)).mean() < 3
+
+
 def test_a_change_of_exposure():
     frames, boxes = film(WALK)
     frames[10:] = frames[10:] * 0.75
@@ -359,6 +382,14 @@ def test_planted_feet_are_in_the_box_of_a_real_squat(real_data):
     frames = read_frames(real_data / "people" / "squat.mp4", color=True, max_side=320, step=16)[0]
     bottoms = PersonCropper().locate(rows_of(frames))[:, 3]
     assert np.mean(np.abs(bottoms - 270) < 10) > 0.8  # The near shoe ends there.
+
+
+def test_the_floor_that_a_real_reflection_has_left_is_no_leg(real_data):
+    path = real_data / "people" / "sit-to-stand.mp4"
+    frames = read_frames(path, color=True, max_side=320, step=8)[0]
+    bottoms = PersonCropper().locate(rows_of(frames))[:, 3]
+    # The near shoe ends at row 284, and the reflection runs off the frame at 320.
+    assert np.mean(bottoms > 310) < 0.1
 
 
 def test_a_real_walking_camera_is_refused(real_data):

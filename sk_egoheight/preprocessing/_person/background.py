@@ -32,7 +32,7 @@ _TILES, _SHIFTED_SHARE, _LEAST_EDGES = 4, 0.2, 0.002
 _EXPOSURE_TOLERANCE = 0.1  # A smaller change of gain is not worth the rounding of correcting it.
 _OCCUPIED_SHARE = 0.6  # of the frames; someone who is there this long leaves a trace in a median
 _CLOSING_HEIGHTS = 12  # Gaps in a silhouette are closed with a radius of its height over this.
-_INLIER_SUM = 20  # Samples within this of the median, in R + G + B, show the same surface.
+_INLIER_SUM = 20  # Samples within this of the median, over R, G and B, show the same surface.
 # A region is a ghost if its outline has under this share of the background's edge strength in the
 # frame, and more than this many pixels, below which the share is noise.
 _GHOST_EDGE_SHARE, _GHOST_OUTLINE_PIXELS = 0.7, 12
@@ -184,12 +184,14 @@ def _median_where(samples: np.ndarray, is_static: np.ndarray, background: np.nda
                 for j in range(count):
                     rank += sums[j] < sums[i]
                 if rank == count // 2:
-                    middle = sums[i]
+                    middle = sums[i] % n
                     break
             red = green = blue = used = 0
             for i in range(count):
-                if abs(sums[i] - middle) < _INLIER_SUM * n:
-                    k = sums[i] % n
+                k, distance = sums[i] % n, 0
+                for c in range(3):
+                    distance += abs(np.int32(samples[k, y, x, c]) - samples[middle, y, x, c])
+                if distance < _INLIER_SUM:
                     red += samples[k, y, x, 0]
                     green += samples[k, y, x, 1]
                     blue += samples[k, y, x, 2]

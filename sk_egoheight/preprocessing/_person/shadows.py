@@ -17,6 +17,7 @@ _DARK_OFFSET = 8  # grey levels, which keep the noise of dark pixels out of the 
 # An edge is sharp if three pixels make this share of the change, within these steps in log
 # brightness.
 _SHARP_SHARE, _SHARP_STEPS = 0.5, (0.1, 0.35)
+_LEAST_SHARP = 0.05  # of a part's pixels. The outline of pale legs has more.
 _LEAST_TEXTURE = 0.03  # The floor's gradient, in the same unit, below which it is noise.
 _LEAST_CORRELATION = 0.5  # of the gradients with and without the shadow
 _FLOOR = 0.35  # The lowest share of a silhouette, in which a shadow lies.
@@ -58,7 +59,9 @@ def without_shadow(
         cut = _jutting(whole, body, reach)
         count, labels = cv2.connectedComponents(cut.view(np.uint8))
         for part in (labels == label for label in range(1, count)):
-            is_opaque = is_clear[part].mean() < 1 / 2
+            # The floor is brighter where a reflection that is in the background has moved off.
+            is_lit = (now > before)[part].mean() > 1 / 2 and is_sharp[part].mean() < _LEAST_SHARP
+            is_opaque = is_clear[part].mean() < 1 / 2 and not is_lit
             if not (is_opaque and _may_be_legs(part, whole * ~cut, frame[region], reach)):
                 whole[part] = 0
     return mask

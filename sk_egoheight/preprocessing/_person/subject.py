@@ -74,6 +74,8 @@ def find_subject(detections: list[Detection]) -> Track:
     """Return the subject's detections, but for those that hold something else too."""
     joined = _joined(_link(detections))
     tracks = _link([each for each in detections if each not in joined])
+    # Each is judged alone first, or a dog in the subject's colours would be pooled with them.
+    tracks = list(filter(_claim, tracks))
     claims = {_claim(identity): identity for identity in _identities(tracks)}
     return claims[max(claims)] if any(claims) else []
 
