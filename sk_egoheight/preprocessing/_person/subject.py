@@ -74,8 +74,8 @@ def find_subject(detections: list[Detection]) -> Track:
     """Return the subject's detections, but for those that hold something else too."""
     joined = _joined(_link(detections))
     tracks = _link([each for each in detections if each not in joined])
-    # Each is judged alone first, or a dog in the subject's colours would be pooled with them.
-    tracks = list(filter(_claim, tracks))
+    # Before they are pooled, or a dog in the subject's colours would count as the subject lying.
+    tracks = [track for track in tracks if _is_upright(track) or not _travels(track)]
     claims = {_claim(identity): identity for identity in _identities(tracks)}
     return claims[max(claims)] if any(claims) else []
 
@@ -170,18 +170,27 @@ def _identities(tracks: list[Track]) -> list[Track]:
     return [list(by_frame.values()) for by_frame, *_ in identities]
 
 
+def _is_upright(track: Track) -> bool:
+    """Whether it ever is. Half way into the frame a car is too, so small outlines do not count."""
+    areas, boxes = np.array([each.area for each in track]), np.array([each.box for each in track])
+    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
+    return bool((heights > _UPRIGHT * widths)[areas > np.median(areas) * 3 / 4].any())
+
+
+def _travels(track: Track) -> bool:
+    centres = [(each.box[0] + each.box[2]) / 2 for each in track]
+    return bool(np.ptp(centres) > np.median([each.length for each in track]) / 2)
+
+
 def _claim(track: Track) -> float:
     """Return the area over all frames, or 0 for what is no person.
 
     A person who travels is upright at times, unlike a car or a dog. One who stays may lie, but is
     not a rectangle like a door or a screen.
     """
-    areas, boxes = np.array([each.area for each in track]), np.array([each.box for each in track])
-    is_whole = areas >= np.median(areas)  # Half way into the frame, a car is upright too.
-    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
-    is_upright = (heights > _UPRIGHT * widths)[areas > np.median(areas) * 3 / 4].any()
-    travels = np.ptp(boxes[:, 0] + boxes[:, 2]) > np.median([each.length for each in track])
+    areas, is_upright = np.array([each.area for each in track]), _is_upright(track)
+    is_whole = areas >= np.median(areas)
     is_boxy = np.median(np.array([each.boxiness for each in track])[is_whole]) > BOXY
-    if not (is_upright if travels else not is_boxy):
+    if not (is_upright if _travels(track) else not is_boxy):
         return 0
     return areas.sum() * (1 if is_upright else _LYING_WEIGHT)
