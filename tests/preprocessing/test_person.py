@@ -11,10 +11,12 @@ from sk_egoheight import (
     UnsupportedFootageError,
     Video,
     load_model,
+    make_poses,
     read_frames,
 )
 from sk_egoheight._core.cache import clear_memory_cache
 from sk_egoheight.io._video.writer import write_video
+from sk_egoheight.pose import forward_kinematics
 from sk_egoheight.preprocessing._person.background import estimate_background
 from sk_egoheight.preprocessing._person.planted import planted_parts
 from tests.footage import texture
@@ -384,6 +386,19 @@ def test_planted_feet_are_in_the_box_of_a_real_squat(real_data):
     assert np.mean(np.abs(bottoms - 270) < 10) > 0.8  # The near shoe ends there.
 
 
+FLOOR_COLOURED = pytest.mark.xfail(reason="These trousers are as bright as the floor.", strict=True)
+
+
+@pytest.mark.parametrize("room", [31, pytest.param(18, marks=FLOOR_COLOURED)])
+def test_planted_legs_in_plain_trousers_are_in_the_box(real_data, tmp_path, room):
+    motion = real_data / "mocap" / "asf_amc" / "02_05.amc"
+    data = make_poses(tmp_path, motions=[motion], fps=15, random_state=room)
+    [sequence] = data.cameras
+    joints = forward_kinematics(data.poses, data.skeletons[sequence], data.roots)
+    ankles = data.cameras[sequence].project(joints)[..., 1].max(axis=1)
+    assert np.mean(PersonCropper().locate(data.frames)[:, 3] > ankles) > 0.95
+
+
 def test_the_floor_that_a_real_reflection_has_left_is_no_leg(real_data):
     path = real_data / "people" / "sit-to-stand.mp4"
     frames = read_frames(path, color=True, max_side=320, step=8)[0]
@@ -439,7 +454,8 @@ def test_flicker_where_a_walker_lingers_is_no_planted_leg():
     masks, occupancy = np.zeros(samples.shape[:3], np.uint8), np.zeros(samples.shape[1:3], np.uint8)
     occupancy[40:52, 72:80] = 255
     colours = np.median(samples, axis=0).astype(np.uint8)
+    background = {"colours": colours, "occupancy": occupancy, "hidden": np.zeros_like(occupancy)}
     masks[:] = occupancy
-    assert planted_parts(colours, samples, masks, occupancy)[70:100].any()
+    assert planted_parts(background, samples, masks)[70:100].any()
     masks[:, 20:100, 10:30] = 255
-    assert not planted_parts(colours, samples, masks, occupancy)[70:100].any()
+    assert not planted_parts(background, samples, masks)[70:100].any()

@@ -70,7 +70,7 @@ def estimate_background(samples: np.ndarray) -> Background | None:
     }
     masks = _subject_masks(samples, background)
     background["occupancy"] = _occupancy(masks)
-    planted = planted_parts(colours, samples, masks, background["occupancy"])
+    planted = planted_parts(background, samples, masks)
     # With a guess at what lies behind them, they are subtracted like the rest of the body.
     colours = cv2.inpaint(colours, planted, _CELL, cv2.INPAINT_TELEA)
     heights = [cv2.boundingRect(mask)[3] for mask in masks if mask.any()]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sk_egoheight.preprocessing._person.silhouette import channel_max, edges_of
+from sk_egoheight.preprocessing._person.silhouette import Background, channel_max, edges_of
 
 _SQUARE, _PATCH = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
 _SAME_COLOUR = 14  # grey levels, within one surface
@@ -20,14 +20,12 @@ _STAYING_SHARE = 0.4
 _KNEES, _FEET = 0.75, 1.1
 
 
-def planted_parts(
-    colours: np.ndarray, samples: np.ndarray, masks: np.ndarray, occupancy: np.ndarray
-) -> np.ndarray:
-    """Return the mask of what in `colours` belongs to the subject, whose `masks` show the rest."""
-    planted = _continued(colours, samples, masks)
+def planted_parts(background: Background, samples: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """Return the mask of the subject's parts in `background`. Their `masks` show the rest."""
+    planted = _continued(background["colours"], samples, masks)
     usual_area = np.median(np.count_nonzero(masks, axis=(1, 2)))
-    if np.count_nonzero(occupancy) > _STAYING_SHARE * usual_area:
-        planted |= _swaying(colours, samples, occupancy)
+    if np.count_nonzero(background["occupancy"]) > _STAYING_SHARE * usual_area:
+        planted |= _swaying(background, samples)
     return cv2.dilate(planted, _SQUARE)
 
 
@@ -65,8 +63,9 @@ def _continued(colours: np.ndarray, samples: np.ndarray, masks: np.ndarray) -> n
     return planted
 
 
-def _swaying(colours: np.ndarray, samples: np.ndarray, occupancy: np.ndarray) -> np.ndarray:
-    """Find legs below the `occupancy` by the flicker of their detail, as they sway a little."""
+def _swaying(background: Background, samples: np.ndarray) -> np.ndarray:
+    """Find legs below the occupancy mask by the flicker of their detail, as they sway a little."""
+    colours, occupancy = background["colours"], background["occupancy"]
     _, top, _, height = cv2.boundingRect(occupancy)
     greys = np.array([cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in samples], np.float32)
     details = greys - [cv2.blur(grey, _PATCH.shape) for grey in greys]
@@ -76,7 +75,10 @@ def _swaying(colours: np.ndarray, samples: np.ndarray, occupancy: np.ndarray) ->
     noise = max(np.median(flicker), _LEAST_NOISE) + _SHAKE * strength
     legs = np.uint8(255) * ((flicker > _FLICKER_FACTOR * noise) & (strength > _LEAST_DETAIL))
     legs = cv2.morphologyEx(cv2.morphologyEx(legs, cv2.MORPH_CLOSE, _PATCH), cv2.MORPH_OPEN, _PATCH)
-    labels = cv2.connectedComponents(cv2.dilate(legs | occupancy, _PATCH))[1]
+    # Plain trousers have no detail, but no two frames agree on them. Nor on a reflection, so such
+    # a region only links the body to the parts that flicker.
+    body = legs | occupancy | background["hidden"]
+    labels = cv2.connectedComponents(cv2.dilate(body, _PATCH))[1]
     legs *= np.isin(labels, labels[occupancy > 0])
     legs[: top + round(_KNEES * height)] = 0
     legs *= legs[top + round(_FEET * height) :].any()
