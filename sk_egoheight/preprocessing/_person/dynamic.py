@@ -21,6 +21,8 @@ _FLICKER_RANGE = 1.5
 _SLENDER = 5  # length over width. A longer rectangle may be a limb.
 _REACH = 0.25  # of its width, by which a hem may swing out
 _SQUARE, _PATCH = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
+_Y, _X = np.indices((_GRID, _GRID)).reshape(2, -1) / _GRID
+_TERMS = np.array([np.ones_like(_X), _X, _Y, _X * _X, _X * _Y, _Y * _Y])
 
 
 def find_dynamic(samples: np.ndarray, colours: np.ndarray) -> dict[str, np.ndarray]:
@@ -42,54 +44,57 @@ def find_dynamic(samples: np.ndarray, colours: np.ndarray) -> dict[str, np.ndarr
             reach = _REACH * width
             boxes.append((x - reach, y - reach, x + w + reach, y + h + reach))
             regions.append(np.s_[y : y + h, x : x + w])
-    contrasts = [_own_contrast(samples, colours, region) for region in regions]
+    noise = np.median(_largest_channel(_changes(samples)))
+    gains = [exposure(sample, colours) for sample in samples]
+    contrasts = [
+        _flicker_contrast(samples[:, rows, columns], colours[rows, columns], gains)
+        if _only_flickers(samples[:, rows, columns], noise)
+        else ANY_CONTRAST
+        for rows, columns in regions
+    ]
     return {"dynamic": np.reshape(boxes, (-1, 4)), "dynamic_contrast": np.array(contrasts)}
 
 
-def _own_contrast(samples: np.ndarray, colours: np.ndarray, region: tuple[slice, slice]) -> float:
-    """Return the contrast that a blob can reach in a region with nobody before it."""
-    if not _only_flickers(samples, region):
-        return ANY_CONTRAST
+def _flicker_contrast(patches: np.ndarray, colours: np.ndarray, gains: Sequence[float]) -> float:
+    """Return the contrast that a blob can reach in a flickering region with nobody before it."""
     # Medians over each frame, since a person covers the lesser part of the region at a time.
-    levels = [
-        np.median(contrast_of(sample[region], colours[region], exposure(sample, colours)))
-        for sample in samples
-    ]
-    return _FLICKER_RANGE * float(max(levels))
+    levels = [contrast_of(patch, colours, gain) for patch, gain in zip(patches, gains, strict=True)]
+    return _FLICKER_RANGE * float(np.median(levels, axis=(1, 2)).max())
 
 
-def _only_flickers(samples: np.ndarray, region: tuple[slice, slice]) -> bool:
+def _only_flickers(patches: np.ndarray, noise: float) -> bool:
     """Whether a region changes evenly in each frame, as under a light. A picture does not."""
-    changes = _changes(samples, region)
-    noise = np.median(np.abs(_changes(samples, np.s_[:, :])).max(axis=2))
+    changes = _changes(patches)
     whole, uneven = (
-        np.median(np.abs(each).max(axis=2), axis=1).mean() - noise
-        for each in (changes, np.array(list(map(_uneven_part, changes))))
+        np.median(_largest_channel(each), axis=1).mean() - noise
+        for each in (changes, _uneven_part(changes))
     )
     return bool(uneven < _MOST_UNEVEN * whole)
 
 
-def _changes(samples: np.ndarray, region: tuple[slice, slice]) -> np.ndarray:
-    """Return how a grid of pixels differs from its median over time, as (frames, pixels, 3).
+def _changes(images: np.ndarray) -> np.ndarray:
+    """Return how a grid of pixels differs from its median over time, as (frames, 3, pixels).
 
     The background would not do here, since it is pieced together from frames in different light.
     """
-    grids = [
-        cv2.resize(sample[region], (_GRID, _GRID), interpolation=cv2.INTER_NEAREST)
-        for sample in samples
-    ]
-    return (grids - np.median(grids, axis=0)).reshape(len(samples), -1, 3)
+    rows, columns = (np.arange(_GRID) * side // _GRID for side in images.shape[1:3])
+    grids = images[:, rows[:, None], columns].reshape(len(images), -1, 3)
+    return np.ascontiguousarray((grids - np.median(grids, axis=0)).swapaxes(1, 2))
 
 
-def _uneven_part(change: np.ndarray) -> np.ndarray:
-    """Return what is left of one frame's change after a quadratic surface for each channel."""
-    y, x = np.indices((_GRID, _GRID)).reshape(2, -1) / _GRID
-    terms = np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y])
-    rest = change - np.median(change, axis=0)
+def _largest_channel(changes: np.ndarray) -> np.ndarray:
+    return np.abs(changes).max(axis=1)
+
+
+def _uneven_part(changes: np.ndarray) -> np.ndarray:
+    """Return what is left of the changes after a quadratic surface for each frame and channel."""
+    rest = changes - np.median(changes, axis=2, keepdims=True)
     for _ in range(_REFITS):
-        misfit = np.abs(rest).max(axis=1)
-        fits = misfit <= np.median(misfit)
-        rest = change - terms @ np.linalg.lstsq(terms[fits], change[fits], rcond=None)[0]
+        misfit = _largest_channel(rest)
+        kept = _TERMS * (misfit <= np.median(misfit, axis=1, keepdims=True))[:, None]
+        # Never singular: no conic passes through half of the grid.
+        weights = np.linalg.solve(kept @ _TERMS.T, kept @ changes.swapaxes(1, 2))
+        rest = changes - weights.swapaxes(1, 2) @ _TERMS
     return rest
 
 
