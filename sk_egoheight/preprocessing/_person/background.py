@@ -50,11 +50,7 @@ def estimate_background(samples: np.ndarray) -> Background | None:
     samples = _evenly_exposed(_of_main_scene(samples[are_lit(samples)]))
     differences = _temporal_differences(samples)
     least = differences.min(axis=0)
-    colours = np.empty_like(samples[0])
-    # A codec repeats a still thing exactly, which makes it no more static than a noisy floor.
-    limits = _STATIC_FACTOR * np.maximum(least, np.median(least)) + _STATIC_MARGIN
-    _median_where(samples, differences <= limits, colours)
-    colours = _without_ghosts(colours, samples)
+    colours = _without_ghosts(_static_colours(samples, differences, least), samples)
     if not _is_steady(samples, colours):
         return None
     height, width = colours.shape[:2]
@@ -163,6 +159,18 @@ def _temporal_differences(samples: np.ndarray) -> np.ndarray:
             np.minimum(differences[i], change, out=differences[i])
             np.minimum(differences[j], change, out=differences[j])
     return differences
+
+
+def _static_colours(samples: np.ndarray, differences: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """Return each pixel's colour in its stillest frames, unless other static ones outvote them.
+
+    A codec repeats a still thing exactly, which makes it no more static than a noisy floor.
+    """
+    stillest, static = np.empty_like(samples[:2])
+    for limit, colours in ((least, stillest), (np.maximum(least, np.median(least)), static)):
+        _median_where(samples, differences <= _STATIC_FACTOR * limit + _STATIC_MARGIN, colours)
+    is_other_surface = cv2.absdiff(stillest, static).sum(axis=2, keepdims=True) >= _INLIER_SUM
+    return np.where(is_other_surface, static, stillest)
 
 
 @kernel()
