@@ -169,8 +169,9 @@ def _static_colours(samples: np.ndarray, differences: np.ndarray, least: np.ndar
     stillest, static = np.empty_like(samples[:2])
     for limit, colours in ((least, stillest), (np.maximum(least, np.median(least)), static)):
         _median_where(samples, differences <= _STATIC_FACTOR * limit + _STATIC_MARGIN, colours)
-    is_other_surface = cv2.absdiff(stillest, static).sum(axis=2, keepdims=True) >= _INLIER_SUM
-    return np.where(is_other_surface, static, stillest)
+    is_other_surface = cv2.absdiff(stillest, static).sum(axis=2) >= _INLIER_SUM
+    stillest[is_other_surface] = static[is_other_surface]
+    return stillest
 
 
 @kernel()
