@@ -166,7 +166,7 @@ def _static_colours(samples: np.ndarray, differences: np.ndarray, least: np.ndar
 
     A codec repeats a still thing exactly, which makes it no more static than a noisy floor.
     """
-    stillest, static = np.empty_like(samples[:2])
+    stillest, static = np.empty((2, *samples.shape[1:]), samples.dtype)
     for limit, colours in ((least, stillest), (np.maximum(least, np.median(least)), static)):
         _median_where(samples, differences <= _STATIC_FACTOR * limit + _STATIC_MARGIN, colours)
     is_other_surface = cv2.absdiff(stillest, static).sum(axis=2) >= _INLIER_SUM
