@@ -6,7 +6,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from sk_egoheight.preprocessing._person.silhouette import ANY_CONTRAST, contrast_of, exposure
+from sk_egoheight.preprocessing._person.silhouette import (
+    ANY_CONTRAST,
+    channel_max,
+    contrast_of,
+    exposure,
+)
 
 BOXY = 0.85  # of its least rectangle. Real people fill up to 0.76.
 _CALM_SHARE = 0.75  # of the frames, in which a pixel must keep its colour to count as at rest
@@ -44,7 +49,7 @@ def find_dynamic(samples: np.ndarray, colours: np.ndarray) -> dict[str, np.ndarr
             reach = _REACH * width
             boxes.append((x - reach, y - reach, x + w + reach, y + h + reach))
             regions.append(np.s_[y : y + h, x : x + w])
-    noise = np.median(_largest_channel(_changes(samples)))
+    noise = np.median(channel_max(np.abs(_changes(samples))))
     gains = [exposure(sample, colours) for sample in samples]
     contrasts = [
         _flicker_contrast(samples[:, rows, columns], colours[rows, columns], gains)
@@ -66,35 +71,30 @@ def _only_flickers(patches: np.ndarray, noise: float) -> bool:
     """Whether a region changes evenly in each frame, as under a light. A picture does not."""
     changes = _changes(patches)
     whole, uneven = (
-        np.median(_largest_channel(each), axis=1).mean() - noise
+        np.median(channel_max(np.abs(each)), axis=1).mean() - noise
         for each in (changes, _uneven_part(changes))
     )
     return bool(uneven < _MOST_UNEVEN * whole)
 
 
 def _changes(images: np.ndarray) -> np.ndarray:
-    """Return how a grid of pixels differs from its median over time, as (frames, 3, pixels).
+    """Return how a grid of pixels differs from its median over time, as (frames, pixels, 3).
 
     The background would not do here, since it is pieced together from frames in different light.
     """
     rows, columns = (np.arange(_GRID) * side // _GRID for side in images.shape[1:3])
     grids = images[:, rows[:, None], columns].reshape(len(images), -1, 3)
-    return np.ascontiguousarray((grids - np.median(grids, axis=0)).swapaxes(1, 2))
-
-
-def _largest_channel(changes: np.ndarray) -> np.ndarray:
-    return np.abs(changes).max(axis=1)
+    return grids - np.median(grids, axis=0)
 
 
 def _uneven_part(changes: np.ndarray) -> np.ndarray:
     """Return what is left of the changes after a quadratic surface for each frame and channel."""
-    rest = changes - np.median(changes, axis=2, keepdims=True)
+    rest = changes - np.median(changes, axis=1, keepdims=True)
     for _ in range(_REFITS):
-        misfit = _largest_channel(rest)
+        misfit = channel_max(np.abs(rest))
         kept = _TERMS * (misfit <= np.median(misfit, axis=1, keepdims=True))[:, None]
         # Never singular: no conic passes through half of the grid.
-        weights = np.linalg.solve(kept @ _TERMS.T, kept @ changes.swapaxes(1, 2))
-        rest = changes - weights.swapaxes(1, 2) @ _TERMS
+        rest = changes - _TERMS.T @ np.linalg.solve(kept @ _TERMS.T, kept @ changes)
     return rest
 
 
