@@ -32,7 +32,7 @@ from sklearn.preprocessing import (
 from sklearn.random_projection import SparseRandomProjection
 from sklearn.svm import SVR
 
-from sk_egoheight import FrameSampler, VideoRegressor, load_model, save_model
+from sk_egoheight import FrameSampler, TwoStreamRegressor, VideoRegressor, load_model, save_model
 from sk_egoheight.persistence import _files
 
 leaves = (
@@ -110,6 +110,19 @@ def test_files_name_public_classes_and_no_cache_folder(tmp_path):
     assert '"sklearn.linear_model.Ridge"' in tree
     assert "._" not in tree
     assert "secret" not in tree
+
+
+@pytest.mark.parametrize(
+    ("device", "loaded"), [("cuda:7", "auto"), ("mps", "auto"), ("cpu", "cpu")]
+)
+def test_a_model_from_another_machines_gpu_predicts(tmp_path, device, loaded):
+    X = np.random.default_rng(0).normal(size=(6, 3))
+    model = TwoStreamRegressor(epochs=1).fit(X, X[:, 0])
+    expected = model.predict(X)
+    save_model(model.set_params(device=device), tmp_path / "m")
+    assert model.device == device
+    assert load_model(tmp_path / "m").device == loaded
+    np.testing.assert_allclose(load_model(tmp_path / "m").predict(X), expected, atol=1e-5)
 
 
 def test_routing_requests_are_kept(tmp_path):
