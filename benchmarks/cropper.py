@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,6 +19,10 @@ TUNING_CLIPS = ("squat", "walk", "cam02", "cam03")
 _SIDE, _AWAY = 320, 40  # pixels, and frames without the subject
 RIGHT = 0.15  # A box is right if no side is further off than this share of its length.
 SHADOWS, SHARP = [(-0.7, 0.15), (0.5, -0.2), (-0.2, 0.5)], 0.6  # lean and drop; pixels of blur
+_GREY, BLUISH = (
+    0.65,
+    (0.65, 0.585, 0.39),
+)  # of the light, lost in a shadow; the sky lights the second
 FLICKERS, _FLICKER_MARGIN = (6, 12), 8  # grey levels either way; pixels round the subject's path
 Sprite = Callable[[int], np.ndarray]  # An RGBA image for each frame.
 
@@ -144,14 +149,16 @@ def _paste(frame: np.ndarray, sprite: np.ndarray, left: float, bottom: float) ->
     frame[:] = frame * (1 - alpha) + placed[..., :3] * alpha
 
 
-def shadowed(clip: tuple[np.ndarray, ...], lean: float, drop: float, blur: float) -> np.ndarray:
-    """Cast the subject's outline on the floor, at 0.35 of its brightness."""
+def shadowed(
+    clip: tuple[np.ndarray, ...], lean: float, drop: float, blur: float, loss: Any = _GREY
+) -> np.ndarray:
+    """Cast the subject's outline on the floor, which loses this share of each colour."""
     frames, boxes, masks = clip
     frames = frames.copy()
     for index, (mask, floor) in enumerate(zip(masks, boxes[:, 3] - 3, strict=True)):
         cast = np.array([[1, -lean, lean * floor], [0, -drop, (1 + drop) * floor]])
         shade = cv2.GaussianBlur(cv2.warpAffine(mask, cast, mask.shape[::-1]), (0, 0), blur)
-        frames[index] = frames[index] * (1 - 0.65 * (shade & ~mask)[..., None] / 255)
+        frames[index] = frames[index] * (1 - (shade & ~mask)[..., None] / 255 * loss)
     return frames
 
 
@@ -179,6 +186,7 @@ def trials(name: str) -> Iterator[tuple[str, np.ndarray, np.ndarray, int]]:
     for lean, drop in SHADOWS:
         yield "soft shadow", shadowed(clips()[name], lean, drop, 3), boxes, 0
         yield "sharp shadow", shadowed(clips()[name], lean, drop, SHARP), boxes, 0
+        yield "bluish shadow", shadowed(clips()[name], lean, drop, SHARP, BLUISH), boxes, 0
     empty = empty_room(name) + np.random.default_rng(0).normal(0, 1, frames[:_AWAY].shape)
     for levels in FLICKERS:
         yield f"flicker of {levels}", flickering(frames, boxes, masks, levels), boxes, 0
@@ -211,9 +219,22 @@ def box_errors(found: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 
 @cache
+def _filmed(name: str) -> Video:
+    return Video(clips()[name][0], fps=30)
+
+
+@cache
 def _fitted(name: str) -> PersonCropper:
-    video = Video(clips()[name][0], fps=30)
+    video = _filmed(name)
     return PersonCropper(check_scene=True).fit([Frame(video, i) for i in range(len(video.source))])
+
+
+def _located_by_other_half(name: str, video: Video) -> np.ndarray:
+    """Return the boxes of each half of `video`, by a cropper fitted on the other half as filmed."""
+    halves = np.array_split(np.arange(len(clips()[name][0])), 2)
+    croppers = (PersonCropper().fit([Frame(_filmed(name), i) for i in half]) for half in halves)
+    first, second = (cropper.locate([video])[0] for cropper in croppers)
+    return np.concatenate([second[halves[0]], first[halves[1]]])
 
 
 def judge(name: str, frames: np.ndarray, boxes: np.ndarray, n_away: int) -> dict[str, float]:
@@ -223,10 +244,12 @@ def judge(name: str, frames: np.ndarray, boxes: np.ndarray, n_away: int) -> dict
     [checked] = _fitted(name).locate(videos) if n_away else [found]
     scored = found[: len(boxes)]
     misses = box_errors(scored, boxes)
+    matched = _located_by_other_half(name, videos[0]) if len(boxes) else boxes
     false = [np.isfinite(each[len(each) - n_away :, 0]).sum() for each in (found, checked)]
     return {
         "right": (misses <= RIGHT).sum(),
         "wrong": (misses > RIGHT).sum(),
+        "wrong once fitted": (box_errors(matched, boxes) > RIGHT).sum(),
         "none": np.isnan(misses).sum(),
         "away": n_away,
         "taken for the subject": false[0],

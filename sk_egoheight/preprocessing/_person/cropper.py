@@ -20,6 +20,7 @@ from sk_egoheight.io._video.frames import check_size
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
 from sk_egoheight.preprocessing._person.scene import fixed_scenes, is_known, is_plain
+from sk_egoheight.preprocessing._person.templates import body_shares, choose_templates
 from sk_egoheight.preprocessing._person.window import (
     NOBODY,
     SMALLEST,
@@ -29,6 +30,7 @@ from sk_egoheight.preprocessing._person.window import (
     crop_images,
     crop_of_frame,
     crop_video,
+    keep_top,
     name_of,
     shared_background,
 )
@@ -48,7 +50,9 @@ class PersonCropper(RowTransformer):
     A `Frame` with a box is cut at that box. Otherwise the `detector` finds the person or, with
     none, the background is subtracted, which needs a fixed camera. A frame's background comes
     from its own video, and that of single images from the single images given to `fit`.
-    A row's result never depends on the other rows of the batch.
+    Once fitted, the cropper also cuts off what hangs below the feet, such as a sharp shadow, if
+    the rest has the shape of a training subject. A row's result never depends on the other rows
+    of the batch.
 
     Where nobody is found the window is black, :meth:`locate` gives NaN, and :meth:`refusals`
     says so.
@@ -83,6 +87,8 @@ class PersonCropper(RowTransformer):
     least_length_ : float
         The size of the smallest subject in the training videos, in heights of the frame. With
         `check_scene`, a video in which nothing reaches half of it has nobody in it.
+    templates_ : ndarray of shape (n_templates, 24, 18), or None
+        Coarse silhouettes of the training subjects, if subtraction found them.
 
     Examples
     --------
@@ -126,14 +132,16 @@ class PersonCropper(RowTransformer):
         stills = list(compress(images, is_still))
         needs_background = self.detector is None and any(_lacks_box(row) for row in stills)
         self.background_ = shared_background(stills) if needs_background else None
-        recordings, lengths = defaultdict(list), []
+        recordings, found = defaultdict(list), []
         with suppress(UnsupportedFootageError):  # Such rows are for `transform` to refuse.
             for row, still, crop in zip(images, is_still, self._find(images), strict=True):
                 if crop.scene is not None and not crop.refusal:
                     recordings[still or source_key(row.video)].append(crop.scene)
-                    lengths.append(crop.length)
+                    found.append(crop)
         self.scenes_ = fixed_scenes(recordings.values())
-        self.least_length_ = float(np.fmin.reduce([np.nan, *lengths]))
+        self.least_length_ = float(np.fmin.reduce([np.nan, *(crop.length for crop in found)]))
+        _, thumbnails, boxes = _silhouettes(found)
+        self.templates_ = choose_templates(thumbnails, boxes) if boxes else None
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -183,7 +191,7 @@ class PersonCropper(RowTransformer):
             videos = ([Frame(row, i) for i in range(probe_video(row).n_frames)] for row in rows)
             return ragged(self._collect(frames, check_scene, part) for frames in videos)
         known = getattr(self, "scenes_", []) if check_scene else []
-        parts = list(map(part, rows, self._find(rows, known)))
+        parts = list(map(part, rows, self._end_at_the_feet(self._find(rows, known))))
         return ragged(parts) if part is _explain else np.array(parts)
 
     def _find(self, rows: Any, known: Sequence[np.ndarray] = ()) -> list[Crop]:
@@ -203,9 +211,20 @@ class PersonCropper(RowTransformer):
                 crops[position] = Crop.blank(check_size(self.size), TOO_SMALL, crop.scene)
         return crops
 
+    def _end_at_the_feet(self, crops: list[Crop]) -> list[Crop]:
+        if (templates := getattr(self, "templates_", None)) is not None:
+            positions, thumbnails, boxes = _silhouettes(crops)
+            shares = body_shares(thumbnails, boxes, templates)
+            for position, share in zip(positions, shares, strict=True):
+                if share < 1:
+                    crops[position] = keep_top(crops[position], share, self._isolates())
+        return crops
+
+    def _isolates(self) -> bool:
+        return self.isolate and not (self.detector or getattr(self, "has_boxes_", False))
+
     def _cached(self, crop: Any, rows: list[Any], finder: Any = None, **options: Any) -> list[Any]:
-        isolate = self.isolate and not (self.detector or getattr(self, "has_boxes_", False))
-        params = {"size": check_size(self.size), "isolate": isolate} | (finder or {})
+        params = {"size": check_size(self.size), "isolate": self._isolates()} | (finder or {})
         options |= {"n_jobs": self.n_jobs, "memory": self.memory, "label": "Finding the person"}
         key = params, self.detector and Path(self.detector)  # With its files.
         return map_cached(crop, rows, params, key=key, **options)
@@ -239,6 +258,12 @@ def _explain(row: Any, crop: Crop) -> Refusal | None:
     if crop.refusal == NOBODY or not isinstance(row, Frame):
         return Refusal(f"{name_of(row)}: {crop.refusal}")
     return Refusal(f"{name_of(row.video)}: {crop.refusal}", OTHER_CAMERA_ADVICE)
+
+
+def _silhouettes(crops: list[Crop]) -> tuple[list[int], list[np.ndarray], list[Any]]:
+    """Return the positions, thumbnails and boxes of the crops that subtraction alone gave."""
+    positions = [i for i, crop in enumerate(crops) if crop.silhouette is not None]
+    return positions, [crops[i].silhouette for i in positions], [crops[i].box for i in positions]
 
 
 def _lacks_box(row: Any) -> bool:

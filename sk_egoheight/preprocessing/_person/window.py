@@ -23,6 +23,7 @@ from sk_egoheight.preprocessing._person.silhouette import (
     find_silhouettes,
 )
 from sk_egoheight.preprocessing._person.subject import Detection, find_subject
+from sk_egoheight.preprocessing._person.templates import THUMBNAIL, thumbnail_of, upper_part
 
 _N_SAMPLES = 32  # frames from which a background is learned
 _READ_SIDE = 960  # pixels; a person a fifth of this tall still fills the default window
@@ -58,6 +59,7 @@ class Crop(NamedTuple):
     scene: np.ndarray | None = None  # None where the background cannot be subtracted.
     refusal: str | None = None
     length: float = np.nan  # Of a video's subject at their longest, in heights of the frame.
+    silhouette: Any = None  # A thumbnail, where subtraction alone gave the box.
 
     @classmethod
     def blank(cls, size: tuple[int, int], refusal: str, scene: np.ndarray | None = None) -> "Crop":
@@ -76,11 +78,8 @@ def _cut_window(
     The window's middle column is `centre`, or the box's. `mask` spans the image at any resolution,
     and what it leaves out becomes black.
     """
-    left, top, right, bottom = box
-    middle = np.array([(left + right) / 2 if centre is None else centre, (top + bottom) / 2])
-    step = max((bottom - top) * (1 + 2 * _MARGIN) / size[0], (right - left) / size[1])
+    corner, step = _placement(box, centre, size)
     sides = np.array(size[::-1]) * step
-    corner = middle - sides / 2
     whole = np.array(image.shape[1::-1])
     low = np.floor(corner).clip(0, whole - 1).astype(int)
     high = np.ceil(corner + sides).clip(low + 1, whole).astype(int)
@@ -94,6 +93,29 @@ def _cut_window(
     cover = _sample(mask, corner * shrink, step * shrink, size, cv2.BORDER_CONSTANT)
     lifted = cv2.convertScaleAbs(window, alpha=1 - _LIFT / 255, beta=_LIFT)
     return cv2.multiply(lifted, cover, scale=1 / 255)
+
+
+def _placement(
+    box: Sequence[float], centre: float | None, size: tuple[int, int]
+) -> tuple[np.ndarray, float]:
+    """Return a window's top left corner in the image, and the image's pixels to one of its own."""
+    left, top, right, bottom = box
+    middle = np.array([(left + right) / 2 if centre is None else centre, (top + bottom) / 2])
+    step = max((bottom - top) * (1 + 2 * _MARGIN) / size[0], (right - left) / size[1])
+    return middle - np.array(size[::-1]) * step / 2, step
+
+
+def keep_top(crop: Crop, share: float, isolate: bool) -> Crop:
+    """Fill the window with the top `share` of the silhouette, without reading the frame again."""
+    size = crop.window.shape
+    corner, step = _placement(*upper_part(crop.silhouette, crop.box, 1), size)
+    box, centre = upper_part(crop.silhouette, crop.box, share)
+    new_corner, new_step = _placement(box, centre, size)
+    steps = np.full(2, new_step / step)
+    window = _sample(crop.window, (new_corner - corner) / step, steps, size, cv2.BORDER_REPLICATE)
+    if isolate:
+        window[round((box[3] - new_corner[1]) / new_step) :] = 0
+    return crop._replace(window=window, box=box)
 
 
 def _sample(
@@ -141,31 +163,36 @@ def crop_video(video: Video, size: tuple[int, int], isolate: bool) -> Crop:
         return Crop.blank(size, _MOVING)
     windows = np.zeros((info.n_frames, *size), np.uint8)
     boxes = np.full((info.n_frames, 4), np.nan)
-    # Only the largest silhouette of a frame is cut into `windows`, so a lone person needs no more.
+    silhouettes = np.zeros((info.n_frames, *THUMBNAIL), np.uint8)
+    # Only the largest silhouette of a frame goes into the arrays, so a lone person needs no more.
     detections, others = [], {}
     for index, (frame, _) in enumerate(stream_frames(video, color=True, max_side=_READ_SIDE)):
         small = _shrink(frame)
         for rank, found in enumerate(find_silhouettes(small, background)):
             detections.append(Detection.of(found, small, index))
-            window = _cut_silhouette(frame, found, size, isolate)
+            cut = _cut_silhouette(frame, found, size, isolate), thumbnail_of(found)
             if rank:
-                others[detections[-1]] = window
+                others[detections[-1]] = cut
             else:
-                windows[index] = window
+                windows[index], silhouettes[index] = cut
     for each in find_subject(detections):
-        boxes[each.index], windows[each.index] = each.box, others.get(each, windows[each.index])
+        boxes[each.index] = each.box
+        if each in others:
+            windows[each.index], silhouettes[each.index] = others[each]
     windows[np.isnan(boxes[:, 0])] = 0
     boxes *= _ratios((info.height, info.width), background["edges"].shape)
     length = np.fmax.reduce(boxes[:, 2:] - boxes[:, :2], axis=None) / info.height
-    return Crop(windows, boxes, scene_of(background), length=length)
+    return Crop(windows, boxes, scene_of(background), length=length, silhouette=silhouettes)
 
 
 def crop_of_frame(video: Crop, index: int) -> Crop:
     if video.refusal:
         return video
     box = video.box[index]
-    refusal = NOBODY if np.isnan(box[0]) else None
-    return video._replace(window=video.window[index], box=box, refusal=refusal)
+    crop = video._replace(window=video.window[index], box=box, silhouette=None)
+    if np.isnan(box[0]):
+        return crop._replace(refusal=NOBODY)
+    return crop._replace(silhouette=video.silhouette[index])
 
 
 def _ratios(shape: Sequence[int], other: Sequence[int]) -> np.ndarray:
@@ -222,7 +249,7 @@ def crop_images(
         if detector and not box:
             box = detect_subject(image, detector)
         if detector or (box and not isolate):
-            found = (_cut_window(image, box, size), box) if box else None
+            found = Crop(_cut_window(image, box, size), box) if box else None
         elif min(image.shape[:2]) < LEAST_PIXELS:
             found = None
         elif background is None:
@@ -232,26 +259,27 @@ def crop_images(
             continue
         else:
             found = _subtract(image, background, box, size, isolate)
-            if found and not box and _is_too_small(found[1], image, background):
+            if found and not box and _is_too_small(found.box, image, background):
                 crops[position] = Crop.blank(size, TOO_SMALL, scene_around(image, None))
                 continue
             if found and has_shifted(_shrink(image), background):
                 crops[position] = Crop.blank(size, _SHIFTED, scene_around(image, None))
                 continue
-        scene = scene_around(image, found[1] if found else None)
-        crops[position] = Crop(*found, scene) if found else Crop.blank(size, NOBODY, scene)
+        scene = scene_around(image, found.box if found else None)
+        crops[position] = found._replace(scene=scene) if found else Crop.blank(size, NOBODY, scene)
     return [crops[position] for position in range(len(rows))]
 
 
 def _subtract(
     image: np.ndarray, background: Background, box: Box | None, size: tuple[int, int], isolate: bool
-) -> tuple[np.ndarray, Box] | None:
+) -> Crop | None:
     small = _shrink(image)
     ratios = _ratios(image.shape, small.shape)
     found = next(find_silhouettes(small, background, within=box and tuple(box / ratios)), None)
     if not found:
         return None
-    return _cut_silhouette(image, found, size, isolate), tuple(found.box * ratios)
+    window = _cut_silhouette(image, found, size, isolate)
+    return Crop(window, tuple(found.box * ratios), silhouette=None if box else thumbnail_of(found))
 
 
 def _is_too_small(box: Box, image: np.ndarray, background: Background) -> bool:
