@@ -58,13 +58,16 @@ def _clips(n_videos: int) -> tuple[np.ndarray, np.ndarray]:
     return rng.random((n_videos, 5, 3, 60, 32, 32), np.float32), rng.uniform(85, 188, n_videos)
 
 
-def _estimator(n_fitted: int, n_predicted: int, repeats: int) -> Iterator[Comparison]:
+def _estimator(
+    n_fitted: int, n_predicted: int, repeats: int, device: str = "cpu"
+) -> Iterator[Comparison]:
     videos, heights = _clips(n_fitted)
-    model = TwoStreamRegressor(epochs=3, device="cpu", random_state=0)
-    name = f"`TwoStreamRegressor.fit`, {5 * n_fitted} clips, 3 epochs"
+    where = f", on {device}" * (device != "cpu")
+    model = TwoStreamRegressor(epochs=3, device=device, random_state=0)
+    name = f"`TwoStreamRegressor.fit`, {5 * n_fitted} clips, 3 epochs{where}"
     yield _against_plain(name, partial(model.fit, videos, heights), repeats=repeats)
-    fitted = TwoStreamRegressor(epochs=1, device="cpu").fit(videos[:2], heights[:2])
-    name = f"`TwoStreamRegressor.predict`, {5 * n_predicted} clips"
+    fitted = TwoStreamRegressor(epochs=1, device=device).fit(videos[:2], heights[:2])
+    name = f"`TwoStreamRegressor.predict`, {5 * n_predicted} clips{where}"
     yield _against_plain(name, partial(fitted.predict, videos[:n_predicted]))
 
 
@@ -73,6 +76,8 @@ def headline() -> Iterator[Comparison]:
 
 
 def further() -> Iterator[Comparison]:
+    if torch.cuda.is_available():
+        yield from _estimator(24, 12, repeats=3, device="cuda")
     yield from _estimator(3, 1, repeats=3)
     for size, threads in ((4, None), (16, 1), (16, None), (64, None)):
         name = f"Two-stream training step, {size} clips" + ", one thread" * (threads == 1)

@@ -1,5 +1,6 @@
 """What the regressor and the classifier share."""
 
+import copy
 import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -136,7 +137,9 @@ class BaseTwoStream(
         check_is_fitted(self)
         rows = self._check_rows(X, reset=False)
         device = resolve_device(self.device)
-        module = self.net_.module_.eval().to(device)
+        module = self.net_.module_.eval()
+        if device != "cpu":
+            module = copy.deepcopy(module).to(device)  # `net_` runs on the CPU, and needs its own.
         layer = module.embed if embed else module
 
         # No batch spans two videos, so that not even the rounding depends on the other rows.
