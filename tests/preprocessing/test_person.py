@@ -386,10 +386,7 @@ def test_planted_feet_are_in_the_box_of_a_real_squat(real_data):
     assert np.mean(np.abs(bottoms - 270) < 10) > 0.8  # The near shoe ends there.
 
 
-FLOOR_COLOURED = pytest.mark.xfail(reason="These trousers are as bright as the floor.", strict=True)
-
-
-@pytest.mark.parametrize("room", [31, pytest.param(18, marks=FLOOR_COLOURED)])
+@pytest.mark.parametrize("room", [31, 18], ids=["unlike the floor", "like the floor"])
 def test_planted_legs_in_plain_trousers_are_in_the_box(real_data, tmp_path, room):
     motion = real_data / "mocap" / "asf_amc" / "02_05.amc"
     data = make_poses(tmp_path, motions=[motion], fps=15, random_state=room)

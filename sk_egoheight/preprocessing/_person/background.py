@@ -71,7 +71,7 @@ def estimate_background(samples: np.ndarray) -> Background | None:
     colours = cv2.inpaint(colours, planted, _CELL, cv2.INPAINT_TELEA)
     heights = [cv2.boundingRect(mask)[3] for mask in masks if mask.any()]
     background["least_height"] = np.array(np.quantile(heights or [0], 0.1))
-    return background | {"colours": colours, "edges": edges_of(colours)}
+    return background | {"colours": colours, "edges": edges_of(colours), "planted": planted}
 
 
 def are_lit(samples: np.ndarray) -> np.ndarray:

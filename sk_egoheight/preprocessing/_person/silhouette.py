@@ -12,9 +12,9 @@ from sk_egoheight.preprocessing._person.shadows import without_shadow
 
 Box = tuple[float, ...]
 # uint8 images of the scene's "colours", the strength of its "edges", whether it was "hidden" in
-# every frame (0 no, 1 perhaps, 2 yes) and the "occupancy" mask of a subject who stays in one place;
-# the boxes of its "dynamic" parts and the "dynamic_contrast" that each reaches by itself; and the
-# subject's "least_height" in pixels. These keys are part of the model format.
+# every frame (0 no, 1 perhaps, 2 yes), and the "occupancy" and "planted" parts of a subject who
+# stays in one place; the boxes of its "dynamic" parts and the "dynamic_contrast" that each reaches
+# by itself; and the subject's "least_height" in pixels. These keys are part of the model format.
 Background = dict[str, np.ndarray]
 
 ANY_CONTRAST = 255.0  # grey levels; a moving picture can show anything
@@ -83,6 +83,8 @@ def find_silhouettes(
     blobs = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes]
     areas = np.array([cv2.countNonZero(changed[blob]) for blob in blobs])
     contrasts = np.array([cv2.mean(contrast[blob], changed[blob])[0] for blob in blobs])
+    planted = changed & background.get("planted", 0)
+    is_planted = np.array([cv2.countNonZero(planted[blob]) for blob in blobs]) > areas / 2
     masses = areas * contrasts
     is_free = ~_are_dynamic(boxes, contrasts, background)
     masses *= is_free
@@ -93,6 +95,9 @@ def find_silhouettes(
         is_solid = is_free & (areas > _LEAST_AREA * areas[first])
         is_solid &= contrasts > _LEAST_CONTRAST * contrasts[first]
         members = _merge_blobs(boxes, is_solid, first)
+        # Planted shoes belong to whoever stands there, though no trousers show in between.
+        if (changed & background["occupancy"])[blobs[first]].any():
+            members |= is_free & is_planted
         is_free &= ~members
 
         mask: np.ndarray = np.zeros_like(covered)
