@@ -117,7 +117,7 @@ def assert_same(found, expected):
 @pytest.mark.parametrize(("estimator", "make_rows"), list(real_cases()))
 def test_the_contract_on_real_shapes(estimator, make_rows, tmp_path, request):
     if isinstance(estimator, sk.KeypointTransformer):
-        request.getfixturevalue("real_data")  # For the networks' weights.
+        request.getfixturevalue("real_data")  # For the networks' weights, and a person.
     X = make_rows()
     y = sk.bin_heights(HEIGHTS) if is_classifier(estimator) else HEIGHTS
     y = TARGETS.get(name_of(estimator), y)

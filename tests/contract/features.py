@@ -4,6 +4,7 @@ from sk_egoheight import (
     BagOfVisualWords,
     CNNFeatureTransformer,
     EdgeMapTransformer,
+    Frame,
     GISTTransformer,
     HarrisSIFTTransformer,
     HOFTransformer,
@@ -11,7 +12,19 @@ from sk_egoheight import (
     KeypointTransformer,
     PixelTransformer,
     SIFTTransformer,
+    Video,
+    read_frames,
 )
+from sk_egoheight._core.rows import ragged
+from tests.conftest import REAL_DATA
+
+
+def frames_of_a_person():
+    path = REAL_DATA / "people" / "squat.mp4"
+    frames = read_frames(path, color=True, max_side=320, indices=range(0, 36, 6))[0]
+    video = Video(frames, fps=10)
+    return ragged(Frame(video, index) for index in range(len(frames)))
+
 
 INSTANCES = [
     BagOfVisualWords(n_words=2, random_state=0),
@@ -25,6 +38,7 @@ INSTANCES = [
     PixelTransformer(size=(2, 2)),
     SIFTTransformer(size=(8, 8)),
 ]
+REAL_ROWS = {"KeypointTransformer": frames_of_a_person}
 
 _RAGGED_OUTPUT = dict.fromkeys(
     [
