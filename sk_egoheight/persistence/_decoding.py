@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from scipy.interpolate import BSpline
 from scipy.sparse import coo_array, coo_matrix
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
@@ -34,6 +35,7 @@ _FROM_ARGUMENTS: dict[str, Callable[..., Any]] = {
     "range": range,
     "masked": np.ma.MaskedArray,
     "sparse": _sparse,
+    "spline": BSpline,
     "bunch": lambda items: Bunch(**items),
 }
 

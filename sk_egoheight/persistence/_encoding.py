@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from scipy.interpolate import BSpline
 from scipy.sparse import issparse, isspmatrix
 from sklearn.utils import Bunch
 
@@ -44,6 +45,8 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         table = value.tocoo()
         parts = [table.data, table.row, table.col, value.shape, value.format, isspmatrix(value)]
         return {"sparse": each(parts)}
+    if isinstance(value, BSpline):  # Its attributes change between versions of SciPy.
+        return {"spline": each([*value.tck, value.extrapolate])}
     if type(value) in (list, tuple, set, frozenset):
         return {type(value).__name__: each(value)}
     if isinstance(value, slice | range):

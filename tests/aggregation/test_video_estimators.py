@@ -146,8 +146,8 @@ def test_a_weight_counts_as_repeats_of_the_video(estimator):
 def test_weights_follow_the_users_requests_with_routing_on():
     weights = (LEVELS != 1) * 1.0
     with config_context(enable_metadata_routing=True):
-        inner = make_pipeline(LogisticRegression())
-        with pytest.raises(ValueError, match="not explicitly set"):
+        inner = make_pipeline(LogisticRegression().set_fit_request(sample_weight=False))
+        with pytest.raises(TypeError, match="not routed to any object"):
             VideoClassifier(inner).fit(VIDEOS, LEVELS, sample_weight=weights)
         inner[0].set_fit_request(sample_weight=True)
         pipeline = make_pipeline(VideoClassifier(inner).set_fit_request(sample_weight=True))

@@ -73,7 +73,9 @@ def test_a_move_tells_a_lost_answer_from_one_never_given():
 
 
 @pytest.mark.parametrize("change", [*HARMLESS, *FAULTS])
-def test_variants_keep_the_clock(clip, tmp_path, change):
+def test_variants_keep_the_clock(clip, tmp_path, change, request):
+    if change == "inset":
+        request.getfixturevalue("real_data")  # It shows a real clip.
     times = probe_video(variant(clip, change, tmp_path).source).times
     cut = OUTAGE_S if change == "cut out" else 0
     assert times[-1] == pytest.approx(22 - 1 / FPS - cut, abs=1.01 / FPS if cut else 1e-5)

@@ -123,7 +123,7 @@ def test_priors_are_a_parameter():
     X, y, _ = draw(6, ODD_CORRIDOR)
     odd = sk.Priors(door_cm=ODD_CORRIDOR[0], ceiling_cm=ODD_CORRIDOR[1])
     search = GridSearchCV(
-        GeometricHeightRegressor(), {"priors": [None, odd]}, cv=[([0], range(36))]
+        GeometricHeightRegressor(), {"priors": [None, odd]}, cv=[([0], np.arange(36))]
     )
     assert search.fit(X, y).best_params_ == {"priors": odd}
 

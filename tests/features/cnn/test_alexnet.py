@@ -29,9 +29,8 @@ def test_named_layers_are_those_of_torchvision(download, textures):
     expected |= {"fc6": net.classifier[:3](flat), "fc7": net.classifier[:6](flat)}
     expected |= {"fc8": net(inputs), None: expected["fc7"], "features.0": net.features[0](inputs)}
     for layer, values in expected.items():
-        assert_allclose(
-            cnn_features(textures, layer=layer, pool=None), values.flatten(1), atol=1e-5
-        )
+        found = cnn_features(textures, layer=layer, pool=None, device="cpu")
+        assert_allclose(found, values.flatten(1), atol=1e-5)
     assert CNNFeatureTransformer().fit_transform(textures).shape == (4, 4096)
 
 
