@@ -81,8 +81,9 @@ def _encode_object(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     state = state | measured_lens(value)
     if "memory" in state and ("needs_trust" not in node or isinstance(value, RowTransformer)):
         state["memory"] = None  # Whoever loads the model has not asked for files on their disk.
-    if state.get("device", "cpu") != "cpu" and node["class"].startswith("sk_egoheight."):
-        state["device"] = "auto"  # Nor need they have the GPU that it was fitted on.
+    if "device" in state and node["class"].startswith("sk_egoheight."):
+        # Nor need they have the GPU that it was fitted on.
+        state["device"] = "cpu" if str(state["device"]).startswith("cpu") else "auto"
     requests = state.pop("_metadata_request", None)
     methods = [m for m in ("fit", "predict", "transform", "score") if hasattr(requests, m)]
     node["routing"] = {method: getattr(requests, method).requests for method in methods}

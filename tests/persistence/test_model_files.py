@@ -113,7 +113,7 @@ def test_files_name_public_classes_and_no_cache_folder(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("device", "loaded"), [("cuda:7", "auto"), ("mps", "auto"), ("cpu", "cpu")]
+    ("device", "loaded"), [("cuda:7", "auto"), ("mps", "auto"), ("cpu:0", "cpu")]
 )
 def test_a_model_from_another_machines_gpu_predicts(tmp_path, device, loaded):
     X = np.random.default_rng(0).normal(size=(6, 3))

@@ -57,6 +57,21 @@ def test_a_new_pose_or_size_is_left_whole(plain):
     assert_array_equal(fitted.transform(rows), PersonCropper().transform(rows))
 
 
+def test_whole_videos_teach_what_their_frames_do(plain):
+    by_video, by_frame = (PersonCropper().fit(X) for X in ([Video(plain[0])], rows_of(plain[0])))
+    assert_array_equal(by_video.templates_, by_frame.templates_)
+    assert_array_equal(by_video.scenes_, by_frame.scenes_)
+
+
+def test_a_few_training_frames_with_no_legs_cost_nobody_theirs(plain):
+    other = film(np.linspace(20, 120, 80), np.full(80, 160), **STANDING)[0]
+    legless = film(WALK, ARMS, tall=60, feet=138)[0]
+    rows, whole = rows_of(plain[0]), plain[1]
+    assert not np.allclose(PersonCropper().fit(rows_of(legless)).locate(rows), whole, atol=2)
+    cropper = PersonCropper().fit(rows_of(other) + rows_of(legless)[4:6])
+    assert_allclose(cropper.locate(rows), whole, atol=2)
+
+
 def test_a_given_box_is_left_whole(plain, reflected):
     rows = rows_of(reflected[0], [(0, 0, 160, 120)] * len(WALK))
     fitted = PersonCropper(isolate=True).fit(rows_of(plain[0]))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -126,7 +126,7 @@ class PersonCropper(RowTransformer):
         """Check the rows, and learn what lies behind the person."""
         check_size(self.size)
         rows = self._check(X, reset=True)
-        images = [row for row in rows if not isinstance(row, Video)]
+        images = [*chain(*map(_frames_of, rows))] if isinstance(rows[0], Video) else rows
         self.has_boxes_ = any(getattr(row, "box", None) for row in images)
         is_still = are_stills(images)
         stills = list(compress(images, is_still))
@@ -188,8 +188,7 @@ class PersonCropper(RowTransformer):
     def _collect(self, X: Any, check_scene: bool, part: Callable[[Any, Crop], Any]) -> np.ndarray:
         rows = self._check(X, reset=False)
         if isinstance(rows[0], Video):
-            videos = ([Frame(row, i) for i in range(probe_video(row).n_frames)] for row in rows)
-            return ragged(self._collect(frames, check_scene, part) for frames in videos)
+            return ragged(self._collect(_frames_of(row), check_scene, part) for row in rows)
         known = getattr(self, "scenes_", []) if check_scene else []
         parts = list(map(part, rows, self._end_at_the_feet(self._find(rows, known))))
         return ragged(parts) if part is _explain else np.array(parts)
@@ -258,6 +257,10 @@ def _explain(row: Any, crop: Crop) -> Refusal | None:
     if crop.refusal == NOBODY or not isinstance(row, Frame):
         return Refusal(f"{name_of(row)}: {crop.refusal}")
     return Refusal(f"{name_of(row.video)}: {crop.refusal}", OTHER_CAMERA_ADVICE)
+
+
+def _frames_of(video: Video) -> list[Frame]:
+    return [Frame(video, index) for index in range(probe_video(video).n_frames)]
 
 
 def _silhouettes(crops: list[Crop]) -> tuple[list[int], list[np.ndarray], list[Any]]:

@@ -17,9 +17,10 @@ _MOST_TEMPLATES = 256
 _BATCH = 256  # silhouettes at once, which bounds the memory
 # The shares of a silhouette's height that may be body. A shadow is at most about as long again.
 _KEPT = 1.09 ** -np.arange(8)
-# A cut must lower the Dice distance to the nearest template by the first, and to under the second,
+# A cut must lower the Dice distance to the templates by the first, and to under the second,
 # which is usual between like poses. Otherwise the top of a new pose would pass for a known one.
-_GAIN, _MATCH = 0.15, 0.4
+_GAIN, _MATCH = 0.13, 0.45
+_STRAYS = 0.03  # of the templates. The nearest are passed over, as a few may have lost their legs.
 
 
 def thumbnail_of(found: Silhouette) -> np.ndarray:
@@ -87,6 +88,7 @@ def _averaging(edges: np.ndarray, length: int) -> np.ndarray:
 
 
 def _nearest(shapes: np.ndarray, templates: np.ndarray) -> np.ndarray:
-    """Return each shape's Dice distance to the template most like it."""
+    """Return each shape's Dice distance to the nearest template but for strays."""
     sizes = np.add.outer(np.square(shapes).sum(axis=1), np.square(templates).sum(axis=1))
-    return 1 - 2 * (shapes @ templates.T / sizes.clip(1)).max(axis=1)
+    distances, rank = 1 - 2 * shapes @ templates.T / sizes.clip(1), int(_STRAYS * len(templates))
+    return np.partition(distances, rank, axis=1)[:, rank]
