@@ -190,8 +190,10 @@ class PersonCropper(RowTransformer):
         if isinstance(rows[0], Video):
             return ragged(self._collect(_frames_of(row), check_scene, part) for row in rows)
         known = getattr(self, "scenes_", []) if check_scene else []
-        parts = list(map(part, rows, self._end_at_the_feet(self._find(rows, known))))
-        return ragged(parts) if part is _explain else np.array(parts)
+        crops = self._find(rows, known)
+        if part is _explain:
+            return ragged(map(part, rows, crops))
+        return np.array(list(map(part, rows, self._end_at_the_feet(crops))))
 
     def _find(self, rows: Any, known: Sequence[np.ndarray] = ()) -> list[Crop]:
         """Crop checked image rows. With `known` scenes, those from another camera are blank."""
