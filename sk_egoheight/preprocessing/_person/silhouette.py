@@ -83,7 +83,7 @@ def find_silhouettes(
     blobs = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes]
     areas = np.array([cv2.countNonZero(changed[blob]) for blob in blobs])
     contrasts = np.array([cv2.mean(contrast[blob], changed[blob])[0] for blob in blobs])
-    planted = changed & background.get("planted", 0)
+    planted = np.bitwise_and(changed, background.get("planted", 0))
     is_planted = np.array([cv2.countNonZero(planted[blob]) for blob in blobs]) > areas / 2
     masses = areas * contrasts
     is_free = ~_are_dynamic(boxes, contrasts, background)
