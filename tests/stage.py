@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from sk_egoheight import Frame, Video
+
 HEIGHT, WIDTH = 120, 160
 SHIRT = (200, 60, 40)
 
@@ -25,6 +27,12 @@ def draw_figure(image, x, arm=30.0, tall=70, colour=SHIRT, feet=100):
     image[mask > 0] = colour
     left, top, width, height = cv2.boundingRect(mask)
     return left, top, left + width, top + height
+
+
+def rows_of(video, boxes=None):
+    video = Video(video)
+    count = len(video.source)
+    return [Frame(video, i, None if boxes is None else boxes[i]) for i in range(count)]
 
 
 def film(places, arms=None, *, shadow=1.0, seed=0, **figure):

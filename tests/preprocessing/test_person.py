@@ -20,15 +20,9 @@ from sk_egoheight.pose import forward_kinematics
 from sk_egoheight.preprocessing._person.background import estimate_background
 from sk_egoheight.preprocessing._person.planted import planted_parts
 from tests.footage import texture
-from tests.stage import SHIRT, backdrop, draw_figure, film
+from tests.stage import SHIRT, backdrop, draw_figure, film, rows_of
 
 WALK = np.linspace(20, 120, 16)
-
-
-def rows_of(video, boxes=None):
-    video = Video(video)
-    count = len(video.source)
-    return [Frame(video, i, None if boxes is None else boxes[i]) for i in range(count)]
 
 
 def assert_found(frames, boxes, within=2):

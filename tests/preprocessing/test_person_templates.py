@@ -3,15 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sk_egoheight import Frame, PersonCropper, Video, load_model, save_model
-from tests.stage import backdrop, film
+from tests.stage import backdrop, film, rows_of
 
 WALK, STANDING = np.linspace(20, 120, 16), {"tall": 60, "feet": 72}
 ARMS = np.linspace(10, 50, 16)
-
-
-def rows_of(frames, boxes=None):
-    video = Video(frames)
-    return [Frame(video, i, None if boxes is None else boxes[i]) for i in range(len(frames))]
 
 
 def stills_of(frames):

@@ -20,7 +20,7 @@ from sk_egoheight.io._video.frames import check_size
 from sk_egoheight.io._video.probe import probe_video
 from sk_egoheight.io._video.source import Frame, Video
 from sk_egoheight.preprocessing._person.scene import fixed_scenes, is_known, is_plain
-from sk_egoheight.preprocessing._person.templates import body_shares, choose_templates
+from sk_egoheight.preprocessing._person.templates import MOST_TEMPLATES, body_shares, templates_of
 from sk_egoheight.preprocessing._person.window import (
     NOBODY,
     SMALLEST,
@@ -33,6 +33,7 @@ from sk_egoheight.preprocessing._person.window import (
     keep_top,
     name_of,
     shared_background,
+    spread_evenly,
 )
 
 WINDOW = (128, 96)
@@ -140,8 +141,9 @@ class PersonCropper(RowTransformer):
                     found.append(crop)
         self.scenes_ = fixed_scenes(recordings.values())
         self.least_length_ = float(np.fmin.reduce([np.nan, *(crop.length for crop in found)]))
-        _, thumbnails, boxes = _silhouettes(found)
-        self.templates_ = choose_templates(thumbnails, boxes) if boxes else None
+        positions = _subtracted(found)
+        chosen = [found[positions[i]] for i in spread_evenly(len(positions), MOST_TEMPLATES)]
+        self.templates_ = templates_of(*_silhouettes(chosen)) if chosen else None
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -214,8 +216,8 @@ class PersonCropper(RowTransformer):
 
     def _end_at_the_feet(self, crops: list[Crop]) -> list[Crop]:
         if (templates := getattr(self, "templates_", None)) is not None:
-            positions, thumbnails, boxes = _silhouettes(crops)
-            shares = body_shares(thumbnails, boxes, templates)
+            positions = _subtracted(crops)
+            shares = body_shares(*_silhouettes([crops[i] for i in positions]), templates)
             for position, share in zip(positions, shares, strict=True):
                 if share < 1:
                     crops[position] = keep_top(crops[position], share, self._isolates())
@@ -265,10 +267,13 @@ def _frames_of(video: Video) -> list[Frame]:
     return [Frame(video, index) for index in range(probe_video(video).n_frames)]
 
 
-def _silhouettes(crops: list[Crop]) -> tuple[list[int], list[np.ndarray], list[Any]]:
-    """Return the positions, thumbnails and boxes of the crops that subtraction alone gave."""
-    positions = [i for i, crop in enumerate(crops) if crop.silhouette is not None]
-    return positions, [crops[i].silhouette for i in positions], [crops[i].box for i in positions]
+def _subtracted(crops: list[Crop]) -> list[int]:
+    """Return the positions of the crops that subtraction alone gave."""
+    return [i for i, crop in enumerate(crops) if crop.silhouette is not None]
+
+
+def _silhouettes(crops: list[Crop]) -> tuple[list[np.ndarray], list[Any]]:
+    return [crop.silhouette for crop in crops], [crop.box for crop in crops]
 
 
 def _lacks_box(row: Any) -> bool:

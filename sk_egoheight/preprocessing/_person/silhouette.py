@@ -83,8 +83,6 @@ def find_silhouettes(
     blobs = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes]
     areas = np.array([cv2.countNonZero(changed[blob]) for blob in blobs])
     contrasts = np.array([cv2.mean(contrast[blob], changed[blob])[0] for blob in blobs])
-    planted = np.bitwise_and(changed, background.get("planted", 0))
-    is_planted = np.array([cv2.countNonZero(planted[blob]) for blob in blobs]) > areas / 2
     masses = areas * contrasts
     is_free = ~_are_dynamic(boxes, contrasts, background)
     masses *= is_free
@@ -96,8 +94,9 @@ def find_silhouettes(
         is_solid &= contrasts > _LEAST_CONTRAST * contrasts[first]
         members = _merge_blobs(boxes, is_solid, first)
         # Planted shoes belong to whoever stands there, though no trousers show in between.
-        if (changed & background["occupancy"])[blobs[first]].any():
-            members |= is_free & is_planted
+        if changed[blobs[first]][background["occupancy"][blobs[first]] > 0].any():
+            planted = np.bitwise_and(changed, background.get("planted", 0))
+            members |= is_free & ([cv2.countNonZero(planted[blob]) for blob in blobs] > areas / 2)
         is_free &= ~members
 
         mask: np.ndarray = np.zeros_like(covered)

@@ -13,7 +13,7 @@ from sk_egoheight.preprocessing._person.silhouette import Box, Silhouette
 
 THUMBNAIL = (48, 32)
 _GRID = (24, 18)  # square cells, from the head to the feet and centred on the body
-_MOST_TEMPLATES = 256
+MOST_TEMPLATES = 256
 _BATCH = 256  # silhouettes at once, which bounds the memory
 # The shares of a silhouette's height that may be body. A shadow is at most about as long again.
 _KEPT = 1.09 ** -np.arange(8)
@@ -30,12 +30,9 @@ def thumbnail_of(found: Silhouette) -> np.ndarray:
     return cv2.resize(part, THUMBNAIL[::-1], interpolation=cv2.INTER_AREA)
 
 
-def choose_templates(thumbnails: Sequence[np.ndarray], boxes: Sequence[Box]) -> np.ndarray:
-    """Return evenly spaced training silhouettes, as uint8 (n_templates, rows, columns)."""
-    count = min(len(boxes), _MOST_TEMPLATES)
-    chosen = np.linspace(0, len(boxes) - 1, count).round().astype(int)
-    shapes = _shapes(np.array([thumbnails[i] for i in chosen]), np.array(boxes)[chosen], 1)
-    return shapes.round().astype(np.uint8)
+def templates_of(thumbnails: Sequence[np.ndarray], boxes: Sequence[Box]) -> np.ndarray:
+    """Return training silhouettes, as uint8 (n_templates, rows, columns)."""
+    return _shapes(np.array(thumbnails), np.array(boxes), 1).round().astype(np.uint8)
 
 
 def body_shares(

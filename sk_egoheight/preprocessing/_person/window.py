@@ -126,9 +126,9 @@ def _sample(
     return cv2.warpAffine(image, to_image, size[::-1], flags=flags, borderMode=border)
 
 
-def spread_evenly(count: int) -> np.ndarray:
-    """Choose which of `count` frames the background is learned from."""
-    return np.linspace(0, count - 1, min(count, _N_SAMPLES)).round().astype(int)
+def spread_evenly(count: int, most: int = _N_SAMPLES) -> np.ndarray:
+    """Choose up to `most` of `count` frames; by default, as many as a background takes."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def _shrink(image: np.ndarray) -> np.ndarray:
